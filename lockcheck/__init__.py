@@ -1,0 +1,1 @@
+"""A static checker for C lock discipline."""

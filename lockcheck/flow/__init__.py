@@ -1,0 +1,1 @@
+"""Internal. The path-sensitive pass over one function."""

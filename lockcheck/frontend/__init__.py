@@ -1,0 +1,1 @@
+"""Internal. Source text to control-flow graphs; the only room that knows tree-sitter."""

@@ -1,0 +1,1 @@
+"""Internal. The vocabulary that every other room shares."""

@@ -1,0 +1,74 @@
+"""What a run gives back: findings placed in files, and what could not be read."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """Higher is graver."""
+        return ("note", "warning", "error").index(self.value)
+
+
+class TraceStep(NamedTuple):
+    """One step of a finding's argument. Positions are as in `Diagnostic`."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    function: str
+    message: str
+
+
+class Diagnostic(NamedTuple):
+    """A finding, placed in a file.
+
+    `path` is relative to the working directory when under it, else absolute. Lines and columns count from 1,
+    columns in code points, and `end_column` is just past the last one.
+    """
+
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    function: str
+    message: str
+    locks: tuple[str, ...]
+    fingerprint: str
+    """Unique within a run. It holds neither line nor path, so it survives moved lines and renamed files."""
+    trace: tuple[TraceStep, ...]
+    help: str = ""
+    details: tuple[str, ...] = ()
+    """Lines to print as they are, in a fixed-width font: a lock cycle's two-CPU scenario, for one."""
+    fields: tuple[str, ...] = ()
+    """The `struct.field` names that the finding is about, other than locks."""
+
+
+class Skipped(NamedTuple):
+    """Code that was not analysed. `function` is empty for a whole file."""
+
+    path: str
+    function: str
+    reason: str
+    internal: bool = False
+    """The cause is a fault of lockcheck's, and not of the input."""
+
+
+class Result(NamedTuple):
+    findings: tuple[Diagnostic, ...]
+    """Sorted by path, line, column and rule."""
+    skipped: tuple[Skipped, ...]
+    files: int
+    functions: int
+    checked: tuple[str, ...] = ()
+    """The files under the named paths."""

@@ -1,0 +1,1 @@
+"""Internal. Packs: what each primitive of a platform does."""

@@ -1,0 +1,193 @@
+"""What a pack can say. Each class is a TOML table, each attribute a key; arguments count from 0."""
+
+from typing import Literal, NamedTuple
+
+FORMAT_VERSION = 1
+
+Context = Literal["hardirq", "softirq", "atomic", "process"]
+"""Where a handler runs. `atomic` may not sleep, and says nothing on interrupts."""
+Channel = Literal["work", "timer", "tasklet", "napi", "irq", "thread", "sysfs", "rcu"]
+"""A family of deferred code that can be waited for."""
+
+
+class Kind(NamedTuple):
+    """`[kinds.NAME]`: a family of locks. The engine gives meaning to the names `irq`, `bh` and `preempt`."""
+
+    sleeps: bool = False
+    """Waiting for it may sleep."""
+    atomic: bool = False
+    """Its holder may not sleep."""
+    raw: bool = False
+    """It spins on PREEMPT_RT too."""
+    sleeps_on_rt: bool = False
+    """It spins, except on PREEMPT_RT, so it may not be taken inside a raw lock."""
+    nests: bool = False
+    """Its holder may take it again."""
+    readers_nest: bool = False
+    """A reader never waits behind a waiting writer, so it may take it again."""
+    excludes: bool = True
+    """False for a section that keeps no other task out: RCU, or disabled interrupts."""
+    owned: bool = True
+    """False where one task may release what another took, as with a counting semaphore."""
+
+
+class Handler(NamedTuple):
+    """An entry of `registers`: a function that the platform will call later."""
+
+    function: int
+    """The argument that holds the function."""
+    context: Context
+    channel: Channel | None = None
+    object: int | None = None
+    """The argument by which it is later waited for: the work item, the timer, or an interrupt's cookie."""
+
+
+class Primitive(NamedTuple):
+    """`[calls]`: one function or macro. Its body and its `#define` are never read."""
+
+    acquire: str | None = None
+    """The kind that it takes."""
+    release: str | None = None
+    downgrade: str | None = None
+    """The kind that it turns from write-held to read-held."""
+    asserts: bool = False
+    """It demands that the lock is held."""
+    tests: bool = False
+    """Its result says whether the lock is held."""
+    initialises: Literal["plain", "recursive"] | None = None
+    """It sets the lock up, so the object around it is not shared yet."""
+    lock: int | None = None
+    """The argument that points to the lock."""
+    member: tuple[str, ...] = ()
+    """Embedded `struct.field` steps from that argument to the lock."""
+    named: str | None = None
+    """The global lock or section, where no argument names it."""
+    shared: bool = False
+    """It takes or releases the lock as a reader."""
+    when: Literal["zero", "nonzero", "nonnegative"] | None = None
+    """The result that means that the lock was taken. Any other means that it was not."""
+    must_check: bool = True
+    """With `when`: ignoring the result is a bug. If false, an ignored result means success."""
+    waits: bool = True
+    """False for a trylock, where no lock-order edge ends."""
+    subclass: int | None = None
+    """The argument that gives lockdep's subclass or nest lock."""
+    masks: Literal["irq", "irqsave", "bh"] | None = None
+    """What it disables along with taking the lock, or enables along with releasing it."""
+    flags: int | None = None
+    """The argument in which interrupt flags are saved, or from which they are restored."""
+
+    sleeps: bool = False
+    sleeps_if: int | None = None
+    """It sleeps when this argument is not zero."""
+    gfp: int | None = None
+    """It sleeps when this argument has the bit of the constant `__GFP_DIRECT_RECLAIM`."""
+    drops: bool = False
+    """It wants the lock held, and releases it while it sleeps."""
+    takes: tuple[str, ...] = ()
+    """Global sleeping locks that it always takes and releases inside."""
+    takes_own: str | None = None
+    """The kind of the lock (`lock`, `member`, `masks`) that it takes and releases inside."""
+
+    calls: int | None = None
+    """The argument that it calls before it returns."""
+    passes: tuple[int, ...] = ()
+    """With `calls`: the arguments that it passes on, in order; -1 for some other value."""
+    last_put: bool = False
+    """With `calls`: it calls only when the last reference goes."""
+    registers: tuple[Handler, ...] = ()
+    waits_for: Channel | None = None
+    """It waits until that family's code has finished."""
+    object: int | None = None
+    """With `waits_for`: the argument that says which. Without it, the result of the registering call does."""
+
+    exchange: Literal["old", "bool"] | None = None
+    """Compare and set, on (address, old, new). `old` returns the earlier value; `bool` takes &old and tells success."""
+    returns: Literal["fresh", "found", "pure", "never"] | None = None
+    """`fresh`: an object that nobody else has. `found`: an element of the collection in argument 0, with no reference
+    taken. `pure`: the same for the same arguments, with no effect. `never`: it does not return."""
+    expands: str | None = None
+    """A C expression or statement to read in its place, with `$0`, `$1`... for the arguments."""
+    unordered: bool = False
+    """Accesses inside its arguments are lockless on purpose."""
+    reads: tuple[int, ...] = ()
+    """Arguments whose target it reads."""
+    writes: tuple[int, ...] = ()
+    """Arguments whose target it changes, with no locking of its own."""
+    unlinks: int | None = None
+    """The argument that it takes out of a collection: the element's link, or the collection itself."""
+    gets: int | None = None
+    """The argument on whose object it takes a reference."""
+    frees: int | None = None
+
+
+class Guard(NamedTuple):
+    """`[guards]`: a class of `guard()` and `scoped_guard()`. Both calls get the guard's argument."""
+
+    enter: str
+    exit: str
+
+
+class Iterator(NamedTuple):
+    """`[iterators]`: a loop macro. One that is not listed is learnt from its `#define`."""
+
+    cursor: int = 0
+    collection: int | None = None
+    """The argument that points to the list or table."""
+    lookahead: int | None = None
+    """The argument that holds the next element, in a walk that is safe against removal."""
+    lockless: bool = False
+    """It is made for RCU readers."""
+
+
+class Slot(NamedTuple):
+    """`[slots]`: how the platform calls a function pointer, named `struct.field`."""
+
+    context: Context | None = None
+    channel: Channel | None = None
+    holds: tuple[str, ...] = ()
+    """Global locks that are held during every call."""
+    under: str | None = None
+    """The kind of a lock of the platform's own that is held during every call."""
+
+
+class Definer(NamedTuple):
+    """`[definers]`: a macro that defines a variable."""
+
+    name: int = 0
+    """The argument that names the variable."""
+    registers: tuple[Handler, ...] = ()
+    suffixes: tuple[str, ...] = ()
+    """It registers, on the `sysfs` channel, the functions that are called NAME plus each suffix."""
+
+
+class Names(NamedTuple):
+    """`[names]`: plain lists."""
+
+    sleeps: tuple[str, ...] = ()
+    """Short for `{ sleeps = true }`."""
+    inert: tuple[str, ...] = ()
+    """Calls that mean nothing for locking, such as logging and arithmetic. A `*` at either end matches any text."""
+    attributes: tuple[str, ...] = ()
+    """Words in declarations that the parser is to pass over, with their arguments if they have any."""
+    undefined: tuple[str, ...] = ()
+    """Macros that `#if` takes as not defined."""
+    containers: tuple[str, ...] = ()
+    """Structs whose lock belongs to whatever embeds them, as an xarray's does."""
+    many_classes: tuple[str, ...] = ()
+    """Lock classes that lockdep splits at run time, so that an order among them proves little."""
+    context_tests: tuple[str, ...] = ()
+    """Calls that ask whether the code may sleep, or runs in an interrupt."""
+
+
+class Knowledge(NamedTuple):
+    """All packs of a run, merged. `[constants]` gives integer values by name."""
+
+    kinds: dict[str, Kind]
+    calls: dict[str, Primitive]
+    guards: dict[str, Guard]
+    iterators: dict[str, Iterator]
+    slots: dict[str, Slot]
+    definers: dict[str, Definer]
+    constants: dict[str, int]
+    names: Names

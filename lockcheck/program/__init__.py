@@ -1,0 +1,1 @@
+"""Internal. The linked view of all functions that were read."""

@@ -1,0 +1,1 @@
+"""Internal. Findings, graphs and state machines as text, data and pictures."""

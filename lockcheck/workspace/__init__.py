@@ -1,0 +1,1 @@
+"""Internal. All the input and output of a run."""

@@ -1,0 +1,30 @@
+"""What the engine is asked to do."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+Progress = Callable[[str, int, int], None]
+"""Called with a phase's name, the work done in it, and its total."""
+
+
+class Request(NamedTuple):
+    paths: tuple[str, ...]
+    """Files and folders to report on."""
+    context: tuple[str, ...] = ()
+    """Files and folders that are read, but reported on only where a trace touches `paths`."""
+    excludes: tuple[str, ...] = ()
+    """Absolute `fnmatch` patterns. A file or folder that matches is neither analysed nor reported on."""
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[tuple[str, str], ...] = ()
+    undefines: tuple[str, ...] = ()
+    packs: tuple[str, ...] = ()
+    """The user's pack files. They are loaded after the built-in ones, and win."""
+    rules: frozenset[str] | None = None
+    """None runs every rule."""
+    jobs: int = 1
+    cache_dir: str | None = None
+    """None turns the cache off."""
+    overlay: Mapping[str, bytes | None] = MappingProxyType({})
+    """Contents to use in place of the disk's, by real absolute path. None hides the file."""
+    progress: Progress | None = None
