@@ -1,0 +1,46 @@
+"""Internal. The `lockcheck` command: arguments to calls.
+
+A command is a module with `add_arguments(parser)` and `run(arguments) -> int`, and a line in `COMMANDS`.
+"""
+
+import sys
+
+from lockcheck.cli.failures import guarded
+from lockcheck.version import __version__
+
+COMMANDS = {
+    "check": ("lockcheck.cli.check", "report lock bugs in C files and folders (the default)"),
+    "rules": ("lockcheck.cli.rules", "list the rules, or explain one"),
+    "dump": ("lockcheck.cli.dump", "show how a function was understood"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    return guarded(lambda: _dispatch(words))
+
+
+def _dispatch(words: list[str]) -> int:
+    if words == ["--version"]:
+        print(f"lockcheck {__version__}")
+        return 0
+    from importlib import import_module
+
+    from lockcheck.cli.parser import Parser
+
+    if words and words[0] in COMMANDS:
+        module, summary = COMMANDS[words[0]]
+        parser = Parser(f"lockcheck {words[0]}", f"{summary[0].upper()}{summary[1:]}.")
+        words = words[1:]
+    else:
+        module = COMMANDS["check"][0]
+        parser = Parser("lockcheck", _overview())
+    command = import_module(module)
+    command.add_arguments(parser)
+    status: int = command.run(parser.parse(words))
+    return status
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<8} {summary}" for name, (_, summary) in COMMANDS.items())
+    return f"Find lock bugs in C code, without building it.\n\ncommands (each has its own --help):\n{commands}"

@@ -1,0 +1,158 @@
+"""`lockcheck [check] PATH...`"""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from lockcheck.cli.failures import CLEAN, FINDINGS, TROUBLE
+from lockcheck.cli.options import add_engine_options, add_rule_options, engine_options
+from lockcheck.cli.output import complain, emit, tell, wants_colour
+from lockcheck.cli.progress import progress_bar
+from lockcheck.ir.errors import InputError
+from lockcheck.ir.results import Result, Severity
+from lockcheck.report.formats import FORMATS, Report, render
+from lockcheck.report.tally import closing_line, count, skipped_line
+from lockcheck.workspace.checking import History, Outcome, run_check
+from lockcheck.workspace.userfiles import check_writable, common_folder, upward
+
+if TYPE_CHECKING:
+    from lockcheck.api import Rule
+
+_SKIPPED_SHOWN = 20
+
+_EPILOG = """\
+examples:
+  lockcheck drivers/infiniband/          check a folder
+  lockcheck --since origin/main src/     only the findings that your changes introduce
+  lockcheck rules lock-leak              what a rule reports, and how to fix it
+
+exit status: 0 clean or notes only, 1 errors or warnings, 2 bad usage, unreadable input or an internal error"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION...] PATH..."
+    parser.epilog = _EPILOG
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="a C file, or a folder to search for them")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--format", choices=FORMATS, default="text", metavar="FORMAT", help=", ".join(FORMATS))
+    output.add_argument("-o", "--output", metavar="FILE", help="write the findings here, not to standard output")
+    output.add_argument("-v", "--verbose", action="store_true", help="show notes in full, and all that was skipped")
+    output.add_argument(
+        "--color", choices=("auto", "always", "never"), default="auto", metavar="WHEN", help="auto, always or never"
+    )
+    output.add_argument("--unused-suppressions", action="store_true", help="list the suppressions that hid nothing")
+
+    failing = parser.add_argument_group("what fails the run")
+    failing.add_argument(
+        "--fail-on", choices=[s.value for s in Severity], metavar="SEVERITY", help="error, warning (default) or note"
+    )
+    failing.add_argument("--strict", action="store_true", help="fail if any file or function was skipped")
+
+    history = parser.add_argument_group("only what is new")
+    history.add_argument("--since", metavar="REF", help="leave out the findings that this git commit has too")
+    history.add_argument("--baseline", metavar="FILE", help="leave out the findings accepted in this file")
+    history.add_argument("--no-baseline", action="store_true", help="disregard the configured baseline")
+    history.add_argument("--write-baseline", metavar="FILE", help="accept the findings of this run into this file")
+
+    add_rule_options(parser)
+    add_engine_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    outcome, has_reader = check_and_print(arguments)
+    if has_reader:
+        tell_remarks(outcome, arguments)
+        tell(closing_line(outcome.result, _asides(outcome, arguments)))
+    fail_on = Severity(arguments.fail_on or outcome.config.fail_on)
+    return exit_status(outcome, fail_on, arguments.strict or outcome.config.strict)
+
+
+def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
+    """Also tells whether anybody is still reading."""
+    if not arguments.paths:
+        raise InputError("name a C file or a folder to check, as in `lockcheck .`; see `lockcheck --help`")
+    if arguments.output not in (None, "-"):
+        check_writable(arguments.output, "output")
+    baseline = not arguments.no_baseline and (arguments.baseline or True)
+    history = History(arguments.since, baseline, arguments.write_baseline)
+    with progress_bar() as progress:
+        outcome = run_check(engine_options(arguments, arguments.paths, progress), history)
+    report = Report(
+        result=outcome.result,
+        source_line=outcome.source.line,
+        rules=lambda: _rules_run(outcome),
+        root=_repository_root(arguments.paths),
+        colour=wants_colour(arguments.color, arguments.output),
+        verbose=arguments.verbose,
+    )
+    has_reader = emit(render(arguments.format, report), arguments.output)
+    if arguments.format == "github" and (summary_file := os.environ.get("GITHUB_STEP_SUMMARY")):
+        _append_job_summary(summary_file, report, closing_line(outcome.result, _asides(outcome, arguments)))
+    return outcome, has_reader
+
+
+def tell_remarks(outcome: Outcome, arguments: argparse.Namespace) -> None:
+    """What the user should know besides the findings."""
+    tell_skipped(outcome.result, arguments.verbose)
+    if arguments.unused_suppressions:
+        for line in outcome.unused_suppressions:
+            tell(line)
+    for mistake in outcome.mistakes:
+        complain(mistake)
+
+
+def tell_skipped(result: Result, verbose: bool) -> None:
+    skipped = sorted(result.skipped, key=lambda entry: not entry.internal)
+    shown = len(skipped) if verbose else _SKIPPED_SHOWN
+    for entry in skipped[:shown]:
+        tell(skipped_line(entry))
+    if len(skipped) > shown:
+        tell(f"... and {len(skipped) - shown:,} more skipped; --verbose lists them all")
+
+
+def exit_status(outcome: Outcome, fail_on: Severity | None, strict: bool) -> int:
+    result = outcome.result
+    if outcome.mistakes or any(entry.internal for entry in result.skipped):
+        return TROUBLE
+    failing = fail_on is not None and any(finding.severity.rank >= fail_on.rank for finding in result.findings)
+    return FINDINGS if failing or (strict and result.skipped) else CLEAN
+
+
+def _asides(outcome: Outcome, arguments: argparse.Namespace) -> list[str]:
+    unused = len(outcome.unused_suppressions) if arguments.unused_suppressions else 0
+    accepted = "written to the baseline" if arguments.write_baseline else "in the baseline"
+    asides = (
+        (outcome.excluded, f"{count(outcome.excluded, 'path')} excluded"),
+        (outcome.suppressed, f"{outcome.suppressed:,} suppressed"),
+        (outcome.in_baseline, f"{outcome.in_baseline:,} {accepted}"),
+        (outcome.in_revision, f"{outcome.in_revision:,} not new"),
+        (outcome.stale, count(outcome.stale, "stale baseline entry", "stale baseline entries")),
+        (unused, count(unused, "unused suppression")),
+    )
+    return [text for number, text in asides if number]
+
+
+def _rules_run(outcome: Outcome) -> "dict[str, Rule]":
+    from lockcheck.workspace.registry import load_rules
+
+    chosen = outcome.request.rules
+    return {name: rule for name, rule in load_rules().items() if chosen is None or name in chosen}
+
+
+def _repository_root(paths: list[str]) -> str:
+    """The repository that the run starts in, which may hold the paths in a submodule; else that of the paths."""
+    folder = common_folder(tuple(paths))
+    tops = [parent for parent in upward(folder) if os.path.exists(os.path.join(parent, ".git"))]
+    here = upward(os.getcwd())
+    return next((top for top in tops if top in here), tops[0] if tops else here[0])
+
+
+def _append_job_summary(path: str, report: Report, closing: str) -> None:
+    from lockcheck.report.github import job_summary
+
+    try:
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(job_summary(report, closing))
+    except OSError as error:
+        complain(f"{path}: cannot write the job summary: {error.strerror}")

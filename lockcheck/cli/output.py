@@ -1,0 +1,59 @@
+"""Standard output for results, standard error for everything else."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from lockcheck.ir.errors import InputError
+from lockcheck.report.terminal import printable
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour(choice: str, destination: str | None) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    if os.environ.get("NO_COLOR") or destination not in (None, "-"):
+        return False
+    return os.environ.get("FORCE_COLOR", "") not in ("", "0") or is_terminal(sys.stdout)
+
+
+def emit(text: str, destination: str | None = None) -> bool:
+    """Write results to a file, or to standard output. False if their reader has gone."""
+    if destination is not None and destination != "-":
+        from lockcheck.workspace.userfiles import write_text
+
+        write_text(destination, text, "output")
+        return True
+    try:
+        _write(sys.stdout, text)
+    except BrokenPipeError:
+        return False
+    except OSError as error:
+        raise InputError(f"cannot write to standard output: {error.strerror}") from None
+    return True
+
+
+def tell(line: str) -> None:
+    with suppress(OSError):
+        _write(sys.stderr, f"{printable(line)}\n")
+
+
+def complain(message: str) -> None:
+    tell(f"lockcheck: {message}")
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        raise BrokenPipeError
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError:
+        # Python flushes again at exit, and would print the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

@@ -1,0 +1,29 @@
+"""The JSON that scripts read. Keys may be added within a version, but none changes its meaning."""
+
+import json
+
+from lockcheck.ir.results import Diagnostic
+from lockcheck.report.formats import Report
+
+VERSION = 1
+
+
+def render(report: Report) -> str:
+    result = report.result
+    return to_json(
+        {
+            "version": VERSION,
+            "findings": [finding_object(finding) for finding in result.findings],
+            "skipped": [skipped._asdict() for skipped in result.skipped],
+            "stats": {"files": result.files, "functions": result.functions},
+        }
+    )
+
+
+def finding_object(finding: Diagnostic) -> dict[str, object]:
+    return {**finding._asdict(), "trace": [step._asdict() for step in finding.trace]}
+
+
+def to_json(document: object) -> str:
+    # Pure ASCII survives any encoding of the output, and carries no control character to a terminal.
+    return json.dumps(document, indent=2, ensure_ascii=True) + "\n"
