@@ -8,7 +8,7 @@ from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.text import decode
 from lockcheck.primitives.decoding import Mismatch, decoder
 from lockcheck.primitives.schema import FORMAT_VERSION, Knowledge, Names, Primitive
-from lockcheck.primitives.validation import check_entry, check_references
+from lockcheck.primitives.validation import check_entry, check_references, check_slot_names
 
 _SLEEPS = Primitive(sleeps=True)
 
@@ -22,9 +22,9 @@ def load_packs(packs: Sequence[tuple[str, bytes]]) -> Knowledge:
         for path, content in packs:
             written = _parse(content)
             knowledge = _merge(knowledge, written)
-            for table in written.keys() - {"constants", "names"}:
-                origins.update({(table, name): path for name in written[table]})
-        for table, name in sorted(origins):
+            for table in ("calls", "guards", "slots"):
+                origins.update({(table, name): path for name in written.get(table, ())})
+        for table, name in origins:
             path = origins[table, name]
             check_references(table, name, knowledge)
     except Mismatch as error:
@@ -54,6 +54,7 @@ def _parse(content: bytes) -> dict[str, Any]:
 
 
 def _merge(knowledge: Knowledge, written: dict[str, Any]) -> Knowledge:
+    check_slot_names(written.get("slots"))
     names = Names()
     for table, entries in written.items():
         try:

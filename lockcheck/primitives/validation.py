@@ -21,12 +21,17 @@ _ONE_OF_IS_NEEDED = {
 }
 
 
+def check_slot_names(slots: object) -> None:
+    """Run before the types are checked: without its quotes, a slot's name reads as a table with an unknown key."""
+    for name in slots if isinstance(slots, dict) else ():
+        if not _is_field(name):
+            raise Mismatch('a slot is named "struct.field", in quotes', "slots", name)
+
+
 def check_entry(table: str, name: str, written: dict[str, object]) -> None:
     """Check one entry by itself, as it was written. Its types are known to be right."""
-    if table == "slots" and not _is_field(name):
-        raise Mismatch('a slot is named "struct.field", in quotes', table, name)
     for key, value in written.items():
-        if _lowest(value) < (-1 if key == "passes" else 0):
+        if type(value) is not str and _lowest(value) < (-1 if key == "passes" else 0):
             raise Mismatch("arguments count from 0", table, name, key)
         needed = _ONE_OF_IS_NEEDED.get(key) if table == "calls" else None
         if needed and (value is not False or key == "must_check") and written.keys().isdisjoint(needed):
@@ -61,10 +66,9 @@ def _lowest(value: object) -> int:
     """The lowest argument number in a value. Every integer in an entry is one."""
     if isinstance(value, int):
         return value
-    if isinstance(value, str):
-        return 0
-    assert isinstance(value, list | dict)
-    return min(map(_lowest, value.values() if isinstance(value, dict) else value), default=0)
+    if isinstance(value, dict):
+        value = list(value.values())
+    return min(map(_lowest, value), default=0) if isinstance(value, list) else 0
 
 
 def _is_field(text: str) -> bool:
