@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from lockcheck.ir.results import Diagnostic, Skipped, TraceStep
+from lockcheck.ir.results import Diagnostic, Severity, Skipped, TraceStep
 from lockcheck.report.ci import gravest_first, repository_path, well_formed
 from lockcheck.report.formats import Report
 from lockcheck.report.json_format import to_json
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lockcheck.api import Rule
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+_ROOT_ID = "%SRCROOT%"
 _LONGEST_DESCRIPTION = 1024
 
 _Object = dict[str, object]
@@ -37,6 +38,8 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": driver},
         "invocations": [invocation],
+        # With no URI of its own, so that the report is the same wherever the repository lies.
+        "originalUriBaseIds": {_ROOT_ID: {"description": {"text": "The top of the repository."}}},
         "columnKind": "unicodeCodePoints",
         "results": [_result(f, indices.get(f.rule, -1), report.root) for f in gravest_first(report.result.findings)],
     }
@@ -53,7 +56,10 @@ def _rule(rule: "Rule") -> _Object:
         # Prose with indented examples is Markdown as it stands.
         "help": {"text": documentation, "markdown": documentation},
         "defaultConfiguration": {"level": rule.severity},
-        "properties": {"tags": ["correctness", "concurrency"]},
+        "properties": {
+            "tags": ["correctness", "concurrency"],
+            "problem.severity": "recommendation" if rule.severity is Severity.NOTE else rule.severity,
+        },
     }
 
 
@@ -113,7 +119,7 @@ def _location(place: Diagnostic | TraceStep, root: str) -> _Object:
 
 def _artifact(path: str, root: str) -> _Object:
     uri = quote(os.fsencode(repository_path(path, root)))
-    return {"uri": f"file://{uri}"} if uri.startswith("/") else {"uri": uri, "uriBaseId": "%SRCROOT%"}
+    return {"uri": f"file://{uri}"} if uri.startswith("/") else {"uri": uri, "uriBaseId": _ROOT_ID}
 
 
 def _message(text: str) -> _Object:

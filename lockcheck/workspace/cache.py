@@ -20,7 +20,15 @@ _PATIENCE_SECONDS = 5.0
 _STAMP_SECONDS = 600
 # Trimming leaves room, or every later run would trim again.
 _TRIM_TO = 0.8
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+# Faults that say nothing against the file. Any other is taken for damage.
+_CIRCUMSTANCES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+)
 
 # Stamps stand apart from values, because SQLite rewrites a whole row to change one column.
 _SCHEMA = """
@@ -74,16 +82,18 @@ class Cache:
         try:
             query = "SELECT id, used, checksum, value FROM entries JOIN contents USING (id) WHERE key = ?"
             row = self._database().execute(query, (key,)).fetchone()
+            match row:
+                case None:
+                    return None
+                case (int(entry), int(used), checksum, bytes(value)) if checksum == _checksum(key, value):
+                    if abs(time.time() - used) > _STAMP_SECONDS:
+                        self._used.add(entry)
+                    return value
+            raise sqlite3.DatabaseError("wrong checksum")
         except _FAULTS as fault:
             self._readable = self._repair(fault)
             self._writable &= self._readable
             return None
-        match row:
-            case (int(entry), int(used), checksum, bytes(value)) if checksum == _checksum(key, value):
-                if abs(time.time() - used) > _STAMP_SECONDS:
-                    self._used.add(entry)
-                return value
-        return None
 
     def put(self, key: bytes, value: bytes) -> None:
         if self._writable:
@@ -110,7 +120,9 @@ class Cache:
         if self._writable:
             try:
                 _trim(self._database(), size_limit())
-            except (*_FAULTS, InputError) as fault:
+            except InputError:
+                pass  # A bad bound, which was refused where the user could see it.
+            except _FAULTS as fault:
                 self._repair(fault)
         self._disconnect()
 
@@ -134,8 +146,7 @@ class Cache:
     def _repair(self, fault: Exception) -> bool:
         """Start afresh if the file is damaged, once. Tells whether another try is worth while."""
         self._disconnect()
-        damaged = getattr(fault, "sqlite_errorcode", 0) & 0xFF in _DAMAGED or isinstance(fault, UnicodeError)
-        if self._repaired or not damaged:
+        if self._repaired or isinstance(fault, OSError | MemoryError) or _code(fault) in _CIRCUMSTANCES:
             return False
         self._repaired = True
         for suffix in ("", "-wal", "-shm"):
@@ -146,6 +157,10 @@ class Cache:
 
 # A damaged file can make SQLite ask for absurd amounts of memory, quote garbage, or return values of any type.
 _FAULTS = (sqlite3.Error, OSError, MemoryError, UnicodeError, TypeError)
+
+
+def _code(fault: Exception) -> int:
+    return getattr(fault, "sqlite_errorcode", 0) & 0xFF
 
 
 def _checksum(key: bytes, value: bytes) -> int:
@@ -165,7 +180,7 @@ def _open_for_writing(path: str) -> sqlite3.Connection:
         except sqlite3.Error as fault:
             database.close()
             # SQLite does not wait its turn when several processes switch a new file to WAL at once.
-            if fault.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if _code(fault) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 
