@@ -1,0 +1,202 @@
+"""Lists what a function does, each event with the locks that are held at it."""
+
+from collections.abc import Collection
+from itertools import takewhile
+
+from lockcheck.flow.plan import Plan, compared_with
+from lockcheck.flow.state import Property
+from lockcheck.flow.walk import Walk, state_name
+from lockcheck.ir.facts import (
+    ASKS_CONTEXT,
+    NOTHING_HELD,
+    Access,
+    Acquisition,
+    Demand,
+    Function,
+    Guards,
+    Hold,
+    Holding,
+    Site,
+    Transition,
+)
+from lockcheck.ir.graph import Block, Call, Condition, Read, Write
+from lockcheck.ir.terms import (
+    ANY,
+    APPLY,
+    CONST,
+    FIELD,
+    LOAD,
+    LOCAL,
+    OP,
+    PARAM,
+    Term,
+    is_exportable,
+    object_of,
+    parts,
+    place_name,
+    plain,
+    replace,
+)
+from lockcheck.primitives.schema import Primitive
+
+_MOST_GUARDS = 4
+_MOST_WRITES = 4
+
+
+def matters_to_callers(primitive: Primitive) -> bool:
+    return bool(
+        primitive.sleeps
+        or primitive.gfp is not None
+        or primitive.sleeps_if is not None
+        or primitive.takes
+        or primitive.takes_own
+        or primitive.calls is not None
+        or primitive.registers
+        or primitive.waits_for
+        or primitive.unlinks is not None
+        or primitive.frees is not None
+        or primitive.initialises
+    )
+
+
+class Events:
+    def __init__(self, plan: Plan, walk: Walk | None) -> None:
+        self.plan = plan
+        self.walk = walk
+        self.sites: list[Site] = []
+        self.acquisitions: list[Acquisition] = []
+        self.demands: list[Demand] = []
+        self.accesses: dict[tuple[Term, bool, int], Access] = {}
+        self.transitions: list[Transition] = []
+        self.writes: list[Term] = []
+        self._private = plan.fresh | plan.private
+        self._holdings: dict[tuple[Property, ...], Holding] = {}
+        self._guards: dict[Condition | None, tuple[Guards, int]] = {None: ((), 0)}
+        self._lookups = plan.knowledge.names.context_tests
+
+    def collect(self, function: Function) -> None:
+        walk = self.walk
+        holding = NOTHING_HELD
+        seen = walk.seen if walk else {}
+        keep_all = bool(walk and walk.exchanged)
+        for block in self.plan.graph.blocks:
+            if not block.code:
+                continue
+            if walk:
+                if block not in seen:
+                    continue
+                holding = self._holding(seen[block])
+            for instruction in block.code:
+                if type(instruction) is Read:
+                    if (instruction.guardable and not instruction.unordered) or keep_all:
+                        self._access(instruction, holding)
+                elif type(instruction) is Call:
+                    self._call(instruction, block, holding)
+                elif type(instruction) is Write:
+                    self._write(instruction, block, holding, keep_all)
+                if walk and instruction in seen:
+                    if instruction in walk.exchanged:
+                        self._exchanges(instruction, holding)
+                    if not seen[instruction]:
+                        break
+                    holding = self._holding(seen[instruction])
+        if walk:
+            holds = (*walk.entry_holds, *(h for h in walk.retaken.values() if walk.kind(h.lock).excludes))
+            self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
+        function.sites = tuple(self.sites)
+        function.acquisitions = tuple(self.acquisitions)
+        function.demands = tuple(self.demands)
+        function.accesses = tuple(self.accesses.values())
+        function.transitions = tuple(self.transitions)
+
+    def _holding(self, properties: Collection[Property]) -> Holding:
+        key = tuple(properties)
+        holding = self._holdings.get(key)
+        if holding is None:
+            may: dict[tuple[Term, str, bool], Hold] = {}
+            for locks in key:
+                for hold in locks.held:
+                    may.setdefault((hold.lock.address, hold.lock.cls, hold.lock.loose), hold)
+            classes = [frozenset(hold.lock.family for hold in locks.held) for locks in key]
+            dropped = frozenset(hold.lock.family for locks in key for hold in locks.owed)
+            holding = Holding(tuple(may.values()), frozenset.intersection(*classes), dropped)
+            holding = self._holdings[key] = holding if may or dropped else NOTHING_HELD
+        return holding
+
+    def guards(self, condition: Condition | None) -> tuple[Guards, int]:
+        """The tests on parameters alone that lead here, and how many tests of memory do."""
+        pending = []
+        while condition not in self._guards:
+            assert condition is not None
+            pending.append(condition)
+            condition = condition.before
+        guards, doubt = self._guards[condition]
+        for condition in reversed(pending):
+            tags = {part[0] for part in parts(condition.test)}
+            if LOAD in tags or APPLY in tags:
+                asks = APPLY in tags and any(p[0] == APPLY and p[1] in self._lookups for p in parts(condition.test))
+                doubt += ASKS_CONTEXT if asks else 1
+            elif PARAM in tags and tags <= {PARAM, CONST, OP} and len(guards) < _MOST_GUARDS:
+                guards = (*guards, (condition.test, condition.truth))
+            self._guards[condition] = guards, doubt
+        return guards, doubt
+
+    def _call(self, call: Call, block: Block, holding: Holding) -> None:
+        plan, walk = self.plan, self.walk
+        if walk:
+            if call in walk.taken:
+                waits = plan.knowledge.calls[call.callee].waits
+                for hold in walk.taken[call].values():
+                    self.acquisitions.append(Acquisition(hold, waits, holding, *self.guards(block.condition)))
+            elif demanded := walk.demanded.get(call):
+                self.demands.append(Demand(demanded.lock, demanded.name, *self.guards(block.condition), call.span))
+        primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)
+        if call in plan.idle or (primitive is not None and not matters_to_callers(primitive)):
+            return
+        arguments = call.arguments
+        if plan.results:
+            arguments = tuple([replace(argument, plan.results) for argument in arguments])
+        fresh = 0
+        if self._private:
+            for index, argument in enumerate(arguments):
+                if object_of(argument) in self._private:
+                    fresh |= 1 << index
+        guards, doubt = self._guards.get(block.condition) or self.guards(block.condition)
+        self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh))
+
+    def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
+        if (write.guardable and not write.unordered) or write.retargets or keep_all:
+            self._access(write, holding)
+        address, value = write.address, write.value
+        if block.index == 0 and address[0] == FIELD and len(self.writes) < _MOST_WRITES:
+            if object_of(address)[0] == PARAM and is_exportable(address):
+                self.writes.append(address)
+        if value[0] == CONST and value[2] and address[0] == FIELD and write is not self.plan.gate:
+            if "state" in plain(address[2]).rpartition(".")[2] and object_of(address)[0] != LOCAL:
+                old = state_name(compared_with(block, address) or ANY)
+                self.transitions.append(Transition(address[2], old, value[2], write.span, holding, False))
+
+    def _access(self, access: Read | Write, holding: Holding) -> None:
+        address = replace(access.address, self.plan.results) if self.plan.results else access.address
+        is_write = type(access) is Write
+        key = (address, is_write, id(holding))
+        if key not in self.accesses and (field := place_name(address)) and (target := object_of(address))[0] != LOCAL:
+            retargets = type(access) is Write and access.retargets and access.value[0] != CONST
+            whole = type(access) is Write and access.value == ANY
+            private = target in self._private
+            replaces = retargets and address in self._read_addresses(access)
+            self.accesses[key] = Access(
+                field, address, is_write, holding, access.span, private, whole, retargets, replaces
+            )
+
+    def _read_addresses(self, before: Read | Write) -> set[Term]:
+        code = (instruction for block in self.plan.graph.blocks for instruction in block.code)
+        return {i.address for i in takewhile(lambda i: i is not before, code) if type(i) is Read}
+
+    def _exchanges(self, instruction: object, holding: Holding) -> None:
+        assert self.walk is not None and isinstance(instruction, Call | Write)
+        for exchange in self.walk.exchanged[instruction]:
+            field = place_name(exchange.address)
+            if field and exchange.distance == 0 and PARAM not in (exchange.old[0], exchange.new[0]):
+                old, new = state_name(exchange.old), state_name(exchange.new)
+                self.transitions.append(Transition(field, old, new, instruction.span, holding, True))

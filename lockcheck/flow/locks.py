@@ -1,0 +1,196 @@
+"""What taking, releasing and asserting a lock does to a state."""
+
+from collections.abc import Mapping, Sequence
+
+from lockcheck.flow.matching import find, same_instance
+from lockcheck.flow.relevance import Relevance
+from lockcheck.flow.solver import Solver
+from lockcheck.flow.state import LOCKING, Property, State, branches
+from lockcheck.ir.facts import Fault, Hold, Section
+from lockcheck.ir.graph import Block, Graph, Instruction, Span
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, PHI, VALUE, Term, mentions, rewrite
+from lockcheck.primitives.schema import Kind, Knowledge
+
+MASK_KINDS = {"irq": "irq", "irqsave": "irq", "bh": "bh"}
+UNKNOWN_KIND = Kind()
+_MOST_NESTED = 3
+
+
+def _without(holds: tuple[Hold, ...], index: int) -> tuple[Hold, ...]:
+    return holds[:index] + holds[index + 1 :]
+
+
+def loosened(hold: Hold) -> Hold:
+    return hold._replace(lock=hold.lock._replace(loose=True))
+
+
+def mask_of(hold: Hold) -> Hold:
+    """Interrupts or bottom halves that are disabled along with a lock count as a lock of their own."""
+    kind = MASK_KINDS[hold.lock.masks]
+    lock = Lock((GLOBAL, kind), kind, kind, loose=hold.lock.loose, masks=hold.lock.masks)
+    return Hold(lock, hold.span, hold.name, flags=hold.flags)
+
+
+class LockSolver(Solver):
+    def __init__(
+        self,
+        graph: Graph,
+        steps: Mapping[int, Sequence[Instruction]],
+        relevance: Relevance,
+        precise: bool,
+        knowledge: Knowledge,
+    ) -> None:
+        super().__init__(graph, steps, relevance, precise)
+        self.knowledge = knowledge
+        self.faults: dict[tuple[str, Span, str], Fault] = {}
+        self.sections: dict[tuple[Span, Span, str], Section] = {}
+        self.operations: dict[tuple[str, bool], Span] = {}
+        """For each lock family, the last place that acquires it and the last that releases it."""
+        self.balanced: set[Span] = set()
+        """The operations that met their counterpart on some path."""
+        self.retaken: dict[Span, Hold] = {}
+
+    def kind(self, lock: Lock) -> Kind:
+        return self.knowledge.kinds.get(lock.kind, UNKNOWN_KIND)
+
+    def holding(self, state: State, held: tuple[Hold, ...], owed: tuple[Hold, ...], span: Span) -> State:
+        locks = self.property(held, owed, state.locks.attempts, state.locks.marks)
+        return State(locks, state.facts, state.binds, (state.trail, span, LOCKING, None), state.undone)
+
+    def fault(self, kind: str, hold: Hold, span: Span, state: State, detail: str = "") -> None:
+        key = (kind, span, hold.lock.family)
+        if key not in self.faults:
+            self.faults[key] = Fault(kind, hold, span, branches(state.trail, since=hold.span), detail)
+
+    def _evened(self, state: State, earlier: Hold, later: Hold, earlier_acquires: bool) -> State:
+        self.balanced.update((earlier.span, later.span))
+        if not earlier.through and not later.through:
+            return state
+        evidence = {
+            (hold.through, hold.lock.family, acquires)
+            for hold, acquires in ((earlier, earlier_acquires), (later, not earlier_acquires))
+            if hold.through
+        }
+        return State(state.locks, state.facts, state.binds, state.trail, state.undone | evidence)
+
+    def acquire(self, state: State, hold: Hold) -> State:
+        lock, held, owed = hold.lock, state.locks.held, state.locks.owed
+        self.operations[lock.family, True] = hold.span
+        if owed and (at := find(owed, lock)) >= 0:
+            given = owed[at]
+            state = self._evened(state, given, hold, earlier_acquires=False)
+            if given.plural and not lock.loose:
+                return self.holding(state, held, (*_without(owed, at), loosened(given)), hold.span)
+            if not given.lock.loose and not lock.loose and not given.through:
+                self.retaken.setdefault(given.span, given)
+            return self.holding(state, (*held, hold._replace(borrowed=True)), _without(owed, at), hold.span)
+        twins = [other for other in held if other.lock.address == lock.address and other.lock.cls == lock.cls]
+        if twins:
+            hold = self._again(state, hold, twins)
+            if len(twins) >= _MOST_NESTED or (hold.lock.loose and hold in twins):
+                return state
+        return self.holding(state, (*held, hold), owed, hold.span)
+
+    def _again(self, state: State, hold: Hold, twins: list[Hold]) -> Hold:
+        """A lock that is held already. Whatever is reported here, nothing more is concluded from the second hold."""
+        lock, kind = hold.lock, self.kind(hold.lock)
+        first = next((twin for twin in twins if not twin.lock.loose), None)
+        if first is None or lock.loose or not same_instance(first.lock, lock):
+            return hold
+        if kind.nests or (lock.shared and first.lock.shared and kind.readers_nest):
+            overwritten = next((twin for twin in twins if twin.flags == hold.flags and not twin.lock.loose), None)
+            if hold.flags is not None and overwritten is not None:
+                self.fault("flags-overwritten", overwritten, hold.span, state, hold.name)
+                return loosened(hold)
+            # To disable interrupts twice needs only one enabling.
+            return loosened(hold) if lock.kind == "irq" and lock.masks != "irqsave" and not hold.flags else hold
+        if kind.owned and not hold.through and not (first.borrowed and not first.lock.kind and lock.subclass):
+            self.fault("relock-shared" if lock.shared and first.lock.shared else "relock", first, hold.span, state)
+        return loosened(hold)
+
+    def release(self, state: State, hold: Hold, prefer: Span = 0) -> State:
+        lock, held, owed = hold.lock, state.locks.held, state.locks.owed
+        self.operations[lock.family, False] = hold.span
+        at = find(held, lock)
+        if at < 0:
+            return self._release_unheld(state, hold)
+        if prefer:
+            at = next((i for i, h in enumerate(held) if h.span == prefer and h.lock.kind == lock.kind), at)
+        taken = held[at]
+        if taken.borrowed and not taken.lock.loose:
+            return self.holding(state, _without(held, at), (*owed, hold), hold.span)
+        state = self._evened(state, taken, hold, earlier_acquires=True)
+        if lock.loose or taken.plural:
+            # There is no telling whether that was the last of them.
+            return self.holding(state, (*_without(held, at), loosened(taken)), owed, hold.span)
+        if not taken.lock.loose:
+            self._compare(state, taken, hold)
+        return self.holding(state, _without(held, at), owed, hold.span)
+
+    def _release_unheld(self, state: State, hold: Hold) -> State:
+        lock, owed = hold.lock, state.locks.owed
+        twins = [given for given in owed if given.lock.address == lock.address and given.lock.cls == lock.cls]
+        if twins:
+            kind, first = self.kind(lock), twins[0]
+            if same_instance(first.lock, lock) and kind.owned and not kind.nests:
+                if not (first.lock.loose or lock.loose or first.through or hold.through):
+                    self.fault("unlock-again", first, hold.span, state)
+                return state
+            if len(twins) >= _MOST_NESTED or lock.kind == "irq":
+                return state
+        return self.holding(state, state.locks.held, (*owed, hold), hold.span)
+
+    def _compare(self, state: State, taken: Hold, given: Hold) -> None:
+        """Checks a release against the acquisition that it undoes."""
+        first, second = taken.lock, given.lock
+        if same_instance(first, second) and first.kind and second.kind:
+            if first.kind != second.kind:
+                self.fault("kind", taken, given.span, state, second.kind)
+            elif first.shared != second.shared and self._has_modes(first.kind):
+                self.fault("mode", taken, given.span, state)
+            elif {first.masks, second.masks} == {"irq", "irqsave"} and first.cls != first.kind:
+                self.fault("masks", taken, given.span, state, second.masks)
+            elif (
+                taken.flags and given.flags and taken.flags != given.flags and taken.flags[0] == given.flags[0] == LOCAL
+            ):
+                if all(other.flags != given.flags for other in state.locks.held):
+                    self.fault("flags-differ", taken, given.span, state, given.flags[1])
+        for field in given.reloads:
+            if field in taken.reloads:
+                earlier = state.locks.held[: state.locks.held.index(taken)]
+                others = frozenset(h.lock.cls for h in earlier if not h.lock.loose)
+                known = self.sections.get((taken.span, given.span, field))
+                others = others & known.others if known else others
+                self.sections[taken.span, given.span, field] = Section(taken, given.span, field, others)
+
+    def _has_modes(self, kind: str) -> bool:
+        return any(call.release == kind and call.shared for call in self.knowledge.calls.values())
+
+    def next_turn(self, state: State, head: Block) -> Property:
+        locks = state.locks
+        fresh = head.first_value
+        return self.property(
+            self._aged(locks.held, fresh),
+            self._aged(locks.owed, fresh),
+            tuple(a for a in locks.attempts if a.exchange.succeeded and self.newest(a.exchange.address) < fresh),
+            locks.marks,
+        )
+
+    def _aged(self, holds: tuple[Hold, ...], fresh: int) -> tuple[Hold, ...]:
+        """Locks that were reached through the last turn's values lose their identity; a second like it makes many."""
+
+        def forget(leaf: Term) -> Term:
+            return ANY if leaf[0] in (VALUE, PHI) and leaf[1] >= fresh else leaf
+
+        aged: list[Hold] = []
+        for hold in holds:
+            if self.newest(hold.lock.address) >= fresh:
+                hold = hold._replace(lock=hold.lock._replace(address=rewrite(hold.lock.address, forget)))
+            twin = next((i for i, h in enumerate(aged) if h.span == hold.span and h.lock[:3] == hold.lock[:3]), -1)
+            if twin < 0:
+                aged.append(hold)
+            else:
+                many = mentions(hold.lock.address, ANY) or self.kind(hold.lock).nests
+                aged[twin] = aged[twin]._replace(plural=many or aged[twin].plural)
+        return tuple(aged)

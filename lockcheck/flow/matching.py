@@ -1,0 +1,53 @@
+"""Decides which held lock an operation means."""
+
+from lockcheck.ir.facts import Hold
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import ANY, FIELD, GLOBAL, INDEX, Term, mentions, plain, surely_distinct
+
+
+def same_instance(first: Lock, second: Lock) -> bool:
+    return first.address == second.address and not mentions(first.address, ANY)
+
+
+def find(holds: tuple[Hold, ...], lock: Lock) -> int:
+    """The index of the hold that is, or else may well be, `lock`; -1 if there is none.
+
+    Pointers reach one object by many routes, so a lock of the same class counts unless it is surely another.
+    """
+    best, best_rank = -1, 0
+    for index, hold in enumerate(holds):
+        other = hold.lock
+        if other.address == lock.address and (other.cls == lock.cls or not mentions(lock.address, ANY)):
+            rank = 6 if other.loose else 7
+        elif surely_distinct(other.address, lock.address):
+            continue
+        elif other.cls == lock.cls and lock.cls:
+            rank = 5 if mentions(other.address, ANY) else 4
+        elif (other.kind == lock.kind or not other.kind or not lock.kind) and _may_alias(other, lock):
+            rank = 1
+        else:
+            continue
+        if rank > best_rank or (rank == best_rank and rank > 5):
+            best, best_rank = index, rank
+    return best
+
+
+def _may_alias(first: Lock, second: Lock) -> bool:
+    if _is_pointer(first.address) or _is_pointer(second.address):
+        return first.cls != first.kind and second.cls != second.kind
+    if first.address[0] == second.address[0] == FIELD and not (first.cls and second.cls):
+        return _last_name(first.address) == _last_name(second.address)
+    # A lock inside a generic struct has one class where that struct's owner is known, and another where it is not.
+    return (
+        first.address[0] == FIELD == second.address[0]
+        and first.address[2] == second.address[2]
+        and (first.address[2] in (first.cls, second.cls))
+    )
+
+
+def _is_pointer(address: Term) -> bool:
+    return address[0] not in (FIELD, GLOBAL, INDEX)
+
+
+def _last_name(address: Term) -> str:
+    return plain(address[2]).rpartition(".")[2]

@@ -1,0 +1,281 @@
+"""Turns the ends of a function's paths into its summary, and finds the ends that are out of balance."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import NamedTuple
+
+from lockcheck.flow.solver import Ending
+from lockcheck.flow.state import branches
+from lockcheck.flow.walk import WRITTEN, Walk, state_name
+from lockcheck.ir.facts import GatedWrite, Hold, Imbalance
+from lockcheck.ir.graph import Write
+from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONZERO, POSITIVE, Range, hull, meet
+from lockcheck.ir.summary import Exchange, Lock, Outcome
+from lockcheck.ir.terms import (
+    ANY,
+    CONST,
+    LOAD,
+    OP,
+    PARAM,
+    RESULT,
+    Term,
+    exported,
+    is_exportable,
+    mentions,
+    object_of,
+    parts,
+    place_name,
+    replace,
+    root_of,
+    spell_place,
+)
+
+_MOST_OUTCOMES = 12
+_FARTHEST_EXCHANGE = 1
+
+
+class End(NamedTuple):
+    ending: Ending
+    result: Range
+    conditions: dict[Term, Range]
+    held: tuple[Hold, ...]
+    owed: tuple[Hold, ...]
+
+    def net(self, family: str) -> int | None:
+        """None where a loose hold leaves it open."""
+        holds = [hold for hold in self.held + self.owed if hold.lock.family == family]
+        if any(hold.lock.loose for hold in holds):
+            return None
+        return sum(1 if hold in self.held else -1 for hold in holds)
+
+
+def is_balanced(walk: Walk) -> bool:
+    return not any(e.state.locks.owed or any(not h.borrowed for h in e.state.locks.held) for e in walk.endings)
+
+
+class Ends:
+    def __init__(self, walk: Walk, static: bool) -> None:
+        self.walk = walk
+        self.static = static
+        self.written = {place_name(i.address) for b in walk.graph.blocks for i in b.code if type(i) is Write}
+        self._settled = self._settled_families()
+        self.ends = self._narrowed([self._end(ending) for ending in walk.endings])
+        families = dict.fromkeys(hold.lock.family for end in self.ends for hold in end.held + end.owed)
+        self.contradicted = {family: self._contradictions(family) for family in families}
+
+    def _settled_families(self) -> set[str]:
+        """The families whose leftover holds mean nothing: one loop takes many and another releases many."""
+        walk = self.walk
+        both = {family for family, acquires in walk.operations if (family, not acquires) in walk.operations}
+        held = [hold for ending in walk.endings for hold in ending.state.locks.held if not hold.borrowed]
+        owed = [hold for ending in walk.endings for hold in ending.state.locks.owed]
+        firm = {hold.lock.family for hold in held + owed if not hold.lock.loose}
+        points = [locks for seen in walk.seen.values() for locks in seen] if firm & both else []
+        many = {hold.lock.family for locks in points for hold in locks.held if hold.plural}
+        drained = {hold.lock.family for hold in owed} | {h.lock.family for h in held if h.plural and h.lock.loose}
+        return (both - firm) | (many & drained)
+
+    def _end(self, ending: Ending) -> End:
+        state = ending.state
+        held = tuple(h for h in state.locks.held if not h.borrowed and h.lock.family not in self._settled)
+        owed = tuple(h for h in state.locks.owed if h.lock.family not in self._settled)
+        result = state.range_of(ending.result)
+        if self.walk.graph.returns_pointer and any(root_of(h.lock.address) == root_of(ending.result) for h in held):
+            result = meet(result, POSITIVE) or result
+        conditions = {
+            term: values
+            for term, values in state.facts.items()
+            if is_exportable(term) and not any(p[0] == LOAD and place_name(p[1]) in self.written for p in parts(term))
+        }
+        return End(ending, result, conditions, held, owed)
+
+    def _narrowed(self, ends: list[End]) -> list[End]:
+        """By convention, a result that is not 0 is a negative error, and a pointer that is not checked is valid."""
+        if self.walk.graph.returns_pointer:
+            failed = [end for end in ends if end.result[1] <= 0]
+            if failed and all(end.held + end.owed == () for end in failed):
+                return [e._replace(result=meet(e.result, POSITIVE) or e.result) if e.held else e for e in ends]
+        elif any(end.result == IS_ZERO for end in ends) and all(end.result[0] <= 0 for end in ends):
+            if not any(hold.lock.loose for end in ends for hold in end.held):
+                return [e._replace(result=NEGATIVE) if e.result == NONZERO and self._is_errno(e) else e for e in ends]
+        return ends
+
+    def _is_errno(self, end: End) -> bool:
+        """The failure of a trylock is not known to be negative."""
+        return not any(call.result == end.ending.result for call in self.walk.taken)
+
+    def _contradictions(self, family: str) -> list[tuple[End, End]]:
+        """Pairs of ends that differ in this lock, and in nothing that a caller can see."""
+        distinct = {(e.net(family), e.result, frozenset(e.conditions.items())): e for e in self.ends}
+        return [
+            (first, second)
+            for (one, first), (other, second) in combinations([(k[0], e) for k, e in distinct.items()][:200], 2)
+            if None not in (one, other) and one != other and _overlap(first, second)
+        ]
+
+    def outcomes(self) -> tuple[Outcome, ...]:
+        for with_exchanges in (True, False):
+            found = self._grouped(with_exchanges)
+            if len(found) <= _MOST_OUTCOMES:
+                break
+        if not any(outcome.acquired or outcome.released or outcome.exchanges for outcome in found):
+            return ()
+        if len(found) > _MOST_OUTCOMES:
+            acquired = _loose(lock for outcome in found for lock in outcome.acquired)
+            return (Outcome((), EVERYTHING, None, acquired, _loose(k for o in found for k in o.released), ()),)
+        telling = {
+            term
+            for first, second in combinations(found, 2)
+            for term, values in first.conditions
+            if first[3:] != second[3:] and meet(values, dict(second.conditions).get(term, EVERYTHING)) is None
+        }
+        return tuple(
+            dict.fromkeys(o._replace(conditions=tuple(c for c in o.conditions if c[0] in telling)) for o in found)
+        )
+
+    def _grouped(self, with_exchanges: bool) -> list[Outcome]:
+        groups: dict[tuple[object, ...], list[Outcome]] = {}
+        for end in self.ends:
+            acquired, released = self._effects(end, acquired=True), self._effects(end, acquired=False)
+            exchanges = self._exchanges(end) if with_exchanges else ()
+            result = end.ending.result
+            value = result if result[0] not in (CONST, OP) and is_exportable(result) else None
+            outcome = Outcome(tuple(end.conditions.items()), end.result, value, acquired, released, exchanges)
+            groups.setdefault((acquired, released, exchanges), []).append(outcome)
+        everything = [outcome for group in groups.values() for outcome in group]
+        return [merged for group in groups.values() for merged in _fewest(group, everything)]
+
+    def _effects(self, end: End, acquired: bool) -> tuple[Lock, ...]:
+        locks = []
+        for hold in end.held if acquired else end.owed:
+            lock = _exported(hold.lock, end.ending.result)
+            locks.append(lock._replace(loose=True) if hold.plural or self.contradicted[lock.family] else lock)
+        for pairs in self.contradicted.values():
+            # An end that cannot be told from one with the lock may have it, as far as a caller knows.
+            for pair in pairs:
+                for mine, other in (pair, pair[::-1]):
+                    if _overlap(end, mine):
+                        extra = other.held if acquired else other.owed
+                        known = {lock.family for lock in locks}
+                        locks += _loose(
+                            _exported(h.lock, other.ending.result)
+                            for h in extra
+                            if h.lock.family not in known and self.contradicted[h.lock.family]
+                        )
+        return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
+
+    def _exchanges(self, end: End) -> tuple[Exchange, ...]:
+        plan = self.walk.plan
+        found = [attempt.exchange for attempt in end.ending.state.locks.attempts]
+        if plan.gate is not None and not found:
+            found = [Exchange(plan.gate.address, plan.gate_from, plan.gate.value, False)]
+        is_wrapper = len(self.walk.graph.blocks) <= 10 and len(self.walk.exchanged) == 1
+        return tuple(
+            Exchange(e.address, exported(e.old), exported(e.new), e.succeeded, e.distance)
+            for e in found
+            if is_exportable(e.address)
+            and (PARAM in (e.old[0], e.new[0]) or ((self.static or is_wrapper) and e.distance < _FARTHEST_EXCHANGE))
+        )
+
+    def imbalances(self) -> tuple[Imbalance, ...]:
+        walk = self.walk
+        found: dict[tuple[object, ...], Imbalance] = {}
+        for end in self.ends:
+            state, block, _ = end.ending
+            failing = end.result[1] < 0 or (walk.graph.returns_pointer and end.result[1] <= 0)
+            for hold in end.held + end.owed:
+                acquired, family = hold in end.held, hold.lock.family
+                key = (family, acquired, hold.span, block.span if acquired else 0)
+                if key in found and (hold.lock.loose or not found[key].hold.lock.loose):
+                    continue
+                trail = branches(state.trail, since=hold.span) if acquired else branches(state.trail, until=hold.span)
+                rivals = [e for pair in self.contradicted[family] if any(e[1:] == end[1:] for e in pair) for e in pair]
+                found[key] = Imbalance(
+                    hold,
+                    acquired,
+                    block.span,
+                    trail,
+                    walk.operations.get((family, not acquired), 0),
+                    failing,
+                    hold.span not in walk.balanced,
+                    failing and acquired and any(e.result[1] < 0 and e.net(family) == 0 for e in rivals),
+                    hold.lock.cls != hold.lock.kind
+                    or not any(h.span == hold.span and h.lock.cls != h.lock.kind for h in end.held + end.owed),
+                )
+        return tuple(found.values())
+
+    def gated_writes(self) -> tuple[GatedWrite, ...]:
+        found: dict[int, GatedWrite] = {}
+        for state, block, _ in self.walk.endings:
+            attempts = state.locks.attempts
+            for mark in state.locks.marks:
+                mine = [a for a in attempts if object_of(a.exchange.address) == object_of(mark.subject)]
+                field = place_name(mark.subject) or ""
+                if mine and not any(a.exchange.succeeded for a in mine) and mark.subject != mine[0].exchange.address:
+                    gate = mine[0]
+                    direct = mark.what == WRITTEN and gate.exchange.distance == 0
+                    name = spell_place(mark.subject, self.walk.graph.names)
+                    machine, old = place_name(gate.exchange.address) or "", state_name(gate.exchange.old)
+                    write = GatedWrite(
+                        field, mark.subject, name, mark.span, machine, old, gate.span, block.span, direct
+                    )
+                    if mark.span not in found or direct > found[mark.span].direct:
+                        found[mark.span] = write
+        return tuple(found.values())
+
+
+def undone(walk: Walk) -> tuple[tuple[str, str, bool], ...]:
+    """The callees' effects that were evened out on a path which ends in balance."""
+    found = set()
+    for state, _, _ in walk.endings:
+        if state.undone:
+            holds = (*state.locks.held, *state.locks.owed)
+            uneven = {hold.lock.family for hold in holds if not hold.borrowed and not hold.lock.loose}
+            found |= {evidence for evidence in state.undone if evidence[1] not in uneven}
+    return tuple(sorted(found))
+
+
+def _overlap(first: End, second: End) -> bool:
+    if meet(first.result, second.result) is None:
+        return False
+    return all(meet(values, second.conditions.get(term, EVERYTHING)) for term, values in first.conditions.items())
+
+
+def _exported(lock: Lock, result: Term) -> Lock:
+    address = lock.address
+    if result[0] != CONST and result != ANY and not is_exportable(address) and mentions(address, result):
+        address = replace(address, {result: RESULT})
+    return lock._replace(address=exported(address))
+
+
+def _loose(locks: Iterable[Lock]) -> tuple[Lock, ...]:
+    return tuple(dict.fromkeys(lock._replace(loose=True) for lock in locks))
+
+
+def _compatible(first: Outcome, second: Outcome) -> bool:
+    theirs = dict(second.conditions)
+    return meet(first.result, second.result) is not None and all(
+        meet(values, theirs.get(term, EVERYTHING)) for term, values in first.conditions
+    )
+
+
+def _fewest(group: list[Outcome], everything: list[Outcome]) -> list[Outcome]:
+    """Merges outcomes of one effect, wherever that does not blur them with those of another."""
+    others = list(dict.fromkeys(outcome for outcome in everything if outcome[3:] != group[0][3:]))
+    kept: list[Outcome] = []
+    for outcome in dict.fromkeys(group):
+        for at, earlier in enumerate(kept[: 2 * _MOST_OUTCOMES]):
+            theirs = dict(outcome.conditions)
+            both = earlier._replace(
+                conditions=tuple((t, hull(v, theirs[t])) for t, v in earlier.conditions if t in theirs),
+                result=hull(earlier.result, outcome.result),
+                value=earlier.value if earlier.value == outcome.value else None,
+            )
+            if not any(
+                _compatible(both, o) and not (_compatible(earlier, o) or _compatible(outcome, o)) for o in others
+            ):
+                kept[at] = both
+                break
+        else:
+            kept.append(outcome)
+    return kept

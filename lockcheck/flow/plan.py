@@ -1,0 +1,182 @@
+"""Picks out the instructions that can change a path's state. Most functions have none, and need no solver."""
+
+from collections.abc import Callable
+
+from lockcheck.flow.relevance import Relevance
+from lockcheck.ir.graph import Block, Call, Graph, Instruction, Snapshot, Write
+from lockcheck.ir.summary import NO_EFFECT, Summary
+from lockcheck.ir.terms import (
+    ANY,
+    CONST,
+    FIELD,
+    GLOBAL,
+    LOAD,
+    OP,
+    PARAM,
+    VALUE,
+    Term,
+    is_exportable,
+    object_of,
+    parts,
+    place_name,
+    replace,
+    with_arguments,
+)
+from lockcheck.primitives.schema import Knowledge
+
+Callees = Callable[[str], Summary | None]
+"""The summary behind a symbol. None for a function that is known to do nothing that matters."""
+
+_SMALL_FUNCTION = 10
+
+
+def compared_with(block: Block, address: Term) -> Term | None:
+    """The value that every path to `block` has found at `address`."""
+    load = (LOAD, address)
+    condition = block.condition
+    for _ in range(12):
+        if condition is None:
+            break
+        test, truth = condition.test, condition.truth
+        while test[0] == OP and test[1] == "==" and test[2][0] == OP and test[3][:2] == (CONST, 0):
+            test, truth = test[2], not truth
+        if truth and test[0] == OP and test[1] == "==" and load in test[2:]:
+            return test[3] if test[2] == load else test[2]  # type: ignore[no-any-return]
+        condition = condition.before
+    return None
+
+
+class Plan:
+    def __init__(self, graph: Graph, knowledge: Knowledge, callees: Callees) -> None:
+        self.graph = graph
+        self.knowledge = knowledge
+        self.steps: dict[int, list[Instruction]] = {}
+        self.summaries: dict[Call, Summary] = {}
+        self.idle: set[Call] = set()
+        """Calls to functions that do nothing that matters."""
+        self.results: dict[Term, Term] = {}
+        """The results of calls that always return one address."""
+        self.fresh: set[Term] = set()
+        self.private: set[Term] = set()
+        """Objects that this function sets up or frees."""
+        self.gated: set[Term] = set()
+        """Objects on which an exchange is tried."""
+        self.gate: Write | None = None
+        """The write that makes this function an exchange, and `gate_from` the value that it wants first."""
+        self.gate_from = ANY
+        self.active = any(verb == "must_hold" for verb, _ in graph.annotations)
+        self._relevance: Relevance | None = None
+        self._stepped: set[Instruction] = set()
+        self._scan(callees)
+        self._spread_freshness()
+        if self.active:
+            self._choose_steps()
+
+    @property
+    def exchanges(self) -> bool:
+        return bool(self.gated)
+
+    def relevance(self) -> Relevance:
+        if self._relevance is None:
+            self._relevance = Relevance(self.graph, self.steps)
+        return self._relevance
+
+    def is_lock(self, address: Term) -> bool:
+        """Annotations often name a variable that does not exist."""
+        return address[0] == FIELD or (address[0] == GLOBAL and "@" in address[1])
+
+    def _scan(self, callees: Callees) -> None:
+        primitives = self.knowledge.calls
+        gates = []
+        for block in self.graph.blocks:
+            for instruction in block.code:
+                if type(instruction) is Call:
+                    if instruction.indirect:
+                        continue
+                    if instruction.callee in primitives:
+                        self._scan_primitive(instruction)
+                    elif (summary := callees(instruction.callee)) is None:
+                        self.idle.add(instruction)
+                    elif summary is not NO_EFFECT:
+                        self._scan_callee(instruction, summary)
+                elif type(instruction) is Write and block.condition and instruction.value[0] in (PARAM, CONST):
+                    old = compared_with(block, instruction.address)
+                    if old is not None and old[0] in (PARAM, CONST):
+                        gates.append((instruction, old))
+        if len(gates) == 1 and self._is_exchange(*gates[0]):
+            self.gate, self.gate_from = gates[0]
+            self._activate(self.gate)
+
+    def _is_exchange(self, write: Write, old: Term) -> bool:
+        blocks = self.graph.blocks
+        if write.retargets or not is_exportable(write.address) or all(b.result in (None, ANY) for b in blocks):
+            return False
+        if old[0] == write.value[0] == PARAM:
+            return len(blocks) <= 4 * _SMALL_FUNCTION and old[1] in self.graph.flags
+        named = all(term[0] == PARAM or term[2] for term in (old, write.value))
+        calls = (i for b in blocks for i in b.code if type(i) is Call and i.callee not in self.knowledge.calls)
+        return named and len(blocks) <= _SMALL_FUNCTION and next(calls, None) is None
+
+    def _activate(self, instruction: Instruction) -> None:
+        self._stepped.add(instruction)
+        self.active = True
+
+    def _scan_primitive(self, call: Call) -> None:
+        primitive, arguments = self.knowledge.calls[call.callee], call.arguments
+        if primitive.acquire or primitive.release or primitive.asserts or primitive.downgrade or primitive.tests:
+            self._activate(call)
+        elif primitive.returns == "fresh":
+            self.fresh.add(call.result)
+        elif primitive.exchange and len(arguments) >= 3:
+            if arguments[1][0] in (CONST, PARAM) and arguments[2][0] in (CONST, PARAM):
+                self._activate(call)
+                self.gated.add(object_of(arguments[0]))
+        elif (index := primitive.lock if primitive.initialises else primitive.frees) is not None:
+            self.private.update(object_of(argument) for argument in arguments[index : index + 1])
+
+    def _scan_callee(self, call: Call, summary: Summary) -> None:
+        self.summaries[call] = summary
+        if summary.fresh:
+            self.fresh.add(call.result)
+        if summary.value is not None:
+            self.results[call.result] = replace(with_arguments(summary.value, call.arguments), self.results)
+        if summary.outcomes or summary.never_returns:
+            self._activate(call)
+        for outcome in summary.outcomes:
+            for exchange in outcome.exchanges:
+                self.gated.add(object_of(replace(with_arguments(exchange.address, call.arguments), self.results)))
+
+    def _spread_freshness(self) -> None:
+        """A variable that holds a fresh object or no object holds a fresh one."""
+        if self.fresh:
+            sources: dict[Term, list[Term]] = {}
+            for block in self.graph.blocks:
+                for phi, value in block.moves:
+                    sources.setdefault(phi, []).append(object_of(value))
+            for phi, values in sources.items():
+                if any(v in self.fresh for v in values) and all(
+                    v in self.fresh or v[0] in (CONST, VALUE) for v in values
+                ):
+                    self.fresh.add(phi)
+
+    def _choose_steps(self) -> None:
+        blocks = self.graph.blocks
+        watched = [block.test for block in blocks if block.test is not None]
+        watched += [value for block in blocks for _, value in block.moves]
+        for instruction in self._stepped:
+            if type(instruction) is Call:
+                watched += instruction.arguments
+                for outcome in self.summaries.get(instruction, NO_EFFECT).outcomes:
+                    watched += [term for term, _ in outcome.conditions]
+        fields = {place_name(part[1]) for term in watched for part in parts(term) if part[0] == LOAD}
+        for block in blocks:
+            steps = [
+                i
+                for i in block.code
+                if i in self._stepped
+                or type(i) is Snapshot
+                or (type(i) is Write and (self.gated or place_name(i.address) in fields))
+                or (self.gated and type(i) is Call and i in self.summaries)
+            ]
+            if steps:
+                self.steps[block.index] = steps

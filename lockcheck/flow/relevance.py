@@ -1,0 +1,80 @@
+"""Works out for how long each fact can still decide something, so that the solver may forget the others."""
+
+from bisect import bisect
+from collections.abc import Iterable, Mapping, Sequence
+
+from lockcheck.ir.graph import Call, Graph, Instruction, Snapshot, Write
+from lockcheck.ir.ranges import constraint
+from lockcheck.ir.terms import CONST, OP, PHI, Term, parts
+
+_NEVER = -1
+
+
+def _keys(term: Term) -> list[Term]:
+    """The terms whose facts or bindings say something about `term`."""
+    if term[0] == CONST:
+        return []
+    if len(term) == 2 and type(term[1]) is int:
+        return [term]
+    atom = constraint(term, True)[0] if term[0] == OP else term
+    return [atom, *[part for part in parts(atom)[1:] if part[0] == PHI]]
+
+
+class Relevance:
+    def __init__(self, graph: Graph, steps: Mapping[int, Sequence[Instruction]], keep: Iterable[Term] = ()) -> None:
+        self.last: dict[Term, int] = dict.fromkeys(keep, len(graph.blocks))
+        """The last block in which a term matters."""
+        self.first: dict[Term, int] = {}
+        """The first block that tests it."""
+        loops: dict[int, int] = {}
+        sources: dict[Term, list[Term]] = {}
+        for block in graph.blocks:
+            index = block.index
+            for instruction in steps.get(index, ()):
+                if type(instruction) is Call:
+                    self._use(instruction.arguments, index)
+                elif type(instruction) is Snapshot:
+                    self._use((instruction.source,), index)
+                elif type(instruction) is Write:
+                    self._use((instruction.value,), index)
+            if block.test is not None:
+                self._use((block.test,), index)
+            elif block.result is not None:
+                self._use((block.result,), index)
+            elif block.successors and block.successors[0].index <= index:
+                loops[block.successors[0].index] = index
+            for phi, value in block.moves:
+                sources.setdefault(phi, []).append(value)
+                if phi not in self.first:
+                    self.first[phi] = index
+        self._follow(sources)
+        if loops:
+            self._stretch(sorted(loops.items()))
+            self._follow(sources)
+
+    def _use(self, terms: Iterable[Term], index: int) -> None:
+        for term in terms:
+            for key in _keys(term):
+                self.last[key] = max(index, self.last.get(key, index))
+                if key not in self.first:
+                    self.first[key] = index
+
+    def _follow(self, sources: dict[Term, list[Term]]) -> None:
+        last = self.last
+        pending = [phi for phi in sources if phi in last]
+        while pending:
+            phi = pending.pop()
+            for value in sources[phi]:
+                for key in _keys(value):
+                    if last.get(key, _NEVER) < last[phi]:
+                        last[key] = last[phi]
+                        if key in sources:
+                            pending.append(key)
+
+    def _stretch(self, loops: list[tuple[int, int]]) -> None:
+        """What comes from before a loop and matters in it, matters until its end."""
+        heads = [head for head, _ in loops]
+        for term, last in self.last.items():
+            for head, end in loops[bisect(heads, self.first.get(term, _NEVER)) : bisect(heads, last)]:
+                if head <= last < end:
+                    last = self.last[term] = end

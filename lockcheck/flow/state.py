@@ -1,0 +1,145 @@
+"""What is known on one bundle of paths. States are never changed, so they can be shared."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lockcheck.ir import ranges
+from lockcheck.ir.facts import Hold, Trail
+from lockcheck.ir.graph import Span
+from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
+from lockcheck.ir.summary import Exchange
+from lockcheck.ir.terms import ADDRESSES, CONST, OP, ZERO, Term, replace
+
+_SHOWN_BRANCHES = 4
+TRUE, FALSE, LOCKING = "when this is true", "when this is false", ""
+
+Crumb = tuple["Crumb | None", Span, str, Term | None]
+"""The last step of a path: the one before, the place, what happened, and the term that was tested."""
+
+
+class Attempt(NamedTuple):
+    """An exchange on this path."""
+
+    exchange: Exchange
+    span: Span
+    held: tuple[Hold, ...]
+
+
+class Mark(NamedTuple):
+    """Something that an analysis follows along a path."""
+
+    what: str
+    subject: Term
+    span: Span
+    holds: tuple[Hold, ...] = ()
+    since: Span = 0
+
+
+class Property:
+    """What keeps paths apart. Equal ones are one object, so that they compare quickly."""
+
+    __slots__ = ("attempts", "held", "marks", "owed")
+
+    def __init__(
+        self, held: tuple[Hold, ...], owed: tuple[Hold, ...], attempts: tuple[Attempt, ...], marks: tuple[Mark, ...]
+    ) -> None:
+        self.held = held
+        self.owed = owed
+        """Released here, though not taken here."""
+        self.attempts = attempts
+        self.marks = marks
+
+
+class State:
+    __slots__ = ("binds", "facts", "locks", "trail", "undone")
+
+    def __init__(
+        self,
+        locks: Property,
+        facts: dict[Term, Range],
+        binds: dict[Term, Term],
+        trail: Crumb | None,
+        undone: frozenset[tuple[str, str, bool]],
+    ) -> None:
+        self.locks = locks
+        self.facts = facts
+        self.binds = binds
+        self.trail = trail
+        self.undone = undone
+
+    def resolve(self, term: Term) -> Term:
+        return replace(term, self.binds) if self.binds else term
+
+    def knowing(self, term: Term, values: Range) -> State:
+        return State(self.locks, {**self.facts, term: values}, self.binds, self.trail, self.undone)
+
+    def binding(self, term: Term, value: Term) -> State:
+        return State(self.locks, self.facts, {**self.binds, term: value}, self.trail, self.undone)
+
+    def range_of(self, term: Term) -> Range:
+        """The values that a resolved term may have."""
+        tag = term[0]
+        if tag == CONST:
+            return EVERYTHING if term[1] is None else exactly(term[1])
+        if tag in ADDRESSES:
+            return POSITIVE
+        known = self.facts.get(term)
+        if tag != OP:
+            return known or EVERYTHING
+        if term[1] in ("==", "<"):
+            atom, wanted = constraint(term, True)
+            if atom == term:
+                return (known and meet(known, BOOLEAN)) or BOOLEAN
+            values = self.range_of(atom)
+            common = meet(values, wanted)
+            return exactly(0) if common is None else exactly(1) if common == values else BOOLEAN
+        if known is None and term[1] == "-" and term[2] == ZERO:
+            # `-ESOMETHING`, from a header that was not found.
+            return NEGATIVE if term[3][0] == CONST else ranges.negated(self.range_of(term[3]))
+        return known or EVERYTHING
+
+    def constrained(self, term: Term, values: Range) -> State | None:
+        """This state where the resolved `term` has one of `values`; None if it cannot."""
+        if term[0] == OP and term[1] in ("==", "<"):
+            zero, one = ranges.contains(values, 0), ranges.contains(values, 1)
+            if zero == one:
+                return self if zero else None
+            term, values = constraint(term, one)
+        common = meet(self.range_of(term), values)
+        if common is None:
+            return None
+        return self if term[0] == CONST else self.knowing(term, common)
+
+
+def merged(old: State, new: State) -> State:
+    """A state that covers both; `old` itself if that does already."""
+    facts, binds = old.facts, old.binds
+    if facts is not new.facts and facts != new.facts:
+        theirs = new.facts
+        facts = {term: hull(values, theirs[term]) for term, values in facts.items() if term in theirs}
+    if binds is not new.binds and binds != new.binds:
+        facts = dict(facts)
+        for term in binds.keys() | new.binds.keys():
+            mine, other = binds.get(term, term), new.binds.get(term, term)
+            if mine != other and (values := hull(old.range_of(mine), new.range_of(other))) != EVERYTHING:
+                facts[term] = values
+        binds = {term: value for term, value in binds.items() if new.binds.get(term) == value}
+    if len(binds) == len(old.binds) and facts == old.facts and new.undone <= old.undone:
+        return old
+    return State(old.locks, facts, binds, old.trail, old.undone | new.undone)
+
+
+def branches(trail: Crumb | None, since: Span = 0, until: Span = 0) -> Trail:
+    """The last few branches of a path, after the locking at `since` and before that at `until`."""
+    while until and trail is not None and trail[1:3] != (until, LOCKING):
+        trail = trail[0]
+    steps: list[tuple[Span, str]] = []
+    while trail is not None and len(steps) < _SHOWN_BRANCHES:
+        trail, span, what, _ = trail
+        if what == LOCKING:
+            if span == since:
+                break
+        elif span and all(span != shown for shown, _ in steps):
+            steps.append((span, what))
+    return tuple(reversed(steps))

@@ -1,0 +1,281 @@
+"""The effect of each instruction on a path: primitives, callees with a summary, writes and exchanges."""
+
+from collections.abc import Iterable, Iterator
+
+from lockcheck.flow.locks import LockSolver, loosened, mask_of
+from lockcheck.flow.matching import find
+from lockcheck.flow.plan import Plan
+from lockcheck.flow.state import Attempt, Mark, State, branches
+from lockcheck.ir.classes import lock_class
+from lockcheck.ir.facts import Hold, Succession
+from lockcheck.ir.graph import Call, Instruction, Snapshot, Span, Write
+from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, exactly
+from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
+from lockcheck.ir.terms import (
+    ANY,
+    CONST,
+    GLOBAL,
+    LOAD,
+    LOCAL,
+    PARAM,
+    PHI,
+    VALUE,
+    Term,
+    binary,
+    mentions,
+    object_of,
+    place_name,
+    replace,
+    spell,
+    with_arguments,
+)
+from lockcheck.primitives.schema import Primitive
+
+WRITTEN, WRITTEN_BY_CALLEE = "written", "written by a callee"
+_MOST_ATTEMPTS = 4
+_RESULTS = {"zero": (IS_ZERO, NONZERO), "nonzero": (POSITIVE, IS_ZERO), "nonnegative": (NONNEGATIVE, NEGATIVE)}
+
+
+def state_name(term: Term) -> str:
+    return (term[2] or str(term[1])) if term[0] == CONST and (term[2] or term[1] is not None) else "*"
+
+
+class Walk(LockSolver):
+    def __init__(self, plan: Plan, precise: bool) -> None:
+        super().__init__(plan.graph, plan.steps, plan.relevance(), precise, plan.knowledge)
+        self.plan = plan
+        self.taken: dict[Call, dict[Lock, Hold]] = {}
+        self.demanded: dict[Call, Hold] = {}
+        self.exchanged: dict[Instruction, dict[Exchange, None]] = {}
+        self.successions: dict[tuple[Span, Span, tuple[str, ...]], Succession] = {}
+        self.chose_a_lock = False
+        """A lock's address depends on the path."""
+        self._holds: dict[tuple[Call, Term], Hold] = {}
+
+    def run(self) -> None:
+        held = tuple(
+            self.named_hold(Lock(lock, self.class_of(lock), ""), self.graph.span)._replace(borrowed=True)
+            for verb, lock in self.graph.annotations
+            if verb == "must_hold" and self.class_of(lock) and self.plan.is_lock(lock)
+        )
+        self.entry_holds = held
+        self.solve(State(self.property(held, (), (), ()), {}, dict(self.plan.results), None, frozenset()))
+
+    def class_of(self, address: Term) -> str:
+        return lock_class(address, self.knowledge.names.containers)
+
+    def named_hold(self, lock: Lock, span: Span, through: str = "") -> Hold:
+        address = lock.address
+        name = spell(address, self.graph.names).removeprefix("&")
+        return Hold(lock, span, name, through)
+
+    def step(self, state: State, instruction: Instruction) -> Iterable[State]:
+        if type(instruction) is Call:
+            if summary := self.plan.summaries.get(instruction):
+                return self._call(state, instruction, summary)
+            return self._primitive(state, instruction, self.knowledge.calls[instruction.callee])
+        if type(instruction) is Write:
+            return (self._write(state, instruction),)
+        if type(instruction) is Snapshot:
+            return (state.knowing(instruction.value, state.range_of(state.resolve(instruction.source))),)
+        return (state,)
+
+    def _hold(self, state: State, call: Call, primitive: Primitive) -> Hold:
+        arguments = call.arguments
+        if primitive.lock is None:
+            address: Term = (GLOBAL, primitive.named)
+        else:
+            address = state.resolve(arguments[primitive.lock]) if primitive.lock < len(arguments) else ANY
+        hold = self._holds.get((call, address))
+        if hold is None:
+            self.chose_a_lock |= address[0] == PHI
+            subclass = ""
+            if primitive.subclass is not None and primitive.subclass < len(arguments):
+                level = arguments[primitive.subclass]
+                subclass = (str(level[1] or "") if level[1] is not None else level[2]) if level[0] == CONST else "?"
+            kind = primitive.acquire or primitive.release or primitive.downgrade or ""
+            lock = Lock(address, self.class_of(address), kind, primitive.shared, subclass, False, primitive.masks or "")
+            flags = (
+                arguments[primitive.flags] if primitive.flags is not None and primitive.flags < len(arguments) else None
+            )
+            hold = self.named_hold(lock, call.span)._replace(flags=flags, reloads=call.reloads)
+            self._holds[call, address] = hold
+        return hold
+
+    def _primitive(self, state: State, call: Call, primitive: Primitive) -> Iterable[State]:
+        if primitive.exchange:
+            return self._compare_and_set(state, call, primitive)
+        if not (primitive.lock is not None or primitive.named):
+            return (state,)
+        hold = self._hold(state, call, primitive)
+        if primitive.acquire:
+            return self._take(state, call, primitive, hold)
+        held = state.locks.held
+        at = find(held, hold.lock)
+        if primitive.release:
+            partner = held[at].span if at >= 0 else 0
+            state = self.release(state, hold)
+            return (self.release(state, mask_of(hold), partner) if hold.lock.masks else state,)
+        if primitive.downgrade and at >= 0:
+            reader = held[at]._replace(lock=held[at].lock._replace(shared=True))
+            return (self.holding(state, (*held[:at], reader, *held[at + 1 :]), state.locks.owed, call.span),)
+        if primitive.tests:
+            if at >= 0 and not held[at].lock.loose:
+                return (state.knowing(call.result, POSITIVE),)
+            perhaps = self.holding(state, (*held, loosened(hold)._replace(borrowed=True)), state.locks.owed, call.span)
+            return (state.knowing(call.result, IS_ZERO), (perhaps if at < 0 else state).knowing(call.result, POSITIVE))
+        if at < 0 and primitive.asserts:
+            return (self._assert(state, call, hold),)
+        return (state,)
+
+    def _assert(self, state: State, call: Call, hold: Hold) -> State:
+        owed = state.locks.owed
+        if (at := find(owed, hold.lock)) >= 0:
+            if owed[at].lock.address == hold.lock.address and not owed[at].lock.loose:
+                self.fault("asserted-after-unlock", owed[at], call.span, state)
+            return state
+        self.demanded.setdefault(call, hold)
+        return self.holding(state, (*state.locks.held, hold._replace(borrowed=True)), owed, call.span)
+
+    def _take(self, state: State, call: Call, primitive: Primitive, hold: Hold) -> Iterator[State]:
+        self.taken.setdefault(call, {})[hold.lock] = hold
+        if primitive.when is None or not (call.used or primitive.must_check):
+            yield self._acquire_with_mask(state, hold)
+            return
+        if not call.used:
+            self.fault("unchecked", hold, call.span, state, call.callee)
+            yield self._acquire_with_mask(state, loosened(hold))
+            return
+        success, failure = _RESULTS[primitive.when]
+        if primitive.when == "zero" and primitive.waits and primitive.must_check:
+            failure = NEGATIVE
+        at = find(state.locks.held, hold.lock)
+        mine = state.locks.held[at].lock if at >= 0 else None
+        # To try for a lock that one holds is no deadlock: it fails.
+        fails = not primitive.waits and mine and mine.address == hold.lock.address and not (mine.loose or mine.shared)
+        yield self._acquire_with_mask(state, loosened(hold) if fails else hold).knowing(call.result, success)
+        if not primitive.must_check and primitive.waits:
+            # It fails only when misused, and code often carries on as if it had not.
+            state = self.acquire(state, loosened(hold))
+        yield state.knowing(call.result, failure)
+
+    def _acquire_with_mask(self, state: State, hold: Hold) -> State:
+        return self.acquire(self.acquire(state, mask_of(hold)) if hold.lock.masks else state, hold)
+
+    def _call(self, state: State, call: Call, summary: Summary) -> Iterable[State]:
+        if summary.never_returns:
+            return ()
+        arguments = tuple([state.resolve(argument) for argument in call.arguments])
+        if self.plan.exchanges:
+            for address in summary.writes:
+                state = self._mark_write(state, with_arguments(address, arguments), call.span, WRITTEN_BY_CALLEE)
+        if not summary.outcomes:
+            return (state,)
+        possible = []
+        for outcome in summary.outcomes:
+            after: State | None = state
+            for term, values in outcome.conditions:
+                after = after and after.constrained(with_arguments(term, arguments), values)
+            if after is not None:
+                possible.append((after, outcome))
+        possible = possible or [(state, outcome) for outcome in summary.outcomes]
+        return [self._outcome(after, call, arguments, outcome) for after, outcome in possible]
+
+    def _outcome(self, state: State, call: Call, arguments: tuple[Term, ...], outcome: Outcome) -> State:
+        result: Term = (VALUE, call.number)
+        if outcome.value is not None:
+            result = with_arguments(outcome.value, arguments)
+        if result != call.result:
+            state = state.binding(call.result, result)
+            self.last[result] = max(self.last.get(result, -1), self.last.get(call.result, -1))
+        if result[0] != CONST:
+            state = state.knowing(result, outcome.result)
+        for locks, operation in ((outcome.released, self.release), (outcome.acquired, self.acquire)):
+            for lock in locks:
+                address = with_arguments(lock.address, arguments, result)
+                known = self.class_of(address)
+                mine = lock._replace(address=address, cls=known if known and "()" not in known else lock.cls or known)
+                state = operation(state, self.named_hold(mine, call.span, call.callee))
+        for exchange in outcome.exchanges:
+            address, old, new = (with_arguments(term, arguments) for term in exchange[:3])
+            distance = 0 if PARAM in (exchange.old[0], exchange.new[0]) else exchange.distance + 1
+            state = self._attempt(state, call, call.span, Exchange(address, old, new, exchange.succeeded, distance))
+        return state
+
+    def _compare_and_set(self, state: State, call: Call, primitive: Primitive) -> Iterator[State]:
+        address, old, new = (state.resolve(argument) for argument in call.arguments[:3])
+        won = self._attempt(state, call, call.span, Exchange(address, old, new, True))
+        lost = self._attempt(state, call, call.span, Exchange(address, old, new, False))
+        if primitive.exchange == "bool":
+            yield won.knowing(call.result, exactly(1))
+            yield lost.knowing(call.result, IS_ZERO)
+            return
+        for after, values in ((won, exactly(1)), (lost, IS_ZERO)):
+            facts = {term: known for term, known in after.facts.items() if not mentions(term, call.result)}
+            after = State(after.locks, facts, after.binds, after.trail, after.undone)
+            same = binary("==", call.result, old)
+            self.last[same] = self.last[call.result] = len(self.graph.blocks)
+            yield after.constrained(same, values) or after
+
+    def _attempt(self, state: State, instruction: Instruction, span: Span, exchange: Exchange) -> State:
+        field = place_name(exchange.address)
+        if field is None and exchange.address[0] != PARAM:
+            return state
+        locks = state.locks
+        held = tuple(hold for hold in locks.held if not hold.lock.loose)
+        if exchange.succeeded:
+            self.exchanged.setdefault(instruction, {})[exchange] = None
+            earlier = [a for a in locks.attempts if a.exchange.succeeded and a.exchange.address == exchange.address]
+            if earlier and field and earlier[-1].span != span and earlier[-1].exchange.new == exchange.old:
+                self._succession(state, field, earlier[-1], Attempt(exchange, span, held))
+        attempt = Attempt(exchange, span, held)
+        attempts = (*(a for a in locks.attempts if a != attempt), attempt)
+        while len(attempts) > _MOST_ATTEMPTS:
+            spare = next((a for a in attempts if not a.exchange.succeeded), attempts[0])
+            attempts = tuple(a for a in attempts if a is not spare)
+        changed = self.property(locks.held, locks.owed, attempts, locks.marks)
+        return State(changed, state.facts, state.binds, (state.trail, span, "", None), state.undone)
+
+    def _succession(self, state: State, field: str, first: Attempt, second: Attempt) -> None:
+        states = (state_name(first.exchange.old), state_name(first.exchange.new), state_name(second.exchange.new))
+        across = frozenset(hold.lock.cls for hold in first.held if hold in second.held)
+        known = self.successions.get((first.span, second.span, states))
+        trail = known.trail if known else branches(state.trail, since=first.span)
+        across = across & known.across if known else across
+        self.successions[first.span, second.span, states] = Succession(
+            field, states, first.span, second.span, across, trail
+        )
+
+    def _write(self, state: State, write: Write) -> State:
+        address = state.resolve(write.address)
+        if write is self.plan.gate:
+            exchange = Exchange(address, self.plan.gate_from, state.resolve(write.value), True)
+            state = self._attempt(state, write, write.span, exchange)
+        elif self.plan.exchanges:
+            state = self._mark_write(state, address, write.span, WRITTEN)
+        load = (LOAD, address)
+        facts = {term: values for term, values in state.facts.items() if not mentions(term, load)}
+        if (values := state.range_of(state.resolve(write.value))) is not EVERYTHING:
+            facts[load] = values
+        locks = state.locks
+        if write.retargets and any(mentions(hold.lock.address, load) for hold in (*locks.held, *locks.owed)):
+            held, owed = (tuple(_unmoored(hold, load) for hold in holds) for holds in (locks.held, locks.owed))
+            locks = self.property(held, owed, locks.attempts, locks.marks)
+        return State(locks, facts, state.binds, state.trail, state.undone)
+
+    def _mark_write(self, state: State, address: Term, span: Span, what: str) -> State:
+        """Remembers the first write into each object that no exchange has been tried on yet."""
+        locks, target = state.locks, object_of(address)
+        if target[0] == LOCAL or target not in self.plan.gated or target in self.plan.fresh:
+            return state
+        if any(object_of(a.exchange.address) == target for a in locks.attempts):
+            return state
+        if any(object_of(mark.subject) == target for mark in locks.marks):
+            return state
+        changed = self.property(locks.held, locks.owed, locks.attempts, (*locks.marks, Mark(what, address, span)))
+        return State(changed, state.facts, state.binds, state.trail, state.undone)
+
+
+def _unmoored(hold: Hold, load: Term) -> Hold:
+    """A lock that was reached through a pointer which has changed since."""
+    return hold._replace(lock=hold.lock._replace(address=replace(hold.lock.address, {load: ANY})))

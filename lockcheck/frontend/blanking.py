@@ -1,0 +1,49 @@
+"""Removes comments, strings and directives from source text, keeping every offset."""
+
+import re
+
+_QUOTED = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]{0,8}+(?:\\.[^'\\\n]{0,8}+){0,4}+'"""
+_LINE_COMMENT = r"//[^\n\\]*+(?:\\.[^\n\\]*+)*+"
+_NOISE = re.compile(rf"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
+# For half-edited files: a comment stops at a closing brace in the first column.
+_SHORT_NOISE = re.compile(rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!\}}))*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
+DIRECTIVE_BODY = r"[^\n\\]*+(?:\\[ \t]*+\n?[^\n\\]*+)*+"
+_DIRECTIVES = re.compile(rf"(?:\n[ \t]*+#{DIRECTIVE_BODY}\n*(?=\n|\Z))++")
+UNCLOSED = "\1"
+"""Left where a comment starts that never ends."""
+
+
+def _blank_noise(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] == '"':
+        return '""'.ljust(len(text))
+    if text[0] == "'":
+        return (str(ord(text[1])) if len(text) == 3 else "0" if text == r"'\0'" else "'c'"[: len(text)]).ljust(
+            len(text)
+        )
+    if text[1] == "*" and not text.endswith("*/", 2):
+        return UNCLOSED.ljust(len(text))
+    return " " * len(text)
+
+
+def spaces(match: re.Match[str]) -> str:
+    return " " * (match.end() - match.start())
+
+
+def without_comments(text: str, half_edited: bool = False) -> str:
+    """Comments become spaces, strings empty, and characters numbers."""
+    text = (_SHORT_NOISE if half_edited else _NOISE).sub(_blank_noise, text)
+    return text.replace("\f", " ").replace("\v", " ").replace("\x1a", " ")
+
+
+def without_directives(text: str) -> str:
+    return _DIRECTIVES.sub(spaces, "\n" + text)[1:]
+
+
+def without_ranges(text: str, ranges: list[tuple[int, int]]) -> str:
+    """`ranges` are in order, and apart."""
+    pieces, done = [], 0
+    for start, end in ranges:
+        pieces += (text[done:start], " " * (end - start))
+        done = end
+    return "".join(pieces) + text[done:]

@@ -1,0 +1,35 @@
+"""Finds matching brackets and argument lists in blanked text."""
+
+import re
+
+_PARENS = re.compile(r"[()]")
+_PUNCTUATION = re.compile(r"[(){}\[\],]")
+
+
+def nested(depth: int) -> str:
+    """A pattern for the inside of parentheses that nest at most `depth` deep."""
+    return r"[^()]*+" if depth == 0 else rf"[^()]*+(?:\({nested(depth - 1)}\)[^()]*+)*+"
+
+
+def closing_paren(text: str, opening: int) -> int:
+    """The offset of the parenthesis that closes the one at `opening`, or -1."""
+    depth = 0
+    for match in _PARENS.finditer(text, opening):
+        depth += 1 if match[0] == "(" else -1
+        if depth == 0:
+            return match.start()
+    return -1
+
+
+def split_commas(text: str) -> list[str]:
+    """The pieces between the commas that stand outside all brackets."""
+    pieces, depth, start = [], 0, 0
+    for match in _PUNCTUATION.finditer(text):
+        mark = match[0]
+        if mark != ",":
+            depth += 1 if mark in "({[" else -1
+        elif depth == 0:
+            pieces.append(text[start : match.start()].strip())
+            start = match.end()
+    last = text[start:].strip()
+    return [*pieces, last] if pieces or last else []

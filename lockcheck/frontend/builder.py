@@ -1,0 +1,141 @@
+"""Builds a control-flow graph while the syntax tree is walked, keeping the term that each variable holds."""
+
+from typing import NamedTuple
+
+from lockcheck.ir.graph import Block, Condition, Graph, Span, Unreadable
+from lockcheck.ir.terms import CONST, PHI, VALUE, Term, binary, negation, parts
+
+Variables = dict[str, Term]
+Exit = tuple[Block, Variables]
+"""The end of a block that has no successor yet."""
+
+MOST_BLOCKS = 200_000
+_DEAD = -1
+_MOST_ALTERNATIVES = 8
+
+
+class LoopHead(NamedTuple):
+    block: Block
+    phis: Variables
+
+
+class Builder:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.values = 0
+        self.variables: Variables = {}
+        self.block = self._new_block(None)
+        self.sources: dict[Term, list[Term]] = {}
+        """The terms that flow into each PHI."""
+
+    def _new_block(self, condition: Condition | None) -> Block:
+        blocks = self.graph.blocks
+        if len(blocks) > MOST_BLOCKS:
+            raise Unreadable(f"it has more than {MOST_BLOCKS} blocks")
+        block = Block(len(blocks), condition)
+        blocks.append(block)
+        return block
+
+    def unknown(self) -> Term:
+        self.values += 1
+        return (VALUE, self.values)
+
+    def leave(self) -> Exit:
+        """Ends the current path. What follows is dead until something joins it."""
+        ended = (self.block, self.variables)
+        self.block, self.variables = Block(_DEAD, None), self.variables.copy()
+        return ended
+
+    def fork(self, test: Term, span: Span) -> tuple[list[Exit], list[Exit]]:
+        """The true and the false exits. The caller must `join` before it goes on."""
+        block, variables = self.block, self.variables
+        if block.index == _DEAD:
+            return [], []
+        if test[0] == CONST and test[1] is not None:
+            here = [self.leave()]
+            return (here, []) if test[1] else ([], here)
+        before = block.condition
+        depth = before.depth + 1 if before else 1
+        true = self._new_block(Condition(test, True, before, depth))
+        false = self._new_block(Condition(test, False, before, depth))
+        block.test, block.span, block.successors = test, span, (true, false)
+        return [(true, variables.copy())], [(false, variables)]
+
+    def join(self, exits: list[Exit], alternatives: bool = False) -> None:
+        """Goes on from all of `exits`. With `alternatives`, one of their last tests is known to have passed."""
+        if len(exits) != 1 or exits[0][0].index == _DEAD:
+            exits = [ended for ended in exits if ended[0].index != _DEAD]
+        if len(exits) == 1:
+            self.block, self.variables = exits[0]
+            return
+        if not exits:
+            self.block, self.variables = Block(_DEAD, None), self.variables.copy()
+            return
+        first, variables = exits[0]
+        condition = first.condition
+        differing: dict[str, None] = {}
+        for block, others in exits[1:]:
+            condition = _common(condition, block.condition)
+            if others != variables:
+                for name, term in variables.items():
+                    if others.get(name, term) is not term and others[name] != term:
+                        differing[name] = None
+        if alternatives:
+            condition = _either([block.condition for block, _ in exits], condition)
+        joined = self.block = self._new_block(condition)
+        for name in differing:
+            self.values += 1
+            phi = (PHI, self.values)
+            sources = self.sources[phi] = []
+            for block, others in exits:
+                if name in others:
+                    block.moves += ((phi, others[name]),)
+                    sources.append(others[name])
+            variables[name] = phi
+            self.graph.names[phi] = name
+        for block, _ in exits:
+            block.successors = (joined,)
+        self.variables = variables
+
+    def loop_head(self, assigned: list[str]) -> LoopHead:
+        """Starts a block that later edges lead back to. `assigned` may have changed by then."""
+        entry = self.block
+        head = self.block = self._new_block(entry.condition)
+        head.first_value = self.values + 1
+        entry.successors = (head,)
+        phis: Variables = {}
+        for name in assigned:
+            if name in self.variables and name not in phis:
+                self.values += 1
+                phi = phis[name] = (PHI, self.values)
+                entry.moves += ((phi, self.variables[name]),)
+                self.sources[phi] = [self.variables[name]]
+                self.variables[name] = phi
+                self.graph.names[phi] = name
+        return LoopHead(head, phis)
+
+    def loop_back(self, head: LoopHead) -> None:
+        block, variables = self.leave()
+        block.successors = (head.block,)
+        block.moves += tuple((phi, variables[name]) for name, phi in head.phis.items() if name in variables)
+
+
+def _common(first: Condition | None, second: Condition | None) -> Condition | None:
+    while first is not second:
+        if first is None or second is None:
+            return None
+        if first.depth >= second.depth:
+            first = first.before
+        else:
+            second = second.before
+    return first
+
+
+def _either(conditions: list[Condition | None], common: Condition | None) -> Condition | None:
+    tests = [c.test if c.truth else negation(c.test) for c in conditions if c is not None and c is not common]
+    if len(tests) != len(conditions) or len(tests) > _MOST_ALTERNATIVES:
+        return common
+    test = tests[0]
+    for other in tests[1:]:
+        test = binary("|", test, other)
+    return common if len(parts(test)) > 100 else Condition(test, True, common, common.depth + 1 if common else 1)

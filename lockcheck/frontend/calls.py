@@ -1,0 +1,358 @@
+"""Lowers calls: to primitives, functions, macros and function pointers."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from lockcheck.frontend.brackets import split_commas
+from lockcheck.frontend.expressions import CALL, IDENTIFIER, PARENTHESIZED, Expressions, Frame, child, handle
+from lockcheck.frontend.macros import expand
+from lockcheck.frontend.parsing import Parsed, parse
+from lockcheck.frontend.records import CALLABLE
+from lockcheck.frontend.scope import Language, Scope, Symbol
+from lockcheck.ir.graph import Call, Found, Graph, Read, Span, Unreadable, Write, parameter_slot
+from lockcheck.ir.terms import (
+    ANY,
+    APPLY,
+    CONST,
+    FIELD,
+    FUNCTION,
+    GLOBAL,
+    LOAD,
+    LOCAL,
+    PARAM,
+    PHI,
+    VALUE,
+    Term,
+    member,
+    outer,
+    parts,
+    plain,
+    with_arguments,
+)
+from lockcheck.primitives.schema import Primitive
+
+DEEPEST_EXPANSION = 32
+MOST_EXPANSIONS = 20_000
+_PLACEHOLDER = re.compile(r"(?<![\w)])\((\$\d)\)")
+_EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
+
+
+@lru_cache(maxsize=20_000)
+def snippet(text: str, language: Language) -> Parsed | None:
+    """A macro's replacement, parsed as the statements of a block."""
+    try:
+        return parse(f"{{{text};}}", language)
+    except Unreadable:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _template(text: str) -> str:
+    # `($0) & x` could be read as a cast.
+    return _PLACEHOLDER.sub(r"\1", text)
+
+
+class Calls(Expressions):
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame)
+        self.primitives = self.language.knowledge.calls
+        self.accessor = accessor
+        self.expanding: list[str] = []
+        self.expansions = 0
+        self.kept: int = -1
+        """The id of the call whose result goes straight into a variable."""
+        self.discarded: int = -1
+        """The id of the call that is a statement by itself."""
+
+    def guard_statement(self, node: Node) -> bool:
+        """Lowers `guard(kind)(lock)` and its kin, if that is what `node` is."""
+        raise NotImplementedError
+
+    def inline(self, parsed: Parsed, address: bool, used: bool) -> Term:
+        """Lowers the statements of a snippet, and returns the last one's value."""
+        raise NotImplementedError
+
+    def assigned_value(self, node: Node) -> Term:
+        self.kept = node.id
+        return self.value(node)
+
+    def text_value(self, text: str, span: Span, address: bool = False, used: bool = True) -> Term:
+        """Lowers C that does not stand in the function as such."""
+        if text in self.variables and not address:
+            self.type = self.types.get(text)
+            return self.variables[text]
+        parsed = snippet(text, self.language)
+        if parsed is None:
+            self._refuse_if_it_locks(text)
+            self.type = None
+            return self.unknown()
+        before = self.enter(Frame(parsed, 0, span))
+        term = self.inline(parsed, address, used)
+        self.enter(before)
+        return term
+
+    def _refuse_if_it_locks(self, text: str) -> None:
+        found = [self.primitives[name] for name in re.findall(r"(\w+)\s*\(", text) if name in self.primitives]
+        if any(p.acquire for p in found) != any(p.release for p in found):
+            raise Unreadable("a macro that locks or unlocks does not parse as C")
+
+    def _expand(self, name: str, text: str, span: Span, address: bool, used: bool) -> Term:
+        self.expansions += 1
+        if len(self.expanding) >= DEEPEST_EXPANSION or self.expansions > MOST_EXPANSIONS:
+            raise Unreadable(f"macros nest more than {DEEPEST_EXPANSION} deep, or expand {MOST_EXPANSIONS} times")
+        self.expanding.append(name)
+        term = self.text_value(text, span, address, used)
+        self.expanding.pop()
+        return term
+
+    def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
+        macro = symbol.macro
+        if macro is not None and macro.parameters is None and name not in self.expanding:
+            return self._expand(name, macro.body, span, address, used=True)
+        self.type = None
+        return (GLOBAL, name) if address else (LOAD, (GLOBAL, name))
+
+    def call_address(self, node: Node) -> Term:
+        return self._call(node, address=True)
+
+    def _call(self, node: Node, address: bool = False) -> Term:
+        callee, arguments = node.children
+        if callee.kind_id not in IDENTIFIER:
+            return self._computed_call(node, callee, arguments)
+        name = self.text[callee.start_byte : callee.end_byte]
+        if name in self.variables or name[0] == "$":
+            return self._pointer_call(node, self.value(callee), arguments)
+        return self._named_call(name, node, arguments, address, 0)
+
+    def _named_call(self, name: str, node: Node, arguments: Node, address: bool, aliases: int) -> Term:
+        if name in self.language.context_tests:
+            return (APPLY, name)
+        primitive = self.primitives.get(name)
+        if primitive is not None and not (name in self.scope.index.functions and self._is_namesake(name)):
+            return self._primitive(name, primitive, node, arguments, address)
+        if name in ("container_of", "container_of_const"):
+            return self._container_of(arguments)
+        if self.language.is_inert(name) and not (name in self.scope.index.functions and self._is_namesake(name)):
+            return self._inert(name, arguments)
+        if name in self.language.knowledge.definers:
+            return self.define(name, node, arguments)
+        symbol = self.scope.symbol(name)
+        macro = symbol.macro
+        if macro is not None and symbol.home is not None and name not in self.expanding:
+            if macro.parameters is None and macro.body.isidentifier() and aliases < DEEPEST_EXPANSION:
+                return self._named_call(macro.body, node, arguments, address, aliases + 1)
+            if macro.parameters is None:
+                return self._pointer_call(node, self.macro_value(name, symbol, self.span(node), False), arguments)
+            if not (address or symbol.home.has_effect(name, macro)):
+                return self._inert(name, arguments)
+            text = expand(macro, split_commas(self.source(arguments)[1:-1]))
+            return self._expand(name, text, self.span(node), address, node.id != self.discarded)
+        term = symbol.term
+        if term is not None and term[0] == GLOBAL and symbol.declared is not None:
+            return self._pointer_call(node, (LOAD, term), arguments)
+        target = term[1] if term is not None and term[0] == FUNCTION else name
+        result = self._function(target, node, arguments, symbol.home if macro is None else None, name)
+        self.type = self.scope.type_of(symbol.declared)
+        return result
+
+    def _is_namesake(self, name: str) -> bool:
+        """A C file's own static function is not the platform's, whatever its name."""
+        return self.scope.path.endswith(".c") and "static" in self.scope.index.functions[name][1]
+
+    def define(self, name: str, node: Node, arguments: Node) -> Term:
+        """A macro that defines a variable, used inside a function."""
+        raise NotImplementedError
+
+    def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
+        kept, used = node.id == self.kept, node.id != self.discarded
+        values = []
+        for argument in arguments.named_children:
+            term = self.value(argument)
+            if self.type is CALLABLE:
+                self.flow_into(parameter_slot(target, len(values)), term)
+            values.append(term)
+        if used and home is not None and (returned := self.accessor(home, name)) is not None:
+            return self._accessed(with_arguments(returned, tuple(values)), node)
+        if home is not None:
+            self.graph.callees[target] = home.path
+        return self.emit_call(target, tuple(values), self.span(node), used, repeatable=used and not kept)
+
+    def _accessed(self, term: Term, node: Node) -> Term:
+        term = self.bounded(term)
+        if term[0] == LOAD and term[1][0] == FIELD:
+            self.block.code.append(Read(term[1], self.span(node), True, False))
+        return term
+
+    def emit_call(self, callee: str, values: tuple[Term, ...], span: Span, used: bool, repeatable: bool) -> Term:
+        self.values += 1
+        number = self.values
+        result = self.bounded((APPLY, callee, *values)) if repeatable else (VALUE, number)
+        self.block.code.append(Call(callee, values, result, number, span, False, used))
+        return result
+
+    def _inert(self, name: str, arguments: Node) -> Term:
+        values = [self.value(argument) for argument in arguments.named_children]
+        self.type = None
+        if name.isupper() and all(value[0] == CONST for value in values):
+            if name in ("BIT", "BIT_ULL") and values and values[0][1] is not None:
+                return (CONST, 1 << (values[0][1] & 63), "")
+            return (APPLY, name, *values)
+        return self.unknown()
+
+    def _container_of(self, arguments: Node) -> Term:
+        texts = split_commas(self.source(arguments)[1:-1])
+        if len(texts) != 3:
+            return self._inert("container_of", arguments)
+        pointer = self.value(child(arguments, 1))
+        record = self.type = self.named_type(texts[1])
+        keys = [self.step(pointer[:1], name)[2] for name in re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))]
+        for key in reversed(keys):
+            pointer = outer(pointer, key)
+        self.type = record
+        return pointer
+
+    def _computed_call(self, node: Node, callee: Node, arguments: Node) -> Term:
+        if callee.kind_id in CALL and self.guard_statement(node):
+            return self.unknown()
+        if callee.kind_id in PARENTHESIZED and child(callee, 1).kind_id in IDENTIFIER:
+            name = self.source(child(callee, 1))
+            term = self.scope.symbol(name).term
+            if (
+                name not in self.variables
+                and arguments.named_child_count == 1
+                and "typedef" in self.scope.prototype(name)
+            ):
+                value = self.value(child(arguments, 1))
+                self.type = self.scope.record(name)
+                return value
+            if name not in self.variables and (term is None or term[0] == FUNCTION or name in self.primitives):
+                return self._named_call(name, node, arguments, False, 0)
+        return self._pointer_call(node, self.value(callee), arguments)
+
+    def _pointer_call(self, node: Node, pointer: Term, arguments: Node) -> Term:
+        if pointer[0] == FUNCTION:
+            name = plain(pointer[1])
+            symbol = self.scope.symbol(name)
+            return self._function(pointer[1], node, arguments, symbol.home if symbol.term == pointer else None, name)
+        slot = self.slot_of(pointer)
+        if pointer[0] == PHI:
+            slot = f"{self.graph.symbol}.{self.graph.names.get(pointer, '')}"
+            self.flow_into(slot, pointer)
+        values = tuple([self.value(argument) for argument in arguments.named_children])
+        result = self.unknown()
+        self.block.code.append(Call(slot or "?", values, result, result[1], self.span(node), indirect=True))
+        self.type = None
+        return result
+
+    def _primitive(self, name: str, primitive: Primitive, node: Node, arguments: Node, address: bool) -> Term:
+        was_unordered = self.unordered
+        self.unordered = was_unordered or primitive.unordered
+        if primitive.expands is not None:
+            term = self._pack_expansion(name, primitive.expands, node, arguments, address)
+            if primitive.returns == "found":
+                term = self._found(term, self._quiet_value(child(arguments, 1)), self.span(node), primitive.unordered)
+        else:
+            term = self._plain_primitive(name, primitive, node, arguments)
+        self.unordered = was_unordered
+        return term
+
+    def _quiet_value(self, node: Node) -> Term:
+        """A second look at an argument that has been lowered already."""
+        record, code = self.type, self.block.code
+        length = len(code)
+        term = self.value(node) if _EFFECT_FREE.fullmatch(self.source(node)) else self.unknown()
+        del code[length:]
+        self.type = record
+        return term
+
+    def _pack_expansion(self, name: str, text: str, node: Node, arguments: Node, address: bool) -> Term:
+        used = node.id != self.discarded
+        if "container_of" in text or "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
+            texts = split_commas(self.source(arguments)[1:-1])
+            text = re.sub(r"\$(\d)", lambda match: "".join(texts[int(match[1]) : int(match[1]) + 1]), text)
+            return self._expand(name, text, self.span(node), address, used)
+        parsed = snippet(_template(text), self.language)
+        if parsed is None or name in self.expanding[:-8]:
+            return self._inert(name, arguments)
+        self.expanding.append(name)
+        before = self.enter(Frame(parsed, 0, self.span(node), tuple(arguments.named_children), self.frame))
+        term = self.inline(parsed, address, used)
+        self.enter(before)
+        self.expanding.pop()
+        return term
+
+    def _plain_primitive(self, name: str, primitive: Primitive, node: Node, arguments: Node) -> Term:
+        used = node.id != self.discarded
+        values: list[Term] = []
+        reloads: tuple[str, ...] = ()
+        code = self.block.code
+        for index, argument in enumerate(arguments.named_children):
+            before = len(code)
+            if index == 1 and primitive.exchange == "bool":
+                expected = self.variables.get(self.source(argument)[1:])
+                values.append(self.value(argument))
+                values[1] = expected or self.unknown()
+            else:
+                values.append(self.address(argument) if index == primitive.flags else self.value(argument))
+            if index == primitive.lock:
+                if len(code) > before:
+                    reloads = _reloaded(code[before:], values[-1])
+                values[-1] = self._lock_address(values[-1], primitive)
+        span = self.span(node)
+        self.type = None
+        self._touch(primitive, values, span)
+        if primitive.returns == "pure":
+            return self.bounded((APPLY, name, *values))
+        result = self.emit_call(name, tuple(values), span, used, repeatable=False)
+        call = self.block.code[-1]
+        if isinstance(call, Call):
+            call.reloads = reloads
+        if primitive.returns == "never":
+            self.leave()
+        elif primitive.returns == "found" and values:
+            self.block.code.append(Found(result, values[0], span))
+        return result
+
+    def _lock_address(self, term: Term, primitive: Primitive) -> Term:
+        if term[0] == LOAD and primitive.asserts and self.type is not None and not self.is_pointer:
+            term = term[1]
+        for field in primitive.member:
+            term = member(term, field)
+        return term
+
+    def _touch(self, primitive: Primitive, values: list[Term], span: Span) -> None:
+        code = self.block.code
+        for index in primitive.reads:
+            if index < len(values):
+                code.append(Read(values[index], span, self.unordered, True))
+        for index in primitive.writes:
+            if index < len(values) and values[index][0] != LOCAL:
+                code.append(Write(values[index], ANY, span, self.unordered, True))
+
+    def _found(self, term: Term, collection: Term, span: Span, lockless: bool) -> Term:
+        """Each look into a collection may give another element."""
+        element = self.unknown()
+        self.block.code += (Read(collection, span, lockless, True), Found(element, collection, span, lockless=lockless))
+        return element
+
+
+def _reloaded(code: list[object], address: Term) -> tuple[str, ...]:
+    loaded = {part[1] for part in parts(address) if part[0] == LOAD}
+    return tuple(i.address[2] for i in code if isinstance(i, Read) and i.address in loaded and i.address[0] == FIELD)
+
+
+def returned_expression(graph: Graph) -> Term | None:
+    """What a function returns, if it only works that out from its parameters."""
+    block = graph.blocks[0]
+    if block.result is None or not all(isinstance(instruction, Read) for instruction in block.code):
+        return None
+    found = parts(block.result)
+    if any(part[0] in (VALUE, PHI, LOCAL) for part in found) or not any(part[0] in (PARAM, GLOBAL) for part in found):
+        return None
+    return block.result
+
+
+handle(Calls.handlers, {"call_expression": Calls._call})

@@ -1,0 +1,116 @@
+"""Chooses among `#if` arms. With no configuration to go by, whatever is tested is taken to be defined."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lockcheck.frontend.blanking import DIRECTIVE_BODY, without_directives, without_ranges
+from lockcheck.frontend.constants import evaluate, number
+
+_CONDITIONAL = re.compile(rf"\n[ \t]*+#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})")
+_DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)")
+_ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*")
+_MATTERS = re.compile(
+    r"lock|mutex|guard|\b(?:return|goto|break|continue|up|down)\b|\b(?:up|down)_|_(?:en|dis)able", re.I
+)
+_MOST_VARIANTS = 4
+
+
+class Settings(NamedTuple):
+    defined: Mapping[str, str]
+    undefined: frozenset[str]
+
+
+class DeadArm(NamedTuple):
+    start: int
+    end: int
+    atoms: tuple[str, ...]
+    """The open questions that decided against it. None are left for `#if 0`."""
+
+
+@dataclass(slots=True)
+class _Group:
+    enclosed: bool
+    taken: bool = False
+    dead_since: int = -1
+    atoms: tuple[str, ...] = ()
+
+
+def dead_arms(text: str, settings: Settings, flipped: frozenset[str] = frozenset()) -> list[DeadArm]:
+    """The outermost arms that are not chosen. `flipped` are the questions to answer the other way."""
+    text = "\n" + text
+    dead: list[DeadArm] = []
+    stack: list[_Group] = []
+    for match in _CONDITIONAL.finditer(text):
+        word = match[1]
+        if word[0] == "i":
+            stack.append(_Group(bool(stack) and (stack[-1].enclosed or stack[-1].dead_since >= 0)))
+        elif not stack:
+            # The text began inside the chosen arm.
+            stack.append(_Group(False, taken=True))
+        group = stack.pop() if word == "endif" else stack[-1]
+        if group.enclosed:
+            continue
+        if group.dead_since >= 0:
+            dead.append(DeadArm(group.dead_since, match.start(), group.atoms))
+            group.dead_since = -1
+        if word == "endif":
+            continue
+        chosen = not group.taken
+        if word == "ifndef" and (default := _DEFAULT.match(text, match.end())) and default[1] == match[2].strip():
+            pass
+        elif word != "else":
+            condition = match[2] if word.endswith("if") else f"{'!' * word.endswith('ndef')}defined {match[2]}"
+            holds, atoms = _decide(condition, settings, flipped)
+            chosen, group.atoms = chosen and holds, group.atoms + atoms
+        if chosen:
+            group.taken = True
+        else:
+            group.dead_since = match.end() - 1
+    return dead + [DeadArm(g.dead_since, len(text) - 1, g.atoms) for g in stack if g.dead_since >= 0]
+
+
+def _decide(condition: str, settings: Settings, flipped: frozenset[str]) -> tuple[bool, tuple[str, ...]]:
+    atoms: list[str] = []
+
+    def known(name: str, arguments: tuple[int, ...] | None) -> int | None:
+        return 0 if name in settings.undefined else number(settings.defined.get(name, ""))
+
+    def answer(match: re.Match[str]) -> str:
+        atom = "".join(match[0].replace("\\", "").split())
+        if (value := evaluate(atom, known)) is not None:
+            return str(int(bool(value)))
+        atoms.append(atom)
+        return "0" if atom in flipped else "1"
+
+    def asked(match: re.Match[str]) -> str:
+        name = match[1] or match[2]
+        return "1" if name in settings.defined else name
+
+    if len(condition) > 2000:
+        return True, ()
+    return evaluate(_ATOM.sub(answer, _ASKED.sub(asked, condition)), known) != 0, tuple(atoms)
+
+
+def chosen_code(text: str, dead: list[DeadArm]) -> str:
+    return without_ranges(without_directives(text), [(arm.start, arm.end) for arm in dead])
+
+
+def variants(body: str, settings: Settings) -> list[str]:
+    """The code of a function body: as chosen, and then with each other arm that may differ in locking."""
+    if "#" not in body:
+        return [body]
+    dead = dead_arms(body, settings)
+    found = [chosen_code(body, dead)]
+    for arm in dead:
+        if len(found) < _MOST_VARIANTS and _MATTERS.search(body, arm.start, arm.end):
+            for flipped in (*({atom} for atom in arm.atoms), arm.atoms):
+                others = dead_arms(body, settings, frozenset(flipped))
+                if all(other.start != arm.start for other in others):
+                    code = chosen_code(body, others)
+                    if code not in found and code.count("{") == code.count("}"):
+                        found.append(code)
+                    break
+    return found

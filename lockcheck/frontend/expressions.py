@@ -1,0 +1,516 @@
+"""Lowers expressions to terms, and the reads and writes in them to instructions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
+
+from tree_sitter import Node
+
+from lockcheck.frontend.builder import Builder, Exit
+from lockcheck.frontend.constants import number
+from lockcheck.frontend.declarations import Declared, read_declaration
+from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
+from lockcheck.frontend.records import CALLABLE, Record
+from lockcheck.frontend.scope import Scope, Symbol
+from lockcheck.ir.graph import LONGEST_SPAN, SPAN_BITS, Flow, Graph, Read, Snapshot, Span, Write, parameter_slot
+from lockcheck.ir.terms import (
+    APPLY,
+    CONST,
+    FIELD,
+    FUNCTION,
+    GLOBAL,
+    INDEX,
+    LOAD,
+    LOCAL,
+    ONE,
+    OP,
+    OUTER,
+    PARAM,
+    PHI,
+    ZERO,
+    Term,
+    binary,
+    const,
+    mentions,
+    negation,
+    parts,
+    place_name,
+)
+
+IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMPOUND = (
+    frozenset(kind_id(name))
+    for name in (
+        "identifier",
+        "parenthesized_expression",
+        "binary_expression",
+        "unary_expression",
+        "field_expression",
+        "pointer_expression",
+        "subscript_expression",
+        "call_expression",
+        "compound_statement",
+    )
+)
+_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+")
+_STEP = re.compile(r"(->|\.)(\w+)")
+_TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
+_LARGEST_TERM = 40
+_CHOICE = "?"
+"""The variable that carries the value of `?:`, `&&` and `||` through their join."""
+
+Handler = Callable[[Any, Node], Term]
+
+
+class Frame(NamedTuple):
+    """The text that is being lowered: a function's body, or a macro's."""
+
+    parsed: Parsed
+    offset: int
+    pinned: Span = 0
+    """In a macro, everything is placed at its use."""
+    arguments: tuple[Node, ...] = ()
+    """What a pack's `$0`, `$1`... stand for, in the frame `outer`."""
+    outer: Frame | None = None
+
+
+class Object(NamedTuple):
+    """A local that lives in memory: a struct, an array or a static."""
+
+    address: Term
+    declared: Declared
+
+
+@lru_cache(maxsize=50_000)
+def _plain_path(text: str) -> tuple[str, list[tuple[str, str]]] | None:
+    """`a->b.c`, taken apart without visiting its nodes, which is much quicker."""
+    if not _PATH.fullmatch(text):
+        return None
+    steps = _STEP.findall(text)
+    return text[: text.index(steps[0][0])], steps
+
+
+@lru_cache(maxsize=4096)
+def _literal(text: str) -> Term:
+    value = number(text)
+    return (CONST, None, text) if value is None else const(value)
+
+
+def child(node: Node, index: int) -> Node:
+    return node.child(index)  # type: ignore[return-value]
+
+
+class Expressions(Builder):
+    """After each method, `type` is the record that its result is or points to."""
+
+    handlers: ClassVar[dict[int, Handler]] = {}
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame) -> None:
+        super().__init__(graph)
+        self.scope = scope
+        self.language = scope.language
+        self.types: dict[str, Record | None] = {}
+        self.objects: dict[str, Object] = {}
+        self.type: Record | None = None
+        self.is_array = False
+        self.is_pointer = False
+        self.guardable = False
+        self.unordered = False
+        self.held_loads = False
+        """Whether any variable was ever given a value from memory."""
+        self.frame = frame
+        self.text = frame.parsed.text
+
+    def enter(self, frame: Frame) -> Frame:
+        outer, self.frame, self.text = self.frame, frame, frame.parsed.text
+        return outer
+
+    def source(self, node: Node) -> str:
+        return self.text[node.start_byte : node.end_byte]
+
+    def span(self, node: Node) -> Span:
+        frame = self.frame
+        if frame.pinned:
+            return frame.pinned
+        start = node.start_byte
+        length = node.end_byte - start
+        return (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
+
+    def value(self, node: Node) -> Term:
+        return self.handlers.get(node.kind_id, Expressions._other)(self, node)
+
+    def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
+        """The value or address of a macro that takes no parentheses."""
+        raise NotImplementedError
+
+    def call_address(self, node: Node) -> Term:
+        raise NotImplementedError
+
+    def block_value(self, node: Node) -> Term:
+        """A statement expression."""
+        raise NotImplementedError
+
+    def argument(self, name: str) -> tuple[Node, Frame] | None:
+        """What a placeholder in a pack's expansion stands for."""
+        frame = self.frame
+        if frame.outer is not None and name[0] == "$" and int(name[1:]) < len(frame.arguments):
+            return frame.arguments[int(name[1:])], frame.outer
+        return None
+
+    def within(self, argument: tuple[Node, Frame], lower: Callable[[Node], Any]) -> Any:
+        inner = self.enter(argument[1])
+        result = lower(argument[0])
+        self.enter(inner)
+        return result
+
+    def _identifier(self, node: Node) -> Term:
+        name = self.text[node.start_byte : node.end_byte]
+        term = self.variables.get(name)
+        if term is not None:
+            self.type = self.types.get(name)
+            return term
+        return self.named_value(name, node)
+
+    def named_value(self, name: str, node: Node) -> Term:
+        """The value of an identifier that is no plain local."""
+        if name not in self.objects:
+            if name[0] == "$":
+                argument = self.argument(name)
+                return self.within(argument, self.value) if argument else self.unknown()  # type: ignore[no-any-return]
+            symbol = self.scope.symbol(name)
+            term = symbol.term
+            if term is None:
+                return self.macro_value(name, symbol, self.span(node), address=False)
+            if term[0] != GLOBAL:
+                self.type = CALLABLE if term[0] == FUNCTION else None
+                return term
+        return self.load(self.named_address(name, node), node)
+
+    def named_address(self, name: str, node: Node) -> Term:
+        self.is_array = self.is_pointer = self.guardable = False
+        if name in self.variables:
+            self.type = self.types.get(name)
+            return (LOCAL, name)
+        if name in self.objects:
+            address, declared = self.objects[name]
+            self.type, self.is_array = self.types.get(name), declared.array
+            return address
+        if argument := self.argument(name):
+            return self.within(argument, self.address)  # type: ignore[no-any-return]
+        symbol = self.scope.symbol(name)
+        if symbol.term is None:
+            return self.macro_value(name, symbol, self.span(node), address=True)
+        self.type = CALLABLE if symbol.term[0] == FUNCTION else self.scope.type_of(symbol.declared)
+        self.guardable = "@" in name + str(symbol.term[1])
+        if symbol.declared:
+            self.is_array, self.is_pointer = symbol.declared.array, symbol.declared.pointer
+        return symbol.term
+
+    def load(self, address: Term, node: Node) -> Term:
+        if self.is_array:
+            return address
+        if address[0] == FIELD or self.guardable:
+            self.block.code.append(Read(address, self.span(node), self.unordered, self.guardable))
+        return (LOAD, address)
+
+    def _loaded(self, node: Node) -> Term:
+        return self.load(self.address(node), node)
+
+    def address(self, node: Node) -> Term:
+        """Where an lvalue lies. Also sets `is_array`, `is_pointer` and `guardable`."""
+        kind = node.kind_id
+        if kind in MEMBER:
+            return self._member_address(node)
+        if kind in IDENTIFIER:
+            return self.named_address(self.source(node), node)
+        if kind in PARENTHESIZED and child(node, 1).kind_id not in COMPOUND:
+            return self.address(child(node, 1))
+        if kind in CALL:
+            return self.call_address(node)
+        if kind in SUBSCRIPT:
+            base = self.value(child(node, 0))
+            element = self.type
+            address: Term = (INDEX, base, self.value(child(node, 2)))
+            self.type = element
+        elif kind in POINTER and self.text[node.start_byte] == "*":
+            address = self.value(child(node, 1))
+        else:
+            self.value(node)
+            address = self.unknown()
+        self.is_array = self.is_pointer = self.guardable = False
+        return address
+
+    def _member_address(self, node: Node) -> Term:
+        path = _plain_path(self.text[node.start_byte : node.end_byte])
+        if path is None:
+            left, operator, field = node.children
+            base = self.value(left) if operator.end_byte - operator.start_byte == 2 else self.address(left)
+            return self.step(base, self.source(field))
+        root, steps = path
+        if len(steps) > DEEPEST_NESTING:
+            raise RecursionError
+        if steps[0][0] == ".":
+            address = self.named_address(root, node)
+        elif root in self.variables:
+            address, self.type = self.variables[root], self.types.get(root)
+        else:
+            address = self.named_value(root, node)
+        address = self.step(address, steps[0][1])
+        for operator_text, name in steps[1:]:
+            address = self.step(self.load(address, node) if operator_text == "->" else address, name)
+        return address
+
+    def step(self, base: Term, name: str) -> Term:
+        """The address of a member of the record `type`."""
+        record = self.type
+        found = record.members.get(name) if record else None
+        if found is None:
+            key = record.key(name) if record else f"?.{name}"
+            self.type = None
+            self.is_array = self.is_pointer = self.guardable = False
+        else:
+            key, declared = found.key, found.declared
+            self.type = found.inner or (CALLABLE if declared.callable else self.scope.record(declared.base))
+            self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
+        if base[0] == OUTER and base[2] == key:
+            return base[1]  # type: ignore[no-any-return]
+        return (FIELD, base, key)
+
+    def _pointer(self, node: Node) -> Term:
+        if self.text[node.start_byte] == "*":
+            address = self.address(node)
+            return address if self.type is CALLABLE else self.load(address, node)
+        address = self.address(child(node, 1))
+        if address[0] == LOCAL and address[1] in self.variables:
+            # Whoever gets the address may set the variable.
+            self.set_variable(address[1], self.unknown())
+        return address
+
+    def _parenthesized(self, node: Node) -> Term:
+        inner = child(node, 1)
+        return self.block_value(inner) if inner.kind_id in COMPOUND else self.value(inner)
+
+    def _number(self, node: Node) -> Term:
+        self.type = None
+        return _literal(self.text[node.start_byte : node.end_byte])
+
+    def _unary(self, node: Node) -> Term:
+        operator = self.text[node.start_byte]
+        operand = self.value(child(node, 1))
+        self.type = None
+        if operator == "!":
+            return negation(operand)
+        if operator == "~":
+            return binary("^", operand, const(-1))
+        return binary("-", ZERO, operand) if operator == "-" else operand
+
+    def _binary(self, node: Node) -> Term:
+        left, operator, right = node.children
+        op = operator.type
+        if op in ("&&", "||"):
+            true, false = self.branch(node)
+            for exits, truth in ((true, ONE), (false, ZERO)):
+                for _, variables in exits:
+                    variables[_CHOICE] = truth
+            return self._choose(true + false)
+        pending = [(op, right)]
+        while left.kind_id in BINARY and (op := child(left, 1).type) not in ("&&", "||"):
+            # A long sum or mask leans left, and must not use up the stack.
+            pending.append((op, child(left, 2)))
+            left = child(left, 0)
+        term = self.value(left)
+        record = self.type
+        for op, operand in reversed(pending):
+            other = self.value(operand)
+            term = (INDEX, term, other) if op == "+" and term[0] in (FIELD, GLOBAL) else binary(op, term, other)
+            if len(pending) > 4:
+                term = self.bounded(term)
+        self.type = record if op in "+-" else None
+        return term
+
+    def _choose(self, exits: list[Exit]) -> Term:
+        self.join(exits)
+        return self.variables.pop(_CHOICE, None) or self.unknown()
+
+    def _conditional(self, node: Node) -> Term:
+        children = node.children
+        if len(children) == 4:
+            chosen = self.value(children[0])
+            true, false = self.fork(chosen, self.span(children[0]))
+            self.join(true)
+        else:
+            true, false = self.branch(children[0])
+            self.join(true)
+            chosen = self.value(children[2])
+        record = self.type
+        self.variables[_CHOICE] = chosen
+        first = self.leave()
+        self.join(false)
+        chosen = self.value(children[-1])
+        self.variables[_CHOICE] = chosen
+        self.type = record or self.type
+        return self._choose([first, self.leave()])
+
+    def branch(self, node: Node) -> tuple[list[Exit], list[Exit]]:
+        """Lowers a condition straight into its true and its false exits."""
+        kind = node.kind_id
+        while kind in PARENTHESIZED and (inner := child(node, 1)).kind_id not in COMPOUND:
+            node, kind = inner, inner.kind_id
+        if kind in UNARY and self.text[node.start_byte] == "!":
+            operand = child(node, 1)
+            if operand.kind_id in PARENTHESIZED or operand.kind_id in UNARY:
+                return self.branch(operand)[::-1]
+        elif kind in BINARY and (op := child(node, 1).type) in ("&&", "||"):
+            operands = []
+            while node.kind_id in BINARY and child(node, 1).type == op:
+                operands.append(child(node, 2))
+                node = child(node, 0)
+            true, false = self.branch(node)
+            for operand in reversed(operands):
+                self.join(true if op == "&&" else false)
+                more_true, more_false = self.branch(operand)
+                true, false = (more_true, false + more_false) if op == "&&" else (true + more_true, more_false)
+            return true, false
+        return self.fork(self.value(node), self.span(node))
+
+    def _cast(self, node: Node) -> Term:
+        _, target, _, operand = node.children
+        term = self.value(operand)
+        text = self.source(target)
+        self.type = self.named_type(text)
+        return self.unknown() if text in self.variables else term
+
+    def named_type(self, text: str) -> Record | None:
+        """The record in a type as a cast or a macro's argument spells it."""
+        if "typeof" in text and (match := _TYPEOF.search(text)):
+            names = re.findall(r"\w+", match[1])
+            record = (
+                (self.types.get(names[0]) or self.scope.type_of(self.scope.symbol(names[0]).declared))
+                if names
+                else None
+            )
+            for name in names[1:]:
+                found = record.members.get(name) if record else None
+                record = self.scope.member_type(found) if found else None
+            return record
+        return self.scope.record(_base_of(text, self.language.attributes))
+
+    def _comma(self, node: Node) -> Term:
+        while node.type == "comma_expression":
+            self.value(child(node, 0))
+            node = child(node, 2)
+        return self.value(node)
+
+    def _assignment(self, node: Node) -> Term:
+        left, operator, right = node.children
+        op = operator.type[:-1]
+        if left.kind_id in IDENTIFIER and (name := self.source(left)) in self.variables:
+            term = self.assigned_value(right)
+            if op:
+                term = binary(op, self.variables.get(name, term), term)
+            self.type = self.types.get(name)
+            return self.set_variable(name, term)
+        return self.store(left, self.assigned_value(right), op)
+
+    def assigned_value(self, node: Node) -> Term:
+        """A call's result that is kept is a value of its own: the next call may give another."""
+        return self.value(node)
+
+    def _update(self, node: Node) -> Term:
+        prefix = self.text[node.start_byte] in "+-"
+        op = self.text[node.start_byte if prefix else node.end_byte - 1]
+        operand = child(node, int(prefix))
+        before = self.variables.get(self.source(operand))
+        after = self.store(operand, ONE, op)
+        return after if prefix else before or self.unknown()
+
+    def store(self, target: Node, term: Term, op: str) -> Term:
+        source_type = self.type
+        address = self.address(target)
+        if address[0] == LOCAL and address[1] in self.variables:
+            return self.set_variable(address[1], binary(op, self.variables[address[1]], term) if op else term)
+        if op:
+            term = self.unknown()
+        elif (term[0] == FUNCTION or CALLABLE in (self.type, source_type)) and (slot := place_name(address)):
+            self.flow_into(slot, term)
+        if self.held_loads:
+            self._snapshot((LOAD, address))
+        retargets = self.is_pointer and self.type is not None and self.type is not CALLABLE
+        self.block.code.append(Write(address, term, self.span(target), self.unordered, self.guardable, retargets))
+        return term
+
+    def _snapshot(self, load: Term) -> None:
+        """Variables that were read from a place keep their value when it is overwritten."""
+        for name, term in self.variables.items():
+            if term == load or (term[0] == OP and mentions(term, load)):
+                kept = self.variables[name] = self.unknown()
+                self.graph.names[kept] = name
+                self.block.code.append(Snapshot(kept, term))
+
+    def set_variable(self, name: str, term: Term) -> Term:
+        tag = term[0]
+        if tag != CONST:
+            if tag in (OP, LOAD, APPLY, INDEX, FIELD, OUTER):
+                term = self.bounded(term)
+                self.held_loads = self.held_loads or tag in (OP, LOAD)
+            if tag != FIELD and tag != GLOBAL and tag != LOCAL:
+                self.graph.names.setdefault(term, name)
+        self.variables[name] = term
+        return term
+
+    def bounded(self, term: Term) -> Term:
+        return term if len(parts(term)) <= _LARGEST_TERM else self.unknown()
+
+    def flow_into(self, slot: str, term: Term) -> None:
+        for source in self.sources.get(term, ()) if term[0] == PHI else (term,):
+            if source[0] == FUNCTION:
+                self.graph.flows.append(Flow(slot, source[1]))
+            elif origin := self.slot_of(source):
+                self.graph.flows.append(Flow(slot, origin, from_slot=True))
+
+    def slot_of(self, pointer: Term) -> str | None:
+        if pointer[0] == PARAM:
+            return parameter_slot(self.graph.symbol, pointer[1])
+        return place_name(pointer[1]) if pointer[0] == LOAD else None
+
+    def _other(self, node: Node) -> Term:
+        kind = node.type
+        if kind in ("initializer_list", "initializer_pair", "compound_literal_expression", "extension_expression"):
+            for inner in node.named_children:
+                self.value(inner)
+        self.type = None
+        if kind in ("true", "false", "null"):
+            return ONE if kind == "true" else ZERO
+        return (CONST, None, "") if kind.endswith(("literal", "string", "of_expression")) else self.unknown()
+
+
+@lru_cache(maxsize=10_000)
+def _base_of(text: str, attributes: frozenset[str]) -> str:
+    return read_declaration(text + " x", attributes)[0].base
+
+
+def handle(table: dict[int, Any], handlers: dict[str, Any]) -> None:
+    for name, handler in handlers.items():
+        table.update(dict.fromkeys(kind_id(name), handler))
+
+
+handle(
+    Expressions.handlers,
+    {
+        "identifier": Expressions._identifier,
+        "field_expression": Expressions._loaded,
+        "subscript_expression": Expressions._loaded,
+        "pointer_expression": Expressions._pointer,
+        "parenthesized_expression": Expressions._parenthesized,
+        "number_literal": Expressions._number,
+        "unary_expression": Expressions._unary,
+        "binary_expression": Expressions._binary,
+        "conditional_expression": Expressions._conditional,
+        "cast_expression": Expressions._cast,
+        "comma_expression": Expressions._comma,
+        "assignment_expression": Expressions._assignment,
+        "update_expression": Expressions._update,
+    },
+)

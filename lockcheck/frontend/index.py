@@ -1,0 +1,243 @@
+"""Splits a file into its top-level items, and files their text by name. Nothing is parsed until it is needed."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lockcheck.frontend.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
+from lockcheck.frontend.brackets import closing_paren, split_commas
+from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms
+from lockcheck.frontend.declarations import read_declaration, read_signature
+
+_BRACES = re.compile(r"[{}]")
+_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
+_TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
+_LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
+_ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)")
+_PROTOTYPE = re.compile(r"[\w\s*]*?\b(\w++)\s*+\((?!\s*\*)")
+_MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)")
+_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z")
+_CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
+_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(")
+_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
+_HEAD_REACH = 4000
+
+Body = tuple[str, str, int, str]
+"""A function's name, its header, the offset of its opening brace, and its body."""
+
+
+class FileIndex(NamedTuple):
+    """Plain values only, so that it is quick to store."""
+
+    macros: dict[str, str]
+    """Parameters and replacement, as they follow the name."""
+    declarations: dict[str, str]
+    """Globals, prototypes and typedefs; under `struct tag` a record's body, under `guard name` a guard's definition."""
+    enumerators: dict[str, str]
+    """The body of the enum that each belongs to."""
+    functions: dict[str, Body]
+    others: list[Body]
+    """Functions in arms that were not chosen, and later ones of the same name."""
+    tables: list[tuple[str, str]]
+    """Declarations, with their initialisers."""
+    invocations: list[tuple[str, str, int]]
+    """Macros at file scope: name, arguments and offset."""
+    damaged: list[tuple[str, str]]
+    """Functions that could not be told apart from their surroundings, with the reason."""
+
+    def names(self) -> set[str]:
+        return {*self.macros, *self.declarations, *self.enumerators, *self.functions}
+
+
+def empty_index() -> FileIndex:
+    return FileIndex({}, {}, {}, {}, [], [], [], [])
+
+
+def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
+    """`text` has one character per byte of the file."""
+    conflicted = ">>>>>>>" in text or "<<<<<<<" in text
+    if conflicted:
+        marked = _CONFLICT.sub(lambda match: _CONFLICT_MARK.ljust(len(match[0])), text)
+        conflicted, text = marked != text, marked
+    splitter = _Splitter(without_comments(text), settings, attributes, half_edited=False)
+    if conflicted or UNCLOSED in splitter.clean or not splitter.run():
+        splitter = _Splitter(without_comments(text, half_edited=True), settings, attributes, half_edited=True)
+        splitter.run()
+    return splitter.index
+
+
+_CONFLICT_MARK = "\2"
+_DAMAGE = {UNCLOSED: "a comment is not closed", _CONFLICT_MARK: "it holds a merge conflict"}
+
+
+class _Splitter:
+    def __init__(self, clean: str, settings: Settings, attributes: frozenset[str], half_edited: bool) -> None:
+        self.clean = clean
+        self.settings = settings
+        self.attributes = attributes
+        self.half_edited = half_edited
+        self.index = empty_index()
+        self.braced: list[int] = []
+        self.balanced = True
+        self.chosen = True
+
+    def run(self) -> bool:
+        """Fills the index, and says whether the braces matched."""
+        dead = dead_arms(self.clean, self.settings)
+        self._macros(dead)
+        self._items(chosen_code(self.clean, dead), 0)
+        balanced, self.chosen = self.balanced, False
+        if self.half_edited and not self.index.damaged and not balanced:
+            self.index.damaged.append(("", "its braces do not match"))
+        self._other_arms([arm for arm in dead if bisect(self.braced, arm.start) % 2 == 0], 0, 0)
+        return balanced
+
+    def _macros(self, dead: list[DeadArm]) -> None:
+        found: list[tuple[str, str]] = []
+        start = 0
+        for arm in (*dead, DeadArm(len(self.clean), 0, ())):
+            found += _DEFINE.findall(self.clean, start, arm.start)
+            start = arm.end
+        self.index.macros.update(reversed(found))
+
+    def _other_arms(self, arms: list[DeadArm], offset: int, depth: int) -> None:
+        for arm in arms:
+            start = offset + arm.start
+            text = self.clean[start : offset + arm.end]
+            if arm.atoms and "{" in text and depth < 8:
+                dead = dead_arms(text, self.settings)
+                code = chosen_code(text, dead)
+                if code.count("{") == code.count("}"):
+                    self.braced = []
+                    self._items(code, start)
+                    self._other_arms([a for a in dead if bisect(self.braced, a.start) % 2 == 0], start, depth + 1)
+
+    def _braced(self, code: str) -> Iterator[tuple[int, int, bool]]:
+        """Each outermost pair of braces, and whether it was closed properly."""
+        depth = opening = linkages = 0
+        for brace in _BRACES.finditer(code):
+            at = brace.start()
+            if brace[0] == "{":
+                if depth and self.half_edited and code[at - 1] == "\n" and code[at - 2] == ")":
+                    yield opening, max(opening + 1, code.rfind("\n\n", opening, at)), False
+                    depth = 0
+                if depth == 0:
+                    if '"' in code[max(0, at - 20) : at] and _LINKAGE.search(code, max(0, at - 40), at):
+                        linkages += 1
+                        continue
+                    opening = at
+                depth += 1
+            elif depth:
+                depth -= 1
+                if self.half_edited and code[at - 1] == "\n":
+                    yield opening, at + 1, depth == 0
+                    depth = 0
+                elif depth == 0 and not (self.half_edited and self._closed_early(code, opening, at)):
+                    yield opening, at + 1, True
+                elif depth == 0:
+                    depth = 1 << 30
+            elif linkages:
+                linkages -= 1
+            else:
+                self.balanced = False
+        if depth:
+            self.balanced = False
+            yield opening, len(code), False
+
+    @staticmethod
+    def _closed_early(code: str, opening: int, at: int) -> bool:
+        """An indented brace closes a body whose own stands in the first column."""
+        return code[opening - 1] == "\n" and code[opening + 1] == "\n" and code[at - 1] in " \t"
+
+    def _items(self, code: str, offset: int) -> None:
+        done = 0
+        pending = ""
+        for start, end, closed in self._braced(code):
+            self.braced += (start, end)
+            gap = code[done:start]
+            cut = gap.rfind(";") + 1
+            if not gap[cut:].strip() and (old := _OLD_STYLE.search(gap, max(0, len(gap) - 1000))):
+                cut = max(gap.rfind(";", 0, old.start()), gap.rfind("\n\n", 0, old.start())) + 1
+            if cut:
+                self._declarations(pending + gap[:cut], offset + done - len(pending))
+                pending = ""
+            head = gap[cut:]
+            following = _DECLARATOR.match(code, end)
+            first_name = following[1] if following else ""
+            pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
+            done = end
+        self._declarations(pending + code[done:], offset + done - len(pending))
+
+    def _braced_item(self, pending: str, head: str, body: str, start: int, closed: bool, first_name: str) -> str:
+        """Files one item, and returns the start of a declaration that goes on after the braces."""
+        index = self.index
+        tail = head[-_HEAD_REACH:].rstrip()
+        if "DEFINE_" in head:
+            self._guards(head)
+        if tail.count("(") > tail.count(")"):
+            return (pending + head)[-_HEAD_REACH:] + body.replace(";", ",")
+        if "=" in tail or (pending.endswith("0") and not tail.endswith(")")):
+            index.tables.append((pending + tail, body))
+            return (pending + tail)[-_HEAD_REACH:] + " 0"
+        if tagged := _TAGGED.search(tail):
+            words = [word for word in re.findall(r"\w+", tagged[2].split("((")[0]) if word not in self.attributes]
+            # A struct with no tag goes by its first typedef or variable.
+            tag = words[-1] if words else first_name or "anonymous"
+            if tagged[1] == "enum":
+                index.enumerators.update(dict.fromkeys(_ENUMERATOR.findall(body), body))
+            elif self.chosen or f"struct {tag}" not in index.declarations:
+                index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
+            return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
+        head = head[-_HEAD_REACH:]
+        signature = read_signature(head, self.attributes) if "(" in tail else None
+        damage = [reason for mark, reason in _DAMAGE.items() if mark in body] if self.half_edited else []
+        if damage or not closed:
+            if self.chosen:
+                index.damaged.append((signature.name if signature else "", [*damage, "its braces do not match"][0]))
+        elif signature:
+            function = (signature.name, head, start, self.clean[start : start + len(body)])
+            if self.chosen and not signature.by_macro and signature.name not in index.functions:
+                index.functions[signature.name] = function
+            else:
+                index.others.append(function)
+        elif ";" in body and self.chosen:
+            index.damaged.append(((tail.split() or ["?"])[-1][:40], "its header cannot be read"))
+        return ""
+
+    def _declarations(self, text: str, offset: int) -> None:
+        declarations = self.index.declarations
+        if self.half_edited and self.chosen:
+            self.index.damaged.extend(("", reason) for mark, reason in _DAMAGE.items() if mark in text)
+        if "DEFINE_" in text:
+            self._guards(text)
+        for piece in text.split(";"):
+            offset += len(piece) + 1
+            if len(piece) > _HEAD_REACH:
+                piece = " ".join(piece.split())[-_HEAD_REACH:]
+            if "(" in piece:
+                if macro := _MACRO_ITEM.match(piece):
+                    arguments = piece[macro.end() : piece.rfind(")")]
+                    self.index.invocations.append((macro[1], arguments, offset - len(piece) - 1 + macro.start(1)))
+                    if macro[1].isupper():
+                        for name in split_commas(arguments)[:2]:
+                            if name.isidentifier() and "EXPORT" not in macro[1] and "MODULE" not in macro[1]:
+                                declarations.setdefault(f"object {name}", piece.strip())
+                    continue
+                if "typedef" not in piece and (prototype := _PROTOTYPE.match(piece)):
+                    if prototype[1] not in self.attributes:
+                        if self.chosen:
+                            declarations[prototype[1]] = piece.strip()
+                        continue
+            elif piece.isspace() or not piece:
+                continue
+            for declared in read_declaration(piece, self.attributes):
+                if declared.name and (self.chosen or declared.name not in declarations):
+                    declarations[declared.name] = piece.strip()
+
+    def _guards(self, text: str) -> None:
+        for guard in _GUARD.finditer(text):
+            arguments = split_commas(text[guard.end() : max(0, closing_paren(text, guard.end() - 1))])
+            if len(arguments) >= 3:
+                name = arguments[0] + arguments[1] * guard[1].endswith("COND")
+                self.index.declarations[f"guard {name}"] = "\0".join((guard[1], *arguments))

@@ -1,0 +1,113 @@
+"""Turns one function's text into its control-flow graphs."""
+
+import re
+from functools import lru_cache
+
+from lockcheck.frontend.calls import returned_expression
+from lockcheck.frontend.conditionals import variants
+from lockcheck.frontend.declarations import Declared, Signature, read_declaration, read_signature
+from lockcheck.frontend.expressions import Frame
+from lockcheck.frontend.index import Body
+from lockcheck.frontend.parsing import parse
+from lockcheck.frontend.scope import Scope
+from lockcheck.frontend.statement_macros import StatementMacros
+from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
+from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
+
+_LONGEST_ACCESSOR = 400
+_NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
+
+
+def signature_of(scope: Scope, body: Body) -> Signature:
+    signature = read_signature(body[1], scope.language.attributes)
+    if signature is None:
+        raise Unreadable("its header cannot be read")
+    return signature
+
+
+def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
+    """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
+    chosen, *others = variants(body[3], scope.language.settings)
+    graphs = [_lower(scope, body, signature, chosen)]
+    for code in others:
+        try:
+            graphs.append(_lower(scope, body, signature, code))
+        except Unreadable:
+            continue  # Arms that were never meant to go together.
+    return graphs
+
+
+def lower_prototype(scope: Scope, name: str) -> Graph | None:
+    """A graph that holds only the annotations of a function whose body is elsewhere."""
+    head = scope.prototype(name)
+    if "__acquires" not in head and "__releases" not in head:
+        return None
+    signature = read_signature(head, scope.language.attributes)
+    return signature and _lower(scope, (name, head, len(head), "{}"), signature, "{}")
+
+
+def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
+    name, head, offset, _ = body
+    start = offset - len(head) + signature.offset
+    graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
+    graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
+    parsed = parse(code, scope.language)
+    lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
+    attributes = scope.language.attributes
+    for index, text in enumerate(_parameters(signature, head)):
+        declared = _parameter(text, attributes)
+        lowering.declare(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
+        if not declared.pointer and not declared.array:
+            graph.flags.add(index)
+    _annotate(lowering, signature, scope)
+    lowering.statement(parsed.root)
+    lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
+    for label, exits in lowering.gotos.items():
+        if any(block.index >= 0 for block, _ in exits):
+            raise Unreadable(f"the label `{label}` was not found")
+    return graph
+
+
+@lru_cache(maxsize=20_000)
+def _parameter(text: str, attributes: frozenset[str]) -> Declared:
+    return (read_declaration(text, attributes) or [Declared("", "")])[0]
+
+
+def _parameters(signature: Signature, head: str) -> list[str]:
+    if ";" not in head:
+        return signature.parameters
+    # An old-style definition declares its parameters after the parentheses.
+    declarations = head[head.index(")", signature.offset) + 1 :].split(";")
+    found = {}
+    for text in declarations:
+        for declared in read_declaration(text, frozenset(("const", "register"))):
+            found[declared.name] = f"{declared.base or 'int'} {'*' * declared.pointer}{declared.name}"
+    return [found.get(name, f"int {name}") for name in signature.parameters]
+
+
+def _annotate(lowering: StatementMacros, signature: Signature, scope: Scope) -> None:
+    annotations = signature.annotations
+    if not annotations and not signature.static and "__" in (prototype := scope.prototype(signature.name)):
+        declared = read_signature(prototype, scope.language.attributes)
+        annotations = declared.annotations if declared else []
+    code = lowering.block.code
+    for verb, text in annotations:
+        lock = lowering.text_value(text, lowering.graph.span) if re.fullmatch(r"[\w\s&*.>\[\]-]+", text) else ANY
+        if lock[0] == LOAD and lock[1][0] in (FIELD, GLOBAL) and not lowering.is_pointer:
+            # The `&` is often left out.
+            lock = lock[1]
+        lowering.graph.annotations.append(Annotation(verb, lock))
+    code.clear()
+
+
+def _accessor(home: Scope, name: str) -> Term | None:
+    """What a small function returns, if that is all it does. Its calls are replaced by that."""
+    if name not in home.accessors:
+        home.accessors[name] = None
+        body = home.index.functions[name]
+        if len(body[3]) <= _LONGEST_ACCESSOR and "return" in body[3] and not _NOT_AN_ACCESSOR.search(body[3]):
+            try:
+                home.accessors[name] = returned_expression(_lower(home, body, signature_of(home, body), body[3]))
+            except Unreadable:
+                return None
+    return home.accessors[name]

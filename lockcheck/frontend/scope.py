@@ -1,0 +1,292 @@
+"""What the names in one file mean: macros, constants, types, globals and functions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from lockcheck.frontend.brackets import split_commas
+from lockcheck.frontend.conditionals import Settings
+from lockcheck.frontend.constants import evaluate
+from lockcheck.frontend.declarations import BASIC_TYPES, KEYWORDS, Declared, read_declaration, read_signature
+from lockcheck.frontend.index import FileIndex
+from lockcheck.frontend.macros import Macro, expand, read_macro
+from lockcheck.frontend.records import CALLABLE, ENUM, Member, Record, read_record
+from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
+from lockcheck.primitives.schema import Knowledge
+
+_CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(")
+_JUMP = re.compile(r"\b(?:return|goto)\b")
+_LOOP_JUMP = re.compile(r"\b(?:break|continue)\b")
+_NOT_CALLS = frozenset("if while for switch sizeof typeof __typeof__ __typeof offsetof asm __asm__ _Generic".split())
+_DEEPEST = 24
+_LONGEST_ACCESSOR = 160
+
+
+class Language:
+    """What holds for every file of a run."""
+
+    def __init__(self, knowledge: Knowledge, defined: dict[str, str], undefined: frozenset[str]) -> None:
+        self.knowledge = knowledge
+        self.settings = Settings(defined, (undefined | frozenset(knowledge.names.undefined)) - defined.keys())
+        self.attributes = KEYWORDS | frozenset(knowledge.names.attributes)
+        self.context_tests = frozenset(knowledge.names.context_tests)
+        inert = knowledge.names.inert
+        self._inert = frozenset(inert) | _NOT_CALLS | BASIC_TYPES | self.attributes
+        self._prefixes = ("__builtin_", *(name[:-1] for name in inert if name[-1] == "*" and name[0] != "*"))
+        self._suffixes = tuple(name[1:] for name in inert if name[0] == "*" and name[-1] != "*")
+        self._infixes = tuple(name[1:-1] for name in inert if name[0] == "*" == name[-1])
+        self._answers: dict[str, bool] = {}
+
+    def is_inert(self, name: str) -> bool:
+        answer = self._answers.get(name)
+        if answer is None:
+            answer = self._answers[name] = name not in self.knowledge.calls and (
+                name in self._inert
+                or name.startswith(self._prefixes)
+                or name.endswith(self._suffixes)
+                or any(infix in name for infix in self._infixes)
+            )
+        return answer
+
+
+class Symbol(NamedTuple):
+    """What an identifier that is no local stands for."""
+
+    term: Term | None = None
+    """A constant, a function, or a global's address."""
+    declared: Declared | None = None
+    """A global's type, or a function's result."""
+    macro: Macro | None = None
+    home: Scope | None = None
+    """The file that holds a function's body, or a macro's definition."""
+
+
+class Scope:
+    def __init__(
+        self,
+        path: str,
+        index: FileIndex,
+        language: Language,
+        find: Callable[[str], Scope | None],
+        file_mark: str,
+        type_mark: str,
+    ) -> None:
+        """`find` gives the header that defines a name. The marks qualify this file's statics and struct tags."""
+        self.path = path
+        self.index = index
+        self.language = language
+        self.file_mark = file_mark
+        self.type_mark = type_mark
+        self._find = find
+        self._symbols: dict[str, Symbol] = {}
+        self._types: dict[str, Record | None] = {}
+        self._enums: dict[str, int | None] = {}
+        self._effective: dict[str, bool] = {}
+        self._open: set[str] = set()
+        self.accessors: dict[str, Term | None] = {}
+        """For each function of this file that was looked at, what it returns if it does nothing else."""
+
+    @cached_property
+    def names(self) -> set[str]:
+        return self.index.names()
+
+    def release(self) -> None:
+        """Drops what refers to other scopes, so that this one can be freed without the cycle collector."""
+        self._symbols.clear()
+
+    def _home(self, name: str) -> Scope | None:
+        index = self.index
+        if name in index.macros or name in index.functions or name in index.declarations or name in index.enumerators:
+            return self
+        return self._find(name)
+
+    def symbol(self, name: str) -> Symbol:
+        symbol = self._symbols.get(name)
+        if symbol is None:
+            value = self.language.knowledge.constants.get(name)
+            if value is not None:
+                symbol = Symbol(const(value))
+            elif name in self.language.settings.defined and name not in self.index.macros:
+                symbol = self._macro_symbol(name, read_macro(" " + self.language.settings.defined[name]))
+            elif (home := self._home(name)) is self:
+                symbol = self._own_symbol(name)
+            else:
+                symbol = home.symbol(name) if home else self._undeclared(name)
+            self._symbols[name] = symbol
+        return symbol
+
+    def _own_symbol(self, name: str) -> Symbol:
+        index = self.index
+        if name in index.macros and index.macros[name].strip() != name and name not in index.functions:
+            return self._macro_symbol(name, read_macro(index.macros[name]))
+        if name in index.enumerators:
+            return Symbol((CONST, self.enumerator(name), name))
+        attributes = self.language.attributes
+        if name in index.functions:
+            signature = read_signature(index.functions[name][1], attributes)
+            return Symbol((FUNCTION, name + self.file_mark), signature.returns if signature else None, home=self)
+        text = index.declarations.get(name, "")
+        declared = next((d for d in read_declaration(text, attributes) if d.name == name), None)
+        if declared is None or (declared.callable and "(*" not in text.partition(name)[0].replace(" ", "")):
+            signature = read_signature(text, attributes)
+            return Symbol((FUNCTION, name), signature.returns if signature else None)
+        return Symbol((GLOBAL, name + self.file_mark * ("static" in text.split())), declared)
+
+    def _undeclared(self, name: str) -> Symbol:
+        """A name that only a macro declares, or that no header which was found does."""
+        if home := self._home(f"object {name}"):
+            text = home.index.declarations[f"object {name}"]
+            first = split_commas(text.partition("(")[2])[0]
+            typed = read_declaration(f"{first} {name}", self.language.attributes) if "," in text else []
+            declared = typed[0] if typed and first != name else None
+            return Symbol((GLOBAL, name + home.file_mark * text.startswith("static")), declared)
+        return Symbol((CONST, None, name) if name.isupper() else (GLOBAL, name))
+
+    def _macro_symbol(self, name: str, macro: Macro) -> Symbol:
+        if macro.parameters is not None:
+            return Symbol(macro=macro, home=self)
+        value = _evaluate(self, macro.body, {}, (name,))
+        if value is None and (macro.body.isidentifier() or self.has_effect(name, macro) or "&" in macro.body[:2]):
+            return Symbol(macro=macro, home=self)
+        return Symbol((CONST, value, name))
+
+    def _enumerator(self, name: str) -> int | None:
+        if name not in self._enums:
+            value: int | None = -1
+            for entry in split_commas(self.index.enumerators[name][1:-1]):
+                key, _, text = entry.partition("=")
+                key = (key.split() or [""])[0]
+                value = _evaluate(self, text, self._enums, (key,)) if text else None if value is None else value + 1
+                self._enums[key] = value
+        return self._enums.get(name)
+
+    def has_effect(self, name: str, macro: Macro) -> bool:
+        """Whether a macro of this file is worth expanding: it calls something, jumps, or reaches into a struct."""
+        if name not in self._effective:
+            body = macro.body
+            short = len(body) <= _LONGEST_ACCESSOR and ";" not in body and "sizeof" not in body
+            jumps = _LOOP_JUMP.search(body) and not re.search(r"\b(?:for|switch|do)\b", body)
+            self._effective[name] = bool(
+                (short and ("->" in body or (macro.parameters and re.search(r"[&*!<>]|==", body) and "<<" not in body)))
+                or jumps
+                or _calls_something(self, macro, {name})
+            )
+        return self._effective[name]
+
+    def guard(self, name: str) -> list[str] | None:
+        """The form and the arguments of the macro that defines a guard class."""
+        home = self._home(f"guard {name}")
+        return home.index.declarations[f"guard {name}"].split("\0") if home else None
+
+    def prototype(self, name: str) -> str:
+        """A function's declaration apart from its body."""
+        home = self if name in self.index.declarations else self._find(name)
+        return home.index.declarations.get(name, "") if home else ""
+
+    def type_of(self, declared: Declared | None) -> Record | None:
+        if declared is None:
+            return None
+        return CALLABLE if declared.callable else self.record(declared.base)
+
+    def member_type(self, member: Member) -> Record | None:
+        return member.inner or self.type_of(member.declared)
+
+    def record(self, base: str) -> Record | None:
+        """The type behind `struct tag` or a typedef's name."""
+        try:
+            return self._types[base]
+        except KeyError:
+            self._types[base] = None
+            record = self._types[base] = self._read_type(base) if base else None
+            return record
+
+    def _read_type(self, base: str) -> Record | None:
+        if base.startswith("enum "):
+            return ENUM
+        home = self._home(base)
+        if base.startswith("struct "):
+            if home is None:
+                return Record(base[7:], "" if self.path.endswith(".c") else self.type_mark)
+            if home is not self:
+                return home.record(base)
+            return read_record(base[7:], self.type_mark, self.index.declarations[base], self.language.attributes)
+        if home is None:
+            return None
+        text = home.index.declarations.get(base, "")
+        for declared in read_declaration(text, self.language.attributes) if "typedef" in text else ():
+            if declared.name == base:
+                return self.type_of(declared)
+        return None
+
+    def raw_macro(self, name: str) -> tuple[Scope, Macro] | None:
+        home = self._home(name)
+        if home is None or name not in home.index.macros or name in home.index.functions:
+            return None
+        return home, read_macro(home.index.macros[name])
+
+    def enum_home(self, name: str) -> Scope | None:
+        home = self._home(name)
+        return home if home and name in home.index.enumerators else None
+
+    def enumerator(self, name: str) -> int | None:
+        """None too while its own enum is being worked out, so that no answer depends on what was asked first."""
+        body = self.index.enumerators[name]
+        if body in self._open:
+            return self._enums.get(name)
+        self._open.add(body)
+        try:
+            return self._enumerator(name)
+        finally:
+            self._open.remove(body)
+
+
+def _evaluate(scope: Scope, text: str, known: dict[str, int | None], active: tuple[str, ...]) -> int | None:
+    steps = 0
+
+    def within(scope: Scope, text: str, active: tuple[str, ...]) -> int | None:
+        def value(name: str, arguments: tuple[int, ...] | None) -> int | None:
+            nonlocal steps
+            steps += 1
+            if name in known:
+                return known[name]
+            if name in scope.language.knowledge.constants:
+                return scope.language.knowledge.constants[name]
+            if arguments and len(arguments) == 1 and name in ("BIT", "BIT_ULL"):
+                return 1 << (arguments[0] & 63)
+            if steps > 200 or name in active or len(active) > _DEEPEST:
+                return None
+            if home := scope.enum_home(name):
+                return home.enumerator(name)
+            if (found := scope.raw_macro(name)) and (found[1].parameters is None) == (arguments is None):
+                return within(found[0], expand(found[1], [str(a) for a in arguments or ()]), (*active, name))
+            return None
+
+        return evaluate(text, value)
+
+    return within(scope, text, active)
+
+
+def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
+    language = scope.language
+    pending = [(scope, macro)]
+    for scope, macro in pending:
+        if _JUMP.search(macro.body):
+            return True
+        called = [macro.body] if macro.body.isidentifier() and macro.parameters is None else _CALLED.findall(macro.body)
+        for name in called:
+            if name in seen or language.is_inert(name) or name in (macro.parameters or ()):
+                continue
+            seen.add(name)
+            if primitive := language.knowledge.calls.get(name):
+                if primitive.expands is None and primitive.returns not in ("pure", "never"):
+                    return True
+                if primitive.expands and ("container_of" in primitive.expands or "lock" in primitive.expands):
+                    return True
+            elif name != "container_of" and (found := scope.raw_macro(name)):
+                pending.append(found)
+            else:
+                return True
+    return False

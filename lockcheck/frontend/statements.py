@@ -1,0 +1,392 @@
+"""Lowers statements: blocks, branches, loops, jumps and declarations."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
+
+from tree_sitter import Node
+
+from lockcheck.frontend.brackets import split_commas
+from lockcheck.frontend.builder import Exit, LoopHead
+from lockcheck.frontend.calls import Calls
+from lockcheck.frontend.declarations import Declared, read_declaration
+from lockcheck.frontend.expressions import Frame, Object, child, handle
+from lockcheck.frontend.parsing import Parsed, kind_id
+from lockcheck.frontend.records import CALLABLE, ENUM, Record
+from lockcheck.frontend.scope import Scope
+from lockcheck.ir.graph import Graph, Span, Unreadable, span_of
+from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
+
+EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
+    frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
+)
+_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])")
+_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
+
+
+class Cleanup(NamedTuple):
+    """C to run whenever a scope is left."""
+
+    text: str
+    span: Span
+    start: int
+    end: int
+    """With `start`, the part of the function's text in which it is armed."""
+
+
+@dataclass(slots=True)
+class Target:
+    """Where `break` or `continue` goes."""
+
+    cleanups: int
+    exits: list[Exit] = field(default_factory=list)
+
+
+@lru_cache(maxsize=20_000)
+def _declared(text: str, attributes: frozenset[str]) -> Declared:
+    return read_declaration(text, attributes)[0]
+
+
+class Statements(Calls):
+    statements: ClassVar[dict[int, Callable[[Any, Node], None]]] = {}
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame, accessor)
+        self.body = frame
+        self.cleanups: list[Cleanup] = []
+        self.breaks: list[Target] = []
+        self.continues: list[Target] = []
+        self.gotos: dict[str, list[Exit]] = {}
+        self.labels: dict[str, LoopHead] = {}
+        self.shadowed: list[tuple[str, Term | None, Record | None, Object | None]] = []
+        self.scope_end = len(self.text)
+        self.cases: list[dict[int, list[Exit]]] = []
+
+    def macro_loop(self, node: Node, body: Node, name: str, arguments: list[str], span: Span) -> None:
+        raise NotImplementedError
+
+    def statement(self, node: Node) -> None:
+        if handler := self.statements.get(node.kind_id):
+            handler(self, node)
+
+    def _expression_statement(self, node: Node) -> None:
+        inner = child(node, 0)
+        self.discarded = inner.id
+        if labels := self.frame.parsed.asm_labels and self.frame.parsed.asm_labels.get(node.start_byte):
+            for label in labels:
+                true, false = self.fork(self.unknown(), self.span(node))
+                self.join(true)
+                self.goto(label, node)
+                self.join(false)
+        self.value(inner)
+
+    def _block(self, node: Node) -> None:
+        opened = self.open_scope(node)
+        statements = self.statements
+        for inner in node.named_children:
+            if handler := statements.get(inner.kind_id):
+                handler(self, inner)
+        self.close_scope(opened)
+
+    def open_scope(self, node: Node) -> tuple[int, int, int]:
+        opened = len(self.shadowed), len(self.cleanups), self.scope_end
+        if self.frame is self.body:
+            self.scope_end = node.end_byte
+        return opened
+
+    def close_scope(self, opened: tuple[int, int, int]) -> None:
+        shadowed, cleanups, self.scope_end = opened
+        if len(self.cleanups) > cleanups:
+            self.run_cleanups(self.cleanups[cleanups:])
+            del self.cleanups[cleanups:]
+        while len(self.shadowed) > shadowed:
+            name, term, self.types[name], in_memory = self.shadowed.pop()
+            self.variables.pop(name, None)
+            self.objects.pop(name, None)
+            if term is not None:
+                self.variables[name] = term
+            if in_memory is not None:
+                self.objects[name] = in_memory
+
+    def run_cleanups(self, cleanups: list[Cleanup]) -> None:
+        record = self.type
+        for cleanup in reversed(cleanups):
+            self.text_value(cleanup.text, cleanup.span, used=False)
+        self.type = record
+
+    def arm(self, text: str, span: Span) -> None:
+        self.cleanups.append(Cleanup(text, span, self.offset_of(span), self.scope_end))
+
+    def offset_of(self, span: Span) -> int:
+        return span // span_of(1, 1) - self.body.offset
+
+    def block_value(self, node: Node) -> Term:
+        opened = self.open_scope(node)
+        term = self._last_value(node.named_children, address=False, used=True)
+        self.close_scope(opened)
+        return term
+
+    def inline(self, parsed: Parsed, address: bool, used: bool) -> Term:
+        return self._last_value(parsed.root.named_children, address, used)
+
+    def _last_value(self, nodes: list[Node], address: bool, used: bool) -> Term:
+        for node in nodes[:-1]:
+            self.statement(node)
+        if nodes and nodes[-1].kind_id in EXPRESSION_STATEMENT and (used or address):
+            last = child(nodes[-1], 0)
+            self.discarded = -1
+            return self.address(last) if address else self.assigned_value(last)
+        for node in nodes[-1:]:
+            self.statement(node)
+        return self.unknown()
+
+    def _declaration(self, node: Node) -> None:
+        text = self.text
+        declarators = node.children_by_field_name("declarator")
+        if not declarators:
+            return
+        specifiers = text[node.start_byte : declarators[0].start_byte]
+        for declarator in declarators:
+            initial = child(declarator, 2) if declarator.kind_id in INITIALISED else None
+            spelling = self.source(child(declarator, 0) if initial else declarator)
+            if "typeof" in specifiers or "{" in specifiers:
+                declared = _declared("int " + spelling, self.language.attributes)
+                record = self.named_type(specifiers) if "typeof" in specifiers else None
+            else:
+                declared = _declared(f"{specifiers} {spelling}", self.language.attributes)
+                record = self.scope.type_of(declared)
+            if "extern" in specifiers or (declared.callable and not declared.pointer):
+                continue
+            if self._declare(declared, record, "static" in specifiers, initial) and "cleanup" in (
+                whole := self.source(node)
+            ):
+                if cleanup := _CLEANUP.search(whole.partition("=")[0]):
+                    self.arm(f"{cleanup[1]}(&{declared.name})", self.span(node))
+
+    def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
+        name = declared.name
+        aggregate = record is not None and record is not CALLABLE and record is not ENUM and not declared.pointer
+        if static or declared.array or (aggregate and declared.base.startswith("struct ")):
+            if initial is not None and not static:
+                self.value(initial)
+            self.declare_object(declared, record, static)
+            return not static
+        term = self.unknown() if initial is None else self.assigned_value(initial)
+        self.declare(name, record or (self.type if declared.base == "__auto_type" else None), term)
+        return True
+
+    def declare(self, name: str, record: Record | None, term: Term) -> None:
+        self.shadowed.append((name, self.variables.get(name), self.types.get(name), self.objects.pop(name, None)))
+        self.types[name] = record
+        self.set_variable(name, term)
+
+    def declare_object(self, declared: Declared, record: Record | None, static: bool) -> None:
+        name = declared.name
+        self.shadowed.append((name, self.variables.pop(name, None), self.types.get(name), self.objects.get(name)))
+        self.types[name] = record
+        address = (GLOBAL, f"{name}{self.scope.file_mark}:{self.graph.name}") if static else (LOCAL, name)
+        self.objects[name] = Object(address, declared)
+
+    def define(self, name: str, node: Node, arguments: Node) -> Term:
+        texts = split_commas(self.source(arguments)[1:-1])
+        at = self.language.knowledge.definers[name].name
+        if at < len(texts):
+            static = self.text[max(0, node.start_byte - 20) : node.start_byte].rstrip().endswith("static")
+            self.declare_object(Declared(texts[at], ""), None, static)
+        return ANY
+
+    def _if(self, node: Node) -> None:
+        if node.start_byte in self.frame.parsed.loops:
+            self._while(node)
+            return
+        ends: list[Exit] = []
+        while True:
+            children = node.children
+            true, false = self.branch(children[1])
+            self.join(true, alternatives=True)
+            self.statement(children[2])
+            ends.append((self.block, self.variables))
+            if len(children) == 3:
+                ends += false
+                break
+            self.join(false, alternatives=True)
+            node = child(children[3], 1)
+            # A chain of `else if` is flattened, so that its length costs no stack.
+            if node.kind_id not in IF or node.start_byte in self.frame.parsed.loops:
+                self.statement(node)
+                ends.append((self.block, self.variables))
+                break
+        self.join(ends)
+
+    def assigned_in(self, start: int, end: int) -> list[str]:
+        return [first or second for first, second in _ASSIGNED.findall(self.text, start, end)]
+
+    def loop(
+        self,
+        node: Node,
+        body: Node,
+        test: Callable[[], tuple[list[Exit], list[Exit]]] | None,
+        step: Callable[[], object] | None = None,
+    ) -> None:
+        head = self.loop_head(self.assigned_in(node.start_byte, node.end_byte))
+        false: list[Exit] = []
+        if test:
+            true, false = test()
+            self.join(true)
+        left = self._loop_body(body)
+        if step:
+            step()
+        self.loop_back(head)
+        self.join(false + left)
+
+    def _loop_body(self, body: Node) -> list[Exit]:
+        """Ends where `continue` goes, and returns the exits of `break`."""
+        self.breaks.append(Target(len(self.cleanups)))
+        self.continues.append(Target(len(self.cleanups)))
+        self.statement(body)
+        self.join([(self.block, self.variables), *self.continues.pop().exits])
+        return self.breaks.pop().exits
+
+    def _while(self, node: Node) -> None:
+        _, condition, body = node.children[:3]
+        if macro := self.frame.parsed.loops.get(node.start_byte):
+            name, start, end = macro
+            span = self.frame.pinned or span_of(self.frame.offset + node.start_byte, self.frame.offset + end + 1)
+            self.macro_loop(node, body, name, split_commas(self.text[start:end]), span)
+        else:
+            self.loop(node, body, lambda: self.branch(condition))
+
+    def _for(self, node: Node) -> None:
+        opened = self.open_scope(node)
+        start, condition, update, body = map(node.child_by_field_name, ("initializer", "condition", "update", "body"))
+        if start is not None:
+            (self.statement if start.type == "declaration" else self.value)(start)
+        if body is not None:
+            test = (lambda: self.branch(condition)) if condition else None
+            self.loop(node, body, test, (lambda: self.value(update)) if update else None)
+        self.close_scope(opened)
+
+    def _do(self, node: Node) -> None:
+        body, condition = child(node, 1), child(node, 3)
+        if self.source(condition).strip("() \t\n") in ("0", "false"):
+            left = self._loop_body(body)
+            self.join([(self.block, self.variables), *left])
+            return
+        head = self.loop_head(self.assigned_in(node.start_byte, node.end_byte))
+        left = self._loop_body(body)
+        true, false = self.branch(condition)
+        self.join(true)
+        self.loop_back(head)
+        self.join(false + left)
+
+    def _switch(self, node: Node) -> None:
+        _, condition, body = node.children
+        chosen = self.assigned_value(child(condition, 1))
+        entries: dict[int, list[Exit]] = {}
+        default = None
+        for case in _cases(body):
+            label = child(case, 1)
+            if label.type == ":":
+                default = case.id
+                continue
+            ranged = "..." in self.text[label.end_byte : child(case, 2).start_byte]
+            test = self.unknown() if ranged else binary("==", chosen, self.value(label))
+            span = self.frame.pinned or span_of(self.frame.offset + case.start_byte, self.frame.offset + label.end_byte)
+            entries[case.id], false = self.fork(test, span)
+            self.join(false)
+        unmatched = [self.leave()]
+        if default is not None:
+            entries[default], unmatched = unmatched, []
+        self.cases.append(entries)
+        self.breaks.append(Target(len(self.cleanups)))
+        self.statement(body)
+        self.cases.pop()
+        self.join([(self.block, self.variables), *self.breaks.pop().exits, *unmatched])
+
+    def _case(self, node: Node) -> None:
+        entry = self.cases[-1].pop(node.id, []) if self.cases else []
+        self.join([*entry, (self.block, self.variables)], alternatives=True)
+        for inner in node.named_children:
+            self.statement(inner)
+
+    def _jump(self, node: Node) -> None:
+        targets = self.breaks if self.text[node.start_byte] == "b" else self.continues
+        if not targets:
+            raise Unreadable("a `break` or `continue` stands outside any loop that could be read")
+        self.run_cleanups(self.cleanups[targets[-1].cleanups :])
+        targets[-1].exits.append(self.leave())
+
+    def _return(self, node: Node) -> None:
+        result = self.assigned_value(child(node, 1)) if node.child_count > 2 else ANY
+        self.finish(result, self.span(node))
+
+    def finish(self, result: Term, span: Span) -> None:
+        if self.cleanups:
+            self.run_cleanups(self.cleanups)
+        block = self.leave()[0]
+        block.result, block.span = result, span
+
+    def _goto(self, node: Node) -> None:
+        self.goto(self.source(child(node, 1)), node)
+
+    def goto(self, label: str, node: Node) -> None:
+        if self.cleanups and (found := re.search(rf"\b{re.escape(label)}\s*:", self.body.parsed.text)):
+            self.run_cleanups([c for c in self.cleanups if not c.start <= found.start() < c.end])
+        if label in self.labels:
+            self.loop_back(self.labels[label])
+        else:
+            self.gotos.setdefault(label, []).append(self.leave())
+
+    def _label(self, node: Node) -> None:
+        while node.type == "labeled_statement":
+            name = self.source(child(node, 0))
+            self.join([(self.block, self.variables), *self.gotos.pop(name, ())])
+            if self._is_jumped_back_to(name, node.start_byte + len(name)):
+                self.labels[name] = self.loop_head(self.assigned_in(node.start_byte, len(self.text)))
+            node = child(node, node.child_count - 1)
+        self.statement(node)
+
+    def _is_jumped_back_to(self, label: str, start: int) -> bool:
+        text = self.text
+        while (start := text.find(label, start) + 1) > 0:
+            before, after = text[start - 2], text[start + len(label) - 1]
+            if before not in "_>." and not before.isalnum() and after in "; ,)":
+                return True
+        return False
+
+
+def _cases(body: Node) -> list[Node]:
+    """The labels of one switch, also where they stand in a block or after another label."""
+    found = []
+    pending = body.named_children[::-1]
+    while pending:
+        node = pending.pop()
+        if node.kind_id in CASE:
+            found.append(node)
+        if node.kind_id in CASE or node.type in ("labeled_statement", "compound_statement"):
+            pending += node.named_children[::-1]
+    return found
+
+
+handle(
+    Statements.statements,
+    {
+        "expression_statement": Statements._expression_statement,
+        "compound_statement": Statements._block,
+        "declaration": Statements._declaration,
+        "if_statement": Statements._if,
+        "while_statement": Statements._while,
+        "for_statement": Statements._for,
+        "do_statement": Statements._do,
+        "switch_statement": Statements._switch,
+        "case_statement": Statements._case,
+        "break_statement": Statements._jump,
+        "continue_statement": Statements._jump,
+        "return_statement": Statements._return,
+        "goto_statement": Statements._goto,
+        "labeled_statement": Statements._label,
+        "attributed_statement": lambda self, node: self.statement(node.named_children[-1]),
+    },
+)

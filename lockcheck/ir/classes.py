@@ -1,0 +1,22 @@
+"""Lock classes: the name that all instances of a lock share."""
+
+from collections.abc import Container
+
+from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, plain
+
+
+def lock_class(address: Term, containers: Container[str]) -> str:
+    """`struct.field`, a global, or the function that picks the lock; empty if the address does not tell."""
+    while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] == "+"):
+        address = address[2] if address[0] == OP else address[1]
+    tag = address[0]
+    if tag == FIELD:
+        struct, _, field = address[2].partition(".")
+        if (struct in containers or (struct == "?" and address[1][0] in (GLOBAL, FIELD))) and address[1][0] != APPLY:
+            if owner := lock_class(address[1], containers):
+                return f"{owner}.{plain(field)}"
+        return "" if struct == "?" else address[2]  # type: ignore[no-any-return]
+    if tag == APPLY:
+        name, mark, file = address[1].partition("@")
+        return f"{name}(){mark}{file}"
+    return address[1] if tag == GLOBAL else ""  # type: ignore[no-any-return]

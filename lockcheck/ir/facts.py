@@ -1,0 +1,227 @@
+"""What the flow pass learnt about one function: all that is kept once its graph is gone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lockcheck.ir.graph import Flow, Span
+from lockcheck.ir.summary import NO_EFFECT, Lock, Summary
+from lockcheck.ir.terms import Term
+
+Trail = tuple[tuple[Span, str], ...]
+"""Steps along a path through one function."""
+Guards = tuple[tuple[Term, bool], ...]
+"""Tests on the parameters that must go a given way for an event to happen."""
+ASKS_CONTEXT = 100
+"""The doubt of code that runs only after asking whether it may sleep."""
+
+
+class Hold(NamedTuple):
+    """A lock, and the place where this function took it or gave it up."""
+
+    lock: Lock
+    span: Span
+    name: str
+    """The lock as this function spells it."""
+    through: str = ""
+    """The callee that did it, where no primitive did."""
+    borrowed: bool = False
+    """The caller holds it."""
+    flags: Term | None = None
+    reloads: tuple[str, ...] = ()
+    plural: bool = False
+    """A loop did it to many locks."""
+
+
+class Holding(NamedTuple):
+    """The locks at one point, over all paths that reach it."""
+
+    may: tuple[Hold, ...] = ()
+    must: frozenset[str] = frozenset()
+    """The classes that every path holds."""
+    dropped: frozenset[str] = frozenset()
+    """The caller's classes that some path has released."""
+
+
+NOTHING_HELD = Holding()
+
+
+class Site(NamedTuple):
+    """A call."""
+
+    callee: str
+    arguments: tuple[Term, ...]
+    holding: Holding
+    guards: Guards
+    doubt: int
+    """How many tests of run-time state it depends on."""
+    span: Span
+    indirect: bool = False
+    fresh: int = 0
+    """A bit for each argument that points into an object which nobody else has yet."""
+
+
+class Acquisition(NamedTuple):
+    hold: Hold
+    waits: bool
+    holding: Holding
+    guards: Guards
+    doubt: int
+
+
+class Demand(NamedTuple):
+    """An assertion or annotation of a lock that this function did not take itself."""
+
+    lock: Lock
+    name: str
+    guards: Guards
+    doubt: int
+    span: Span
+
+
+class Access(NamedTuple):
+    field: str
+    address: Term
+    write: bool
+    holding: Holding
+    span: Span
+    private: bool
+    """The object is fresh, or about to be freed."""
+    collection: bool = False
+    """A list or table operation."""
+    retargets: bool = False
+    """It sets a pointer to a struct."""
+    replaces: bool = False
+    """The function has read the old pointer."""
+
+
+class Imbalance(NamedTuple):
+    """A path that ends with one lock more or less than it began with."""
+
+    hold: Hold
+    acquired: bool
+    exit: Span
+    trail: Trail
+    counterpart: Span
+    """Where other paths do the opposite; 0 if none does."""
+    on_error: bool
+    everywhere: bool
+    """No path through its operation is balanced."""
+    contradicts: bool
+    """Another failing path differs, and a caller could not tell the two apart."""
+    alone: bool
+    """False for disabled interrupts that only follow an unbalanced lock."""
+
+
+class Fault(NamedTuple):
+    """Something wrong on one path, whoever calls the function."""
+
+    kind: str
+    hold: Hold
+    span: Span
+    trail: Trail
+    detail: str = ""
+
+
+class Section(NamedTuple):
+    """A critical section whose lock and unlock both read the pointer `field`."""
+
+    hold: Hold
+    release: Span
+    field: str
+    others: frozenset[str]
+    """The classes that are held throughout."""
+
+
+class Transition(NamedTuple):
+    field: str
+    old: str
+    """A constant's name or value; `*` if it is not constant, or not tested."""
+    new: str
+    span: Span
+    holding: Holding
+    exchange: bool
+
+
+class Succession(NamedTuple):
+    """Two exchanges that succeed on one path, the second from the state that the first set."""
+
+    field: str
+    states: tuple[str, str, str]
+    first: Span
+    second: Span
+    across: frozenset[str]
+    """The classes that are held from the first to the second."""
+    trail: Trail
+
+
+class GatedWrite(NamedTuple):
+    """A write on a path where the object's exchange then fails."""
+
+    field: str
+    address: Term
+    name: str
+    span: Span
+    state: str
+    old: str
+    gate: Span
+    exit: Span
+    direct: bool
+    """Write and gate both stand in this function's text."""
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    name: str
+    symbol: str
+    path: str
+    span: Span
+    """Of its name."""
+    end: int
+    """The offset just past its body."""
+    static: bool
+    variant: int = 0
+    """Not 0 for what other `#if` arms make of it. Calls are linked to variant 0."""
+    realm: str = ""
+    """The root of its tree. Calls are not linked from one to another."""
+    annotated: tuple[tuple[str, str], ...] = ()
+    """The verb and the lock class of each annotation."""
+    summary: Summary = NO_EFFECT
+    sites: tuple[Site, ...] = ()
+    acquisitions: tuple[Acquisition, ...] = ()
+    demands: tuple[Demand, ...] = ()
+    accesses: tuple[Access, ...] = ()
+    flows: tuple[Flow, ...] = ()
+    imbalances: tuple[Imbalance, ...] = ()
+    undoes: tuple[tuple[str, str, bool], ...] = ()
+    """The callees whose effect it evens out: symbol, lock family, and whether the callee acquires."""
+    faults: tuple[Fault, ...] = ()
+    sections: tuple[Section, ...] = ()
+    transitions: tuple[Transition, ...] = ()
+    successions: tuple[Succession, ...] = ()
+    gated_writes: tuple[GatedWrite, ...] = ()
+
+
+class Registration(NamedTuple):
+    """A handler that a macro at file scope hands to the platform."""
+
+    symbol: str
+    context: str
+    channel: str | None
+    object: str | None
+    span: Span
+
+
+class Unit(NamedTuple):
+    """One analysed file."""
+
+    path: str
+    functions: tuple[Function, ...] = ()
+    inlines: tuple[Function, ...] = ()
+    """The functions of headers that it reaches."""
+    skipped: tuple[tuple[str, str, bool], ...] = ()
+    """Function, reason, and whether the fault is lockcheck's."""
+    flows: tuple[Flow, ...] = ()
+    registrations: tuple[Registration, ...] = ()
+    exports: frozenset[str] = frozenset()
+    documented_guards: tuple[tuple[str, str], ...] = ()
+    """Fields, each with the class of the lock that a comment says protects it."""

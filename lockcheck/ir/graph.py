@@ -1,0 +1,154 @@
+"""One function as a control-flow graph, in static single assignment form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lockcheck.ir.terms import Term
+
+Span = int
+"""A stretch of a file's normalised bytes: its offset and its length, in one number."""
+
+SPAN_BITS = 10
+LONGEST_SPAN = (1 << SPAN_BITS) - 1
+
+
+def span_of(start: int, end: int) -> Span:
+    return start << SPAN_BITS | min(end - start, LONGEST_SPAN)
+
+
+def span_range(span: Span) -> tuple[int, int]:
+    return span >> SPAN_BITS, (span >> SPAN_BITS) + (span & LONGEST_SPAN)
+
+
+class Unreadable(Exception):
+    """A function or file cannot be analysed. The message says why."""
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    callee: str
+    """A primitive's name, a function's symbol, or a slot."""
+    arguments: tuple[Term, ...]
+    result: Term
+    number: int
+    """Of the VALUE that stands for this one execution."""
+    span: Span
+    indirect: bool = False
+    used: bool = True
+    reloads: tuple[str, ...] = ()
+    """The pointer fields that the text of its lock argument reads."""
+
+
+@dataclass(slots=True, eq=False)
+class Read:
+    address: Term
+    span: Span
+    unordered: bool
+    guardable: bool
+    """A lock may well be meant for it: it lies beside one, is a global, or is a collection."""
+
+
+@dataclass(slots=True, eq=False)
+class Write:
+    address: Term
+    value: Term
+    span: Span
+    unordered: bool
+    guardable: bool
+    retargets: bool = False
+    """It sets a pointer to a struct."""
+
+
+@dataclass(slots=True, eq=False)
+class Snapshot:
+    """`value` keeps what `source` is now, before a write changes it."""
+
+    value: Term
+    source: Term
+
+
+@dataclass(slots=True, eq=False)
+class Found:
+    """`value` is an element of a collection, on which no reference was taken."""
+
+    value: Term
+    collection: Term
+    span: Span
+    walk: Span = 0
+    """The loop that goes on from this element, if any."""
+    lookahead: bool = False
+    lockless: bool = False
+
+
+Instruction = Call | Read | Write | Snapshot | Found
+
+
+@dataclass(slots=True, eq=False)
+class Condition:
+    """A test that every path to a block has passed, and the one before it."""
+
+    test: Term
+    truth: bool
+    before: Condition | None
+    depth: int
+
+
+class Block:
+    """Blocks are numbered so that only the edges into a loop's head go backward."""
+
+    __slots__ = ("code", "condition", "first_value", "index", "moves", "result", "span", "successors", "test")
+
+    def __init__(self, index: int, condition: Condition | None) -> None:
+        self.index = index
+        self.condition = condition
+        self.code: list[Instruction] = []
+        self.moves: tuple[tuple[Term, Term], ...] = ()
+        """The PHI terms that are set on leaving, with their values."""
+        self.successors: tuple[Block, ...] = ()
+        """With a `test`, the true one and then the false one. With none and no `result`, the path dies."""
+        self.test: Term | None = None
+        self.result: Term | None = None
+        self.span: Span = 0
+        """Of the test or the return."""
+        self.first_value = 0
+        """On a loop's head: values with this number or a higher one change with each turn."""
+
+
+class Annotation(NamedTuple):
+    verb: str
+    """`acquires`, `releases` or `must_hold`."""
+    lock: Term
+
+
+class Flow(NamedTuple):
+    """A function pointer gets into a slot: from a function's symbol, or from another slot."""
+
+    slot: str
+    source: str
+    from_slot: bool = False
+    initialiser: bool = False
+
+
+def parameter_slot(symbol: str, index: int) -> str:
+    return f"{symbol}#{index}"
+
+
+@dataclass(slots=True, eq=False)
+class Graph:
+    name: str
+    symbol: str
+    """The name, qualified by the file that defines it."""
+    span: Span
+    returns_pointer: bool
+    returns_value: bool = True
+    blocks: list[Block] = field(default_factory=list)
+    names: dict[Term, str] = field(default_factory=dict)
+    """The variable that first held each value, for messages."""
+    annotations: list[Annotation] = field(default_factory=list)
+    flows: list[Flow] = field(default_factory=list)
+    callees: dict[str, str] = field(default_factory=dict)
+    """The functions that it calls and whose body is in reach, each with the file that holds it."""
+    flags: set[int] = field(default_factory=set)
+    """The parameters that are neither pointers nor structs."""

@@ -1,0 +1,81 @@
+"""Sets of integers: an interval with holes. NULL is 0, a valid pointer positive and an error pointer negative."""
+
+from lockcheck.ir.terms import CONST, OP, Term
+
+Range = tuple[int, int, frozenset[int]]
+
+_FAR = 1 << 70
+_NO_HOLES: frozenset[int] = frozenset()
+
+EVERYTHING: Range = (-_FAR, _FAR, _NO_HOLES)
+IS_ZERO: Range = (0, 0, _NO_HOLES)
+NONZERO: Range = (-_FAR, _FAR, frozenset((0,)))
+POSITIVE: Range = (1, _FAR, _NO_HOLES)
+NEGATIVE: Range = (-_FAR, -1, _NO_HOLES)
+NONNEGATIVE: Range = (0, _FAR, _NO_HOLES)
+BOOLEAN: Range = (0, 1, _NO_HOLES)
+
+
+def exactly(value: int) -> Range:
+    return (value, value, _NO_HOLES)
+
+
+def meet(first: Range, second: Range) -> Range | None:
+    """The values in both, or None if there are none."""
+    low, high = max(first[0], second[0]), min(first[1], second[1])
+    holes = first[2] | second[2]
+    if holes:
+        while low in holes:
+            low += 1
+        while high in holes:
+            high -= 1
+        holes = frozenset(hole for hole in holes if low < hole < high)
+    return (low, high, holes) if low <= high else None
+
+
+def contains(values: Range, value: int) -> bool:
+    return values[0] <= value <= values[1] and value not in values[2]
+
+
+def hull(first: Range, second: Range) -> Range:
+    """A range that holds both. A gap at zero is kept, since that is what code tests."""
+    if first == second:
+        return first
+    low, high = min(first[0], second[0]), max(first[1], second[1])
+    holes = frozenset(
+        hole
+        for hole in (0, *first[2], *second[2])
+        if low < hole < high and not contains(first, hole) and not contains(second, hole)
+    )
+    return (low, high, holes)
+
+
+def negated(values: Range) -> Range:
+    return (-values[1], -values[0], frozenset(-hole for hole in values[2]))
+
+
+def constraint(test: Term, truth: bool) -> tuple[Term, Range]:
+    """What the outcome of a test says, as a term and the values that it may have."""
+    while test[0] == OP:
+        _, op, left, right = test
+        value = right[1] if right[0] == CONST else None
+        if op == "==" and value is not None:
+            if value in (0, 1) and left[0] == OP and left[1] in ("==", "<"):
+                test, truth = left, truth == bool(value)
+                continue
+            return left, (value, value, _NO_HOLES) if truth else (-_FAR, _FAR, frozenset((value,)))
+        if op == "<":
+            if value is not None:
+                return left, (-_FAR, value - 1, _NO_HOLES) if truth else (value, _FAR, _NO_HOLES)
+            if left[0] == CONST and left[1] is not None:
+                return right, (left[1] + 1, _FAR, _NO_HOLES) if truth else (-_FAR, left[1], _NO_HOLES)
+        break
+    return test, NONZERO if truth else IS_ZERO
+
+
+def describe(values: Range) -> str:
+    low, high, holes = values
+    if low == high:
+        return f"== {low}"
+    bounds = [f">= {low}"] * (low > -_FAR) + [f"<= {high}"] * (high < _FAR)
+    return " and ".join(bounds + [f"!= {hole}" for hole in sorted(holes)]) or "anything"

@@ -1,0 +1,67 @@
+"""What a caller must know of a function. A summary holds no position, so moving code does not change it."""
+
+from typing import NamedTuple
+
+from lockcheck.ir.ranges import Range
+from lockcheck.ir.terms import Term
+
+
+class Lock(NamedTuple):
+    address: Term
+    """The instance."""
+    cls: str
+    """`struct.field` or a global, qualified by its file; empty if unknown."""
+    kind: str
+    shared: bool = False
+    subclass: str = ""
+    loose: bool = False
+    """It is not known whether, or how many times, it is held. Nothing is concluded from it."""
+    masks: str = ""
+    """How interrupts or bottom halves were disabled along with it."""
+
+    @property
+    def family(self) -> str:
+        """What balance is judged by."""
+        return self.cls or self.kind
+
+
+class Exchange(NamedTuple):
+    """A compare-and-set of a state field."""
+
+    address: Term
+    old: Term
+    new: Term
+    succeeded: bool
+    distance: int = 0
+    """Calls between here and the function whose text names the two states."""
+
+
+class Outcome(NamedTuple):
+    """One way for a call to go. Terms are over the parameters and RESULT."""
+
+    conditions: tuple[tuple[Term, Range], ...]
+    result: Range
+    value: Term | None
+    acquired: tuple[Lock, ...]
+    released: tuple[Lock, ...]
+    exchanges: tuple[Exchange, ...]
+
+
+class Summary(NamedTuple):
+    outcomes: tuple[Outcome, ...] = ()
+    """Empty when every path leaves locks and states as it found them."""
+    never_returns: bool = False
+    value: Term | None = None
+    """The address that it always returns."""
+    fresh: bool = False
+    """It returns an object that it made."""
+    writes: tuple[Term, ...] = ()
+    """Some of what it always writes through its parameters."""
+
+    @property
+    def changes_callers(self) -> bool:
+        """Whether callers in other files deserve a second look for it."""
+        return bool(self.outcomes or self.never_returns or self.value)
+
+
+NO_EFFECT = Summary()

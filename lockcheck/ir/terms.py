@@ -1,0 +1,264 @@
+"""Symbolic values. A term is a tuple that starts with a tag, so that equal values compare and hash equal.
+
+Locals never appear: a variable is replaced by the term that it holds, which is how aliases disappear.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Term = tuple[Any, ...]
+
+CONST = "const"  # (value or None, name)
+PARAM = "param"  # (index): the value on entry
+GLOBAL = "global"  # (qualified name): its address
+FUNCTION = "function"  # (symbol)
+LOCAL = "local"  # (name): its address
+FIELD = "field"  # (pointer, "struct.field"): the member's address
+OUTER = "outer"  # (pointer, "struct.field"): container_of
+LOAD = "load"  # (address)
+INDEX = "index"  # (pointer, index): the element's address
+OP = "op"  # (operator, left, right)
+APPLY = "apply"  # (name, *arguments): a result that is taken to depend on the arguments alone
+VALUE = "value"  # (number): known only by where it arose
+PHI = "phi"  # (number): set by the edge on which a block is entered
+OPAQUE = "opaque"  # (meaning)
+
+ZERO: Term = (CONST, 0, "")
+ONE: Term = (CONST, 1, "")
+ANY: Term = (OPAQUE, "any")
+RESULT: Term = (OPAQUE, "result")
+
+ADDRESSES = frozenset((GLOBAL, FUNCTION, LOCAL, FIELD))
+_STEPS = frozenset((FIELD, OUTER, INDEX))
+_UNARY = frozenset((FIELD, OUTER, LOAD))
+_FOLD: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "<": operator.lt,
+    "/": lambda a, b: a // b if b else 0,
+    "%": lambda a, b: a % b if b else 0,
+    "<<": lambda a, b: a << (b & 63),
+    ">>": lambda a, b: a >> (b & 63),
+}
+_LARGEST = 1 << 64
+
+
+def const(value: int) -> Term:
+    return (CONST, value, "")
+
+
+def member(pointer: Term, field: str) -> Term:
+    if pointer[0] == OUTER and pointer[2] == field:
+        return pointer[1]  # type: ignore[no-any-return]
+    return (FIELD, pointer, field)
+
+
+def outer(pointer: Term, field: str) -> Term:
+    if pointer[0] == FIELD and pointer[2] == field:
+        return pointer[1]  # type: ignore[no-any-return]
+    return (OUTER, pointer, field)
+
+
+def negation(term: Term) -> Term:
+    return binary("==", term, ZERO)
+
+
+def binary(op: str, left: Term, right: Term) -> Term:
+    """`left op right`, folded where that is possible. Every comparison becomes `==` or `<`."""
+    if op not in _FOLD:
+        if op == "!=":
+            return negation(binary("==", left, right))
+        if op == ">":
+            return binary("<", right, left)
+        return negation(binary("<", left, right) if op == ">=" else binary("<", right, left))
+    if left[0] == CONST:
+        if right[0] == CONST:
+            if left[1] is not None and right[1] is not None:
+                value = int(_FOLD[op](left[1], right[1]))
+                return (CONST, value if abs(value) <= _LARGEST else value % _LARGEST, "")
+            if op == "==" and left[2] and right[2]:
+                return ONE if left[2] == right[2] else ZERO
+        if op in ("==", "&", "|") and (right[0] != CONST or left[1] is not None):
+            left, right = right, left
+    elif op == "==" and right[0] != CONST:
+        if left == right and not mentions(left, ANY):
+            return ONE
+        if repr(left) > repr(right):
+            left, right = right, left
+    if op == "&" and right[0] == CONST and right[1] and left[0] == OP and left[3][0] == CONST and left[3][1]:
+        return _masked(left, right)
+    return (OP, op, left, right)
+
+
+def _masked(inner: Term, mask: Term) -> Term:
+    """A test of bits that were just set or cleared."""
+    common = inner[3][1] & mask[1]
+    if inner[1] == "|" and common in (0, mask[1]):
+        return const(common) if common else binary("&", inner[2], mask)
+    if inner[1] == "&":
+        return binary("&", inner[2], const(common)) if common else ZERO
+    return (OP, "&", inner, mask)
+
+
+def rewrite(term: Term, leaf: Callable[[Term], Term]) -> Term:
+    """`term` with every leaf passed through `leaf`, simplified again."""
+    tag = term[0]
+    if tag == FIELD:
+        return member(rewrite(term[1], leaf), term[2])
+    if tag == LOAD:
+        return (LOAD, rewrite(term[1], leaf))
+    if tag == CONST:
+        return term
+    if tag == OUTER:
+        return outer(rewrite(term[1], leaf), term[2])
+    if tag == OP:
+        return binary(term[1], rewrite(term[2], leaf), rewrite(term[3], leaf))
+    if tag == INDEX:
+        return (INDEX, rewrite(term[1], leaf), rewrite(term[2], leaf))
+    if tag == APPLY:
+        return (APPLY, term[1], *[rewrite(argument, leaf) for argument in term[2:]])
+    return leaf(term)
+
+
+def with_arguments(term: Term, arguments: tuple[Term, ...], result: Term = ANY) -> Term:
+    """A callee's term as its caller sees it."""
+
+    def leaf(part: Term) -> Term:
+        if part[0] == PARAM:
+            return arguments[part[1]] if part[1] < len(arguments) else ANY  # type: ignore[no-any-return]
+        return result if part == RESULT else part
+
+    return rewrite(term, leaf)
+
+
+def replace(term: Term, replacements: Mapping[Term, Term]) -> Term:
+    """`term` with whole subterms replaced, the outermost first."""
+    if (found := replacements.get(term)) is not None:
+        return found
+    tag = term[0]
+    if tag == FIELD:
+        return member(replace(term[1], replacements), term[2])
+    if tag == LOAD:
+        return (LOAD, replace(term[1], replacements))
+    if tag == OUTER:
+        return outer(replace(term[1], replacements), term[2])
+    if tag == OP:
+        left, right = replace(term[2], replacements), replace(term[3], replacements)
+        return term if left is term[2] and right is term[3] else binary(term[1], left, right)
+    if tag == INDEX:
+        return (INDEX, replace(term[1], replacements), replace(term[2], replacements))
+    if tag == APPLY:
+        return (APPLY, term[1], *[replace(argument, replacements) for argument in term[2:]])
+    return term
+
+
+def parts(term: Term) -> list[Term]:
+    """`term` and all its subterms."""
+    found = [term]
+    for part in found:
+        tag = part[0]
+        if tag in _UNARY:
+            found.append(part[1])
+        elif tag in (OP, APPLY):
+            found += part[2:]
+        elif tag == INDEX:
+            found += part[1:]
+    return found
+
+
+def mentions(term: Term, part: Term) -> bool:
+    return part in parts(term)
+
+
+def exported(term: Term) -> Term:
+    """`term` with ANY for whatever means nothing outside its function."""
+    return rewrite(term, lambda leaf: ANY if leaf[0] in (VALUE, PHI, LOCAL) else leaf)
+
+
+def is_exportable(term: Term) -> bool:
+    return all(part[0] not in (VALUE, PHI, LOCAL, OPAQUE) for part in parts(term))
+
+
+def object_of(address: Term) -> Term:
+    """The pointer to the allocation that `address` lies in."""
+    while address[0] in _STEPS:
+        address = address[1]
+    return address
+
+
+def root_of(term: Term) -> Term:
+    """Where the access path starts, through loads too."""
+    while term[0] in _STEPS or term[0] == LOAD:
+        term = term[1]
+    return term
+
+
+def place_name(address: Term) -> str | None:
+    """The innermost `struct.field`, or the global, that `address` points to."""
+    while address[0] == INDEX:
+        address = address[1][1] if address[1][0] == LOAD else address[1]
+    if address[0] == FIELD:
+        return address[2]  # type: ignore[no-any-return]
+    return address[1] if address[0] == GLOBAL else None
+
+
+def surely_distinct(first: Term, second: Term) -> bool:
+    """Whether two addresses are the same path from different parameters, globals or constant indices."""
+    while first[0] == second[0]:
+        tag = first[0]
+        if tag in (PARAM, GLOBAL):
+            return first != second
+        if tag == INDEX:
+            if first[2][0] == second[2][0] == CONST and first[2] != second[2]:
+                return True
+        elif tag not in _UNARY or first[2:] != second[2:]:
+            return False
+        first, second = first[1], second[1]
+    return False
+
+
+def plain(name: str) -> str:
+    """A qualified name without the marks of the files that define it."""
+    return name if "@" not in name else ".".join(part.partition("@")[0] for part in name.split("."))
+
+
+def spell(term: Term, names: Mapping[Term, str]) -> str:
+    """`term` as C, with the variables that `names` gives."""
+    if term in names:
+        return names[term]
+    tag = term[0]
+    if tag == CONST:
+        return term[2] or str(term[1])  # type: ignore[no-any-return]
+    if tag in (GLOBAL, LOCAL, FIELD, INDEX):
+        return "&" + spell_place(term, names)
+    if tag == LOAD:
+        return spell_place(term[1], names)
+    if tag == FUNCTION:
+        return plain(term[1])
+    if tag == OUTER:
+        return f"container_of({spell(term[1], names)})"
+    if tag == OP:
+        return f"({spell(term[2], names)} {term[1]} {spell(term[3], names)})"
+    if tag == APPLY:
+        return f"{plain(term[1])}({', '.join(spell(argument, names) for argument in term[2:])})"
+    return "..." if term == ANY else f"<{term[1]}>" if tag == OPAQUE else f"<{tag} {term[1]}>"
+
+
+def spell_place(address: Term, names: Mapping[Term, str]) -> str:
+    """What `address` points to, as C."""
+    tag = address[0]
+    if tag in (GLOBAL, LOCAL):
+        return plain(address[1])
+    if tag not in (FIELD, INDEX):
+        return "*" + spell(address, names)
+    base = spell(address[1], names)
+    if tag == INDEX:
+        return f"{base.removeprefix('&')}[{spell(address[2], names)}]"
+    field = plain(address[2]).rpartition(".")[2]
+    return f"{base[1:]}.{field}" if base.startswith("&") else f"{base}->{field}"

@@ -1,0 +1,205 @@
+"""Tells a function that hands a lock over by design from one that loses it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function, Imbalance, Site
+from lockcheck.ir.terms import LOAD, PARAM, root_of
+from lockcheck.program.symbols import Symbols
+
+Effect = tuple[str, str, bool]
+"""A function's symbol, a lock family, and whether the function acquires it."""
+
+_TAKING = (
+    "lock|acquire|begin|start|enter|grab|claim|down|pause|freeze|disable|prepare|pre|get|hold|take|open|first|save"
+)
+_GIVING = (
+    "unlock|release|end|stop|exit|ungrab|unclaim|up|resume|unfreeze|thaw|enable|finish|post|put|drop|leave|done|restore"
+)
+_SAYS = {
+    True: re.compile(rf"(?:^|_)(?:{_TAKING}|\w*(?<!un)(?<![bc])lock|locks)(?:_|\d|$)", re.I),
+    False: re.compile(rf"(?:^|_)(?:{_GIVING}|\w*unlock|unlocks)(?:_|\d|$)", re.I),
+}
+_LOCKS = {
+    True: re.compile(r"(?<!un)(?<![bc])lock(?!ed)|acquire|_begin", re.I),
+    False: re.compile(r"unlock(?!ed)|_end$", re.I),
+}
+_FEW_CALLS = 3
+
+
+class Culprit(NamedTuple):
+    function: Function
+    imbalance: Imbalance
+    doubt: str
+    """Why unread code may explain it; empty if there is no reason to think so."""
+
+
+class Blame:
+    def __init__(self, symbols: Symbols, earlier: Blame | None = None) -> None:
+        self.symbols = symbols
+        self.uneven = [function for function in symbols.functions if function.imbalances]
+        self.contracts: set[Effect] = set(earlier.contracts) if earlier else set()
+        self._undone: dict[tuple[str, bool], set[str]] = {}
+        for function in symbols.functions:
+            for name, family, acquires in function.undoes:
+                callee = symbols.resolve(name, function)
+                self._undone.setdefault((callee.symbol if callee else name, acquires), set()).add(family)
+        self._by_effect: dict[tuple[str, bool], list[Function]] = {}
+        for function in self.uneven:
+            for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
+                self._by_effect.setdefault(effect, []).append(function)
+        for is_contract in (self._is_declared, self._has_partner):
+            for function in self.uneven:
+                for imbalance in function.imbalances:
+                    if _effect(function, imbalance) not in self.contracts and is_contract(function, imbalance):
+                        self._accept(function, imbalance)
+
+    def _is_declared(self, function: Function, imbalance: Imbalance) -> bool:
+        """A caller undoes it, or an annotation announces it."""
+        lock = imbalance.hold.lock
+        families = self._undone.get((function.symbol, imbalance.acquired), ())
+        if lock.family in families or (families and not self._has_fixed_class(imbalance)):
+            return True
+        verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
+        return any(said == verb and (opposite, cls) not in function.annotated for said, cls in function.annotated)
+
+    def _has_partner(self, function: Function, imbalance: Imbalance) -> bool:
+        """Another function does the opposite, and the two look like a pair."""
+        family, acquired = imbalance.hold.lock.family, imbalance.acquired
+        is_mask = imbalance.hold.lock.cls == imbalance.hold.lock.kind
+        if imbalance.on_error and acquired and imbalance.counterpart:
+            return False
+        for other in self._by_effect.get((family, not acquired), ()):
+            nearby = other.path == function.path or (not is_mask and not other.static and not function.static)
+            if other.symbol != function.symbol and (
+                nearby or os.path.dirname(other.path) == os.path.dirname(function.path)
+            ):
+                named = _SAYS[acquired].search(function.name) and _SAYS[not acquired].search(other.name)
+                if _differ_by_a_word(function.name, other.name) and (named or not imbalance.counterpart):
+                    if named or not self._undone.get((other.symbol, not acquired)):
+                        return True
+                if other.path == function.path and not is_mask and imbalance.everywhere:
+                    orphan = not self._undone.get((other.symbol, not acquired))
+                    if orphan and any(i.everywhere and i.hold.lock.family == family for i in other.imbalances):
+                        return True
+        return False
+
+    def _accept(self, function: Function, imbalance: Imbalance) -> None:
+        """What a contract passes on from its callees is a contract there too."""
+        pending = [(function, imbalance)]
+        while pending:
+            function, imbalance = pending.pop()
+            effect = _effect(function, imbalance)
+            if effect not in self.contracts:
+                self.contracts.add(effect)
+                for variant in self.symbols.variants(function.symbol):
+                    for same in variant.imbalances:
+                        if _effect(variant, same) == effect:
+                            pending += self._origins(variant, same)
+
+    def _origins(self, function: Function, imbalance: Imbalance) -> list[tuple[Function, Imbalance]]:
+        callee = self.symbols.resolve(imbalance.hold.through, function) if imbalance.hold.through else None
+        if callee is None:
+            return []
+        alike = [inner for inner in callee.imbalances if inner.acquired == imbalance.acquired]
+        same = [inner for inner in alike if inner.hold.lock.family == imbalance.hold.lock.family]
+        return [(callee, inner) for inner in same or (i for i in alike if not self._has_fixed_class(i))]
+
+    def _has_fixed_class(self, imbalance: Imbalance) -> bool:
+        """A caller may know a better class for a lock that is passed by pointer, or lies in a generic struct."""
+        lock = imbalance.hold.lock
+        generic = lock.cls.partition(".")[0] in self.symbols.knowledge.names.containers
+        return bool(lock.cls) and lock.address[0] != LOAD and not generic and "()" not in lock.cls
+
+    def _is_unexplained(self, function: Function, imbalance: Imbalance) -> bool:
+        return _effect(function, imbalance) not in self.contracts
+
+    def faulty(self) -> dict[str, frozenset[str]]:
+        """For each function with an effect that is no contract, the families of those locks."""
+        found = {}
+        for function in self.uneven:
+            families = frozenset(i.hold.lock.family for i in function.imbalances if self._is_unexplained(function, i))
+            if families and function.variant == 0:
+                found[function.symbol] = families
+        return found
+
+    def _starts_here(self, function: Function) -> Iterator[Imbalance]:
+        for imbalance in function.imbalances:
+            if imbalance.alone and not imbalance.hold.lock.loose:
+                if self._is_unexplained(function, imbalance):
+                    if not any(self._is_unexplained(*origin) for origin in self._origins(function, imbalance)):
+                        yield imbalance
+                elif imbalance.contradicts and self._keeps_it_on_success(function, imbalance):
+                    yield imbalance
+
+    def _keeps_it_on_success(self, function: Function, imbalance: Imbalance) -> bool:
+        family = imbalance.hold.lock.family
+        return any(i.acquired and not i.on_error and i.hold.lock.family == family for i in function.imbalances)
+
+    def culprits(self) -> Iterator[Culprit]:
+        for function in self.uneven:
+            for imbalance in self._starts_here(function):
+                if self.symbols.knowledge.kinds.get(imbalance.hold.lock.kind, None) is None or self._is_owned(
+                    imbalance
+                ):
+                    yield Culprit(function, imbalance, self._doubt(function, imbalance))
+
+    def _is_owned(self, imbalance: Imbalance) -> bool:
+        """A counting semaphore is handed over freely, so only an error path that differs from the rest is suspect."""
+        owned = self.symbols.knowledge.kinds[imbalance.hold.lock.kind].owned
+        return owned or (imbalance.acquired and imbalance.on_error and not imbalance.everywhere)
+
+    def _doubt(self, function: Function, imbalance: Imbalance) -> str:
+        acquired = imbalance.acquired
+        for site in self._unread_sites(function, imbalance):
+            if _LOCKS[not acquired].search(site.callee):
+                return f"`{site.callee.partition('@')[0]}` was not read, and may {'release' if acquired else 'take'} it"
+        if imbalance.everywhere and not imbalance.counterpart:
+            is_small = len(function.sites) <= _FEW_CALLS and not function.accesses
+            if _LOCKS[acquired].search(function.name) or (is_small and _SAYS[acquired].search(function.name)):
+                if not (function.static and self.symbols.direct_callers(function.symbol)):
+                    return "no caller that undoes it was read"
+        return ""
+
+    def _unread_sites(self, function: Function, imbalance: Imbalance) -> Iterator[Site]:
+        """The calls that were not followed, and were handed the lock's object."""
+        root = root_of(imbalance.hold.lock.address)
+        for site in function.sites:
+            if site.indirect or not (
+                site.callee in self.symbols.knowledge.calls or self.symbols.resolve(site.callee, function)
+            ):
+                if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
+                    yield site
+
+    def open_questions(self, named: Container[str]) -> list[tuple[str, str, bool]]:
+        """The unread code that could clear a named file: where to start, a name, and whether its body is wanted."""
+        questions = []
+        for function in self.uneven:
+            if function.path in named:
+                for imbalance in function.imbalances:
+                    if self._is_unexplained(function, imbalance) and not imbalance.hold.lock.loose:
+                        sites = self._unread_sites(function, imbalance)
+                        questions += [(function.path, s.callee, True) for s in sites if s.callee.isidentifier()]
+                        questions += [(function.path, name, False) for name in self._public_names(function)]
+        return list(dict.fromkeys(questions))
+
+    def _public_names(self, function: Function) -> list[str]:
+        """The names by which other files can reach a function's effect."""
+        queue = [function]
+        for current in queue:
+            if len(queue) < 20:
+                queue += [f for f in self.symbols.direct_callers(current.symbol) if f.imbalances and f not in queue]
+        return [f.name for f in queue if not f.static or f.path.endswith(".h")]
+
+
+def _effect(function: Function, imbalance: Imbalance) -> Effect:
+    return function.symbol, imbalance.hold.lock.family, imbalance.acquired
+
+
+def _differ_by_a_word(first: str, second: str) -> bool:
+    one, other = (set(name.lower().split("_")) - {""} for name in (first, second))
+    return len(one - other) <= 1 and len(other - one) <= 1 and bool(one & other)

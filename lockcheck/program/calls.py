@@ -1,0 +1,82 @@
+"""The call graph: direct calls, calls through pointers, and functions that are handed over to be called."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function, Site
+from lockcheck.ir.graph import parameter_slot
+from lockcheck.ir.terms import ANY, FUNCTION, Term
+from lockcheck.program.pointers import Pointers
+from lockcheck.program.symbols import Symbols
+
+CROWDED = 24
+"""A slot with more targets than this says little about any one call."""
+_HOPELESS = 64
+
+
+class Edge(NamedTuple):
+    caller: Function
+    site: Site
+    callee: Function
+    arguments: tuple[Term, ...]
+    """As the callee gets them."""
+    choices: int = 0
+    """How many functions the pointer can hold; 0 for a direct call."""
+    last_put: bool = False
+    """The callee runs only when the last reference goes."""
+
+    @property
+    def is_through_parameter(self) -> bool:
+        """Which function that is depends on the caller's caller, and the call is drawn from there as well."""
+        return self.site.indirect and "#" in self.site.callee
+
+
+class CallGraph:
+    def __init__(self, symbols: Symbols, pointers: Pointers) -> None:
+        self.symbols = symbols
+        self.pointers = pointers
+        self.called_slots = {site.callee for f in symbols.functions for site in f.sites if site.indirect}
+        self._invoked = self._invoked_parameters()
+        self.callers: dict[Function, list[Edge]] = {}
+        for function in symbols.functions:
+            for site in function.sites:
+                for edge in self.edges(function, site):
+                    self.callers.setdefault(edge.callee, []).append(edge)
+
+    def _invoked_parameters(self) -> set[str]:
+        """The parameters whose function is called before the return, there or in a callee, and under its locks."""
+        invoked = {
+            site.callee
+            for function in self.symbols.functions
+            for site in function.sites
+            if site.indirect and "#" in site.callee and not site.holding.dropped
+        }
+        for _ in range(4):
+            invoked |= {
+                slot for slot, onward in self.pointers.copies.items() if "#" in slot and not invoked.isdisjoint(onward)
+            }
+        return invoked
+
+    def is_followed(self, slot: str) -> bool:
+        return slot in self.called_slots and 0 < len(self.pointers.of(slot)) <= _HOPELESS
+
+    def edges(self, caller: Function, site: Site) -> Iterator[Edge]:
+        resolve, arguments = self.symbols.resolve, site.arguments
+        if site.indirect:
+            targets = self.pointers.of(site.callee)
+            if len(targets) <= _HOPELESS:
+                yield from (Edge(caller, site, t, arguments, len(targets)) for t in targets if t.realm == caller.realm)
+        elif callee := resolve(site.callee, caller):
+            if site.callee not in self.symbols.knowledge.calls:
+                yield Edge(caller, site, callee, arguments)
+                for index, argument in enumerate(arguments):
+                    if argument[0] == FUNCTION and parameter_slot(callee.symbol, index) in self._invoked:
+                        if handed := resolve(argument[1], caller):
+                            yield Edge(caller, site, handed, ())
+                return
+        if not site.indirect and (primitive := self.symbols.knowledge.calls.get(site.callee)):
+            index = primitive.calls
+            if index is not None and index < len(arguments) and arguments[index][0] == FUNCTION:
+                if handed := resolve(arguments[index][1], caller):
+                    passed = tuple(arguments[at] if 0 <= at < len(arguments) else ANY for at in primitive.passes)
+                    yield Edge(caller, site, handed, passed, last_put=primitive.last_put)

@@ -1,0 +1,260 @@
+"""What a call may do, however deep: take a lock, sleep, or wait for deferred code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lockcheck.ir.classes import lock_class
+from lockcheck.ir.facts import ASKS_CONTEXT, Function, Guards, Holding, Site
+from lockcheck.ir.graph import Span
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import (
+    ADDRESSES,
+    ANY,
+    CONST,
+    GLOBAL,
+    OP,
+    PARAM,
+    ZERO,
+    Term,
+    binary,
+    const,
+    is_exportable,
+    parts,
+    plain,
+    root_of,
+    with_arguments,
+)
+from lockcheck.primitives.schema import Primitive
+from lockcheck.program.calls import CROWDED, CallGraph, Edge
+from lockcheck.program.handlers import object_name
+from lockcheck.program.places import Place, Step
+
+ACQUIRE, SLEEP, WAIT = "acquire", "sleep", "wait"
+IRQ, BH = 1, 2
+DEAREST = 14
+"""Each call and each doubt costs one. A dearer chain is more likely infeasible than not, and is not followed."""
+_MOST_PER_FUNCTION = 96
+_MOST_GUARDS = 3
+_LARGEST_ADDRESS = 8
+_NONE: frozenset[str] = frozenset()
+_NO_LOCK = Lock(ANY, "", "")
+
+
+class Effect(NamedTuple):
+    what: str
+    lock: Lock
+    """For a wait: the object as `address`, its name as `cls`, and the channel as `kind`."""
+    guards: Guards
+    dropped: frozenset[str]
+    """The classes of the caller's locks that are released first."""
+    masked: int = 0
+    """IRQ and BH, where they were disabled on the way."""
+
+
+class Chain(NamedTuple):
+    """How a function comes to have an effect."""
+
+    cost: int
+    doubt: int
+    """How many tests of run-time state, and choices among function pointers, it rests on."""
+    function: Function
+    span: Span
+    label: str
+    """At the end of the chain: the primitive, or the lock as it is spelt there."""
+    edge: Edge | None = None
+    rest: Chain | None = None
+
+    def links(self) -> Iterator[Chain]:
+        link: Chain | None = self
+        while link is not None:
+            yield link
+            link = link.rest
+
+    @property
+    def end(self) -> Chain:
+        return self.rest.end if self.rest else self
+
+    @property
+    def inner_doubt(self) -> int:
+        """The doubt past the first function, whose own tests the flow pass has weighed against its locks."""
+        if self.edge is None:
+            return 0 if self.doubt < ASKS_CONTEXT else self.doubt
+        return self.doubt - (self.edge.site.doubt if self.edge.site.doubt < ASKS_CONTEXT else 0)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.function, self.span)
+
+    def edges(self) -> list[Edge]:
+        return [link.edge for link in self.links() if link.edge]
+
+    def steps(self, last: str) -> list[Step]:
+        """Each call, and then the effect with the message `last`."""
+        return [Step(link.place, describe(link.edge) if link.edge else last) for link in self.links()]
+
+
+def describe(edge: Edge) -> str:
+    name, called = edge.callee.name, plain(edge.site.callee)
+    if edge.site.indirect:
+        return f"calls `{name}` through " + ("a pointer" if "#" in called else f"`{called}`")
+    if edge.last_put:
+        return f"`{called}` calls `{name}` on the last reference"
+    return f"calls `{name}`" if called == name else f"`{called}` calls `{name}`"
+
+
+def masks(holding: Holding) -> int:
+    """What may be disabled. Disabled interrupts keep bottom halves out as well."""
+    found = 0
+    for hold in holding.may:
+        kind = hold.lock.kind
+        found |= IRQ | BH if kind == "irq" else BH if kind == "bh" or hold.lock.cls == "rcu_bh" else 0
+    return found
+
+
+class Effects:
+    def __init__(self, graph: CallGraph) -> None:
+        self.graph = graph
+        self.knowledge = graph.symbols.knowledge
+        self._blocking = const(self.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
+        self.of: dict[Function, dict[Effect, Chain]] = {}
+        queues: list[list[tuple[Effect, Chain]]] = [[] for _ in range(DEAREST + 1)]
+        for function in graph.symbols.functions:
+            for holding, effect, chain in self.direct(function):
+                self._offer(queues, _through(effect, holding), chain)
+        # Cheapest first, so that each effect keeps its most convincing chain.
+        for queue in queues:
+            for effect, chain in queue:
+                if self.of[chain.function][effect] is chain:
+                    for edge in graph.callers.get(chain.function, ()):
+                        if not edge.is_through_parameter and (lifted := self.lift(edge, effect, chain)):
+                            self._offer(queues, _through(lifted[0], edge.site.holding), lifted[1])
+            queue.clear()
+
+    def _offer(self, queues: list[list[tuple[Effect, Chain]]], effect: Effect, chain: Chain) -> None:
+        if chain.cost <= DEAREST:
+            known = self.of.setdefault(chain.function, {})
+            other = known.get(effect)
+            if (len(known) < _MOST_PER_FUNCTION or effect.what == SLEEP) if other is None else chain.cost < other.cost:
+                known[effect] = chain
+                queues[chain.cost].append((effect, chain))
+
+    def direct(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
+        """The effects of the function's own primitives, each with the locks that are held there."""
+        kinds, primitives = self.knowledge.kinds, self.knowledge.calls
+        for hold, waits, holding, guards, doubt in function.acquisitions:
+            kind = kinds[hold.lock.kind]
+            if waits and kind.excludes:
+                chain = Chain(doubt, doubt, function, hold.span, hold.name)
+                yield holding, Effect(ACQUIRE, hold.lock, guards, _NONE, _own_mask(hold.lock)), chain
+                if kind.sleeps:
+                    yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), chain._replace(label=f"taking `{hold.name}`")
+        for site in function.sites:
+            if not site.indirect and (primitive := primitives.get(site.callee)):
+                chain = Chain(site.doubt, site.doubt, function, site.span, f"`{site.callee}`")
+                for effect in self._of_primitive(primitive, site):
+                    named = effect.what == ACQUIRE
+                    yield site.holding, effect, chain._replace(label=plain(effect.lock.cls)) if named else chain
+
+    def _of_primitive(self, primitive: Primitive, site: Site) -> Iterator[Effect]:
+        def argument(index: int | None) -> Term:
+            return site.arguments[index] if index is not None and index < len(site.arguments) else ANY
+
+        address = argument(primitive.lock) if primitive.named is None else (GLOBAL, primitive.named)
+        cls = lock_class(address, self.knowledge.names.containers)
+        dropped = frozenset((cls or "?", "irq", "bh")) if primitive.drops else _NONE
+        test = None
+        if primitive.gfp is not None:
+            test = binary("&", argument(primitive.gfp), self._blocking)
+        elif primitive.sleeps_if is not None:
+            test = argument(primitive.sleeps_if)
+        if primitive.sleeps or primitive.takes or (test is not None and _truth(test)):
+            yield Effect(SLEEP, _NO_LOCK, site.guards, dropped)
+        elif test is not None and _truth(test) is None and _is_of_parameters(test):
+            yield Effect(SLEEP, _NO_LOCK, (*site.guards, (test, True)), dropped)
+        for name in primitive.takes:
+            yield Effect(ACQUIRE, Lock((GLOBAL, name), name, "mutex"), site.guards, _NONE)
+        if primitive.takes_own and cls:
+            lock = Lock(address, cls, primitive.takes_own, masks=primitive.masks or "")
+            yield Effect(ACQUIRE, lock, site.guards, _NONE, _own_mask(lock))
+        if primitive.waits_for:
+            awaited = argument(primitive.object)
+            name = object_name(awaited) if primitive.object is not None and primitive.waits_for != "thread" else None
+            folder = "" if name or awaited[0] == PARAM else "*"
+            yield Effect(WAIT, Lock(awaited, name or folder, primitive.waits_for), site.guards, _NONE)
+
+    def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
+        """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""
+        site, arguments = edge.site, edge.arguments
+        doubt = site.doubt + edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
+        guards = site.guards
+        for test, wanted in effect.guards:
+            mine = with_arguments(test, arguments)
+            truth = _truth(mine)
+            if truth is None:
+                if _is_of_parameters(mine):
+                    if (mine, not wanted) in guards:
+                        return None
+                    guards = guards if (mine, wanted) in guards else (*guards, (mine, wanted))
+                elif self.is_gfp_test(test):
+                    return None
+                else:
+                    doubt += 1
+            elif truth != wanted:
+                return None
+        if len(guards) > _MOST_GUARDS:
+            doubt += 1
+            guards = guards[-_MOST_GUARDS:]
+        lock = effect.lock
+        if lock.address is not ANY and lock.address[0] != GLOBAL:
+            address = with_arguments(lock.address, arguments)
+            if effect.what == WAIT:
+                cls = lock.cls or object_name(address) or ""
+            elif lock.cls and lock.cls.partition(".")[0] not in self.knowledge.names.containers:
+                cls = lock.cls
+            else:
+                cls = lock_class(address, self.knowledge.names.containers) or lock.cls
+            lock = Lock(address, cls, *lock[2:])
+        lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
+        return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, site.span, "", edge, chain)
+
+    def is_gfp_test(self, test: Term) -> bool:
+        return test[0] == OP and test[3] == self._blocking
+
+
+def _through(effect: Effect, holding: Holding) -> Effect:
+    """An effect as seen from the function's entry, where it was seen from a point inside."""
+    what, lock, guards, dropped, masked = effect
+    if holding.may:
+        dropped = dropped and dropped - {hold.lock.family for hold in holding.may if not hold.borrowed}
+        if what == ACQUIRE:
+            masked |= masks(holding)
+    if holding.dropped:
+        dropped = dropped | holding.dropped
+    address = lock.address
+    if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address):
+        lock = Lock(ANY, *lock[1:])
+    return Effect(what, lock, guards, dropped, masked)
+
+
+def _is_worth_following(address: Term) -> bool:
+    return root_of(address)[0] in (PARAM, GLOBAL) and len(parts(address)) <= _LARGEST_ADDRESS and is_exportable(address)
+
+
+def _own_mask(lock: Lock) -> int:
+    return 0 if not lock.masks else BH if lock.masks == "bh" else IRQ | BH
+
+
+def _truth(test: Term) -> bool | None:
+    if test[0] == CONST:
+        return None if test[1] is None else bool(test[1])
+    if test[0] == OP and test[1] == "==" and test[3][:2] == ZERO[:2]:
+        inner = _truth(test[2])
+        return None if inner is None else not inner
+    return True if test[0] in ADDRESSES else None
+
+
+def _is_of_parameters(test: Term) -> bool:
+    found = parts(test)
+    return len(found) < 30 and all(p[0] in (PARAM, CONST, OP) for p in found) and any(p[0] == PARAM for p in found)

@@ -1,0 +1,65 @@
+"""Functions that the platform calls: in which context, and through what they can be waited for."""
+
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import parameter_slot
+from lockcheck.ir.terms import FIELD, FUNCTION, PARAM, Term, place_name, plain
+from lockcheck.program.places import Place
+from lockcheck.program.pointers import Pointers
+from lockcheck.program.symbols import Symbols
+
+
+class Handler(NamedTuple):
+    function: Function
+    context: str | None
+    channel: str | None
+    object: str | None
+    """The field or global by which it is waited for."""
+    how: str
+    """The call, macro or slot that registers it."""
+    at: Place
+    holds: tuple[str, ...] = ()
+    under: str | None = None
+
+
+def object_name(address: Term) -> str | None:
+    """A name for a work item or timer, which is the same for the item and for the platform's structs inside it."""
+    inner = address
+    while inner[0] == FIELD and "@" not in inner[2] and inner[2].rpartition(".")[2] == "work" and place_name(inner[1]):
+        inner = inner[1]
+    return place_name(inner)
+
+
+def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
+    knowledge = symbols.knowledge
+    registering = {name: primitive.registers for name, primitive in knowledge.calls.items() if primitive.registers}
+    found = []
+    for function in symbols.functions:
+        for site in function.sites:
+            for entry in registering.get(site.callee, ()):
+                arguments = site.arguments
+                if site.indirect or max(entry.function, entry.object or 0) >= len(arguments):
+                    continue
+                name = None if entry.object is None else object_name(arguments[entry.object])
+                at = Place(function, site.span)
+                targets = _functions(arguments[entry.function], function, symbols, pointers)
+                found += [Handler(target, entry.context, entry.channel, name, site.callee, at) for target in targets]
+    for path, unit in symbols.units.items():
+        for symbol, context, channel, name, _ in unit.registrations:
+            if target := symbols.resolve_from(symbol, path, None):
+                found.append(Handler(target, context, channel, name, "its definition", Place(target, target.span)))
+    for slot, functions in pointers.targets.items():
+        if known := knowledge.slots.get(slot):
+            found += [
+                Handler(f, known.context, known.channel, None, plain(slot), Place(f, f.span), known.holds, known.under)
+                for f in functions
+            ]
+    return found
+
+
+def _functions(pointer: Term, function: Function, symbols: Symbols, pointers: Pointers) -> list[Function]:
+    if pointer[0] == PARAM:
+        return list(pointers.of(parameter_slot(function.symbol, pointer[1])))
+    target = symbols.resolve(pointer[1], function) if pointer[0] == FUNCTION else None
+    return [target] if target else []

@@ -1,0 +1,173 @@
+"""The program as rules see it. Each view is worked out when it is first asked for."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Access, Function, Hold, Holding, Succession, Transition
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import Term
+from lockcheck.primitives.schema import Kind
+from lockcheck.program.blame import Blame, Culprit
+from lockcheck.program.calls import CallGraph, Edge
+from lockcheck.program.effects import ACQUIRE, DEAREST, Chain, Effect, Effects
+from lockcheck.program.entry import EntryLocks
+from lockcheck.program.handlers import Handler, find_handlers
+from lockcheck.program.order import Dependency, LockOrder
+from lockcheck.program.pointers import Pointers
+from lockcheck.program.sharing import is_private
+from lockcheck.program.symbols import Symbols
+
+_UNKNOWN_KIND = Kind(excludes=False)
+
+
+class Encounter(NamedTuple):
+    """An effect that happens while the function at the start of its chain holds locks."""
+
+    holds: tuple[Hold, ...]
+    """Those that are still held by then, outermost first."""
+    effect: Effect
+    chain: Chain
+    holding: Holding
+
+
+class Program:
+    def __init__(self, symbols: Symbols, blame: Blame) -> None:
+        self.symbols = symbols
+        self.knowledge = symbols.knowledge
+        self.functions = symbols.functions
+        self._blame = blame
+
+    def culprits(self) -> Iterator[Culprit]:
+        """The paths that end out of balance, each in the function where that starts."""
+        return self._blame.culprits()
+
+    @cached_property
+    def pointers(self) -> Pointers:
+        return Pointers(self.symbols)
+
+    @cached_property
+    def calls(self) -> CallGraph:
+        return CallGraph(self.symbols, self.pointers)
+
+    def callers(self, function: Function) -> list[Edge]:
+        return self.calls.callers.get(self.symbols.by_symbol[function.symbol], [])
+
+    @cached_property
+    def handlers(self) -> dict[Function, list[Handler]]:
+        """The functions that the platform calls."""
+        found: dict[Function, list[Handler]] = {}
+        for handler in find_handlers(self.symbols, self.pointers):
+            found.setdefault(handler.function, []).append(handler)
+        return found
+
+    def is_callback(self, function: Function) -> bool:
+        """Whether it is registered with other code, or runs deferred."""
+        slots = self.pointers.slots_of.get(function, ())
+        deferred = any(handler.channel not in (None, "sysfs") for handler in self.handlers.get(function, ()))
+        return deferred or any(slot in self.pointers.registered for slot in slots)
+
+    @cached_property
+    def entry(self) -> EntryLocks:
+        return EntryLocks(self.calls, self.handlers)
+
+    def must_hold(self, function: Function, holding: Holding) -> frozenset[str]:
+        """The classes that are surely held at a point, by the function or by all its callers."""
+        return (self.entry.must(function) - holding.dropped) | holding.must
+
+    def is_private(self, function: Function, address: Term) -> bool:
+        return is_private(self.calls, function, address)
+
+    def replaces_a_pointer(self, function: Function, store: Access) -> bool:
+        """Whether a store moves a shared object elsewhere, which takes knowing where it was: set-up does not ask."""
+        if store.private or self.is_private(function, store.address):
+            return False
+        return store.replaces
+
+    def is_recursive(self, lock: Lock) -> bool:
+        return False
+
+    def is_revert(self, succession: Succession) -> bool:
+        """Whether the second exchange goes back to the first one's start, or to a state that leads there."""
+        start, published, final = succession.states
+        steps = {(step.old, step.new) for _, step in self.machines.get(succession.field, ()) if step.exchange}
+        return "*" not in succession.states and published != final and (final == start or (final, start) in steps)
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.calls)
+
+    def effects_of(self, function: Function, what: str) -> list[tuple[Effect, Chain]]:
+        return [item for item in self.effects.of.get(function, {}).items() if item[0].what == what]
+
+    @cached_property
+    def _kinds(self) -> dict[str, str]:
+        return {a.hold.lock.cls: a.hold.lock.kind for function in self.functions for a in function.acquisitions}
+
+    def kind(self, lock: Lock) -> Kind:
+        """An assertion does not say what kind its lock is, so that is taken from where the class is acquired."""
+        return self.knowledge.kinds.get(lock.kind or (lock.cls and self._kinds.get(lock.cls, "")), _UNKNOWN_KIND)
+
+    def excludes(self, cls: str) -> bool:
+        """Whether holding a lock of this class keeps other tasks out."""
+        return cls not in self.knowledge.kinds and self.knowledge.kinds.get(self._kinds.get(cls, ""), Kind()).excludes
+
+    def encounters(self, what: str) -> Iterator[Encounter]:
+        """Every effect of one sort that happens under a lock, directly or through calls."""
+        effects = self.effects
+        for function in self._locking:
+            for holding, effect, chain in effects.direct(function):
+                if effect.what == what and holding.may and (holds := self._still_held(holding, effect)):
+                    yield Encounter(holds, effect, chain, holding)
+            for site in function.sites:
+                for edge in self.calls.edges(function, site) if site.holding.may else ():
+                    for inner, rest in effects.of.get(edge.callee, {}).items():
+                        if inner.what == what and (lifted := effects.lift(edge, inner, rest)):
+                            if lifted[1].cost <= DEAREST and (holds := self._still_held(site.holding, lifted[0])):
+                                yield Encounter(holds, *lifted, site.holding)
+
+    @cached_property
+    def _locking(self) -> list[Function]:
+        return [f for f in self.functions if f.acquisitions or any(site.holding.may for site in f.sites)]
+
+    def _still_held(self, holding: Holding, effect: Effect) -> tuple[Hold, ...]:
+        if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):
+            return ()
+        return tuple(
+            hold
+            for hold in holding.may
+            if not hold.lock.loose
+            and hold.lock.family not in effect.dropped
+            # The test that guards the effect may be the one that decides about the lock.
+            and (not effect.guards or hold.lock.family in holding.must)
+        )
+
+    @cached_property
+    def _unclassed(self) -> frozenset[str]:
+        """The families of locks whose class is not known: such a lock may be any of the caller's."""
+        return frozenset(name for name, kind in self.knowledge.kinds.items() if kind.excludes)
+
+    @cached_property
+    def order(self) -> LockOrder:
+        return LockOrder(self._dependencies())
+
+    def _dependencies(self) -> Iterator[Dependency]:
+        for holds, effect, chain, holding in self.encounters(ACQUIRE):
+            if effect.lock.cls and self.kind(effect.lock).owned:
+                readers = {hold.lock.cls for hold in holding.may if hold.lock.shared}
+                gates = frozenset(
+                    filter(self.excludes, self.must_hold(chain.function, holding) - readers - effect.dropped)
+                )
+                for hold in holds:
+                    kind = self.kind(hold.lock)
+                    if hold.lock.cls and kind.excludes and kind.owned:
+                        yield Dependency(hold, effect.lock, chain, gates)
+
+    @cached_property
+    def machines(self) -> dict[str, list[tuple[Function, Transition]]]:
+        """For each state field, every exchange and store of a state."""
+        found: dict[str, list[tuple[Function, Transition]]] = {}
+        for function in self.functions:
+            for transition in function.transitions if not function.variant else ():
+                found.setdefault(transition.field, []).append((function, transition))
+        return found

@@ -1,0 +1,86 @@
+"""Turns the paths of a request into the files to read."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.workspace.request import Request
+from lockcheck.workspace.sources import SOURCE_SUFFIXES, Sources
+
+
+class Selection(NamedTuple):
+    """Real paths, in order."""
+
+    named: list[str]
+    context: list[str]
+    closed: list[tuple[str, str]]
+    """Folders under the named paths that could not be read, with the reason."""
+
+
+def select_files(request: Request, sources: Sources) -> Selection:
+    named: set[str] = set()
+    context: set[str] = set()
+    for path in request.paths:
+        real = _existing(path, sources)
+        if sources.is_folder(real):
+            named.update(files_under(real, sources, request.excludes))
+        elif path.lower().endswith(SOURCE_SUFFIXES) or real.endswith(SOURCE_SUFFIXES):
+            named.add(real)
+            folder = os.path.dirname(real)
+            context.update(os.path.join(folder, name) for name in sources.listing(folder) if name.endswith(".c"))
+    roots = tuple(os.path.join(os.path.realpath(path), "") for path in request.paths)
+    closed = sorted(item for item in sources.unlistable.items() if item[0].startswith(roots))
+    if not named:
+        raise InputError(f"no C file under {', '.join(f'`{path}`' for path in request.paths[:5])}")
+    context = {os.path.realpath(path) for path in context if sources.is_file(path)}
+    for path in request.context:
+        real = _existing(path, sources)
+        context.update(files_under(real, sources, request.excludes) if sources.is_folder(real) else (real,))
+    others = [path for path in context - named if path.endswith(".c") and not is_excluded(path, request.excludes)]
+    return Selection(sorted(named), sorted(others), closed)
+
+
+def is_excluded(path: str, excludes: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in excludes)
+
+
+def files_under(folder: str, sources: Sources, excludes: tuple[str, ...]) -> Iterator[str]:
+    """Links to folders are not followed, so they cannot make a loop; nor are hidden folders entered."""
+    pending = [folder]
+    while pending:
+        folder = pending.pop()
+        for name, is_folder in sources.listing(folder).items():
+            path = os.path.join(folder, name)
+            if (is_folder or name.endswith(SOURCE_SUFFIXES)) and not is_excluded(path, excludes):
+                if not os.path.islink(path):
+                    if not is_folder:
+                        yield path
+                    elif not name.startswith("."):
+                        pending.append(path)
+                elif not is_folder:
+                    yield os.path.realpath(path) if os.path.isfile(path) else path
+
+
+def _existing(path: str, sources: Sources) -> str:
+    if "\0" in path or not path:
+        raise InputError(f"{path!r} is not a path")
+    real = os.path.realpath(path)
+    if os.path.islink(path) and not os.path.exists(path):
+        return os.path.abspath(path)
+    if not (sources.is_folder(real) or sources.is_file(real) or os.path.exists(real)):
+        raise InputError(f"{path}: no such file or folder{_near_miss(path, sources)}")
+    if os.path.exists(real) and not os.access(real, os.R_OK):
+        raise InputError(f"{path}: permission denied")
+    return real
+
+
+def _near_miss(path: str, sources: Sources) -> str:
+    folder, name = os.path.split(os.path.normpath(path))
+    rest = ""
+    while folder and not os.path.isdir(folder) and os.path.dirname(folder) != folder:
+        rest = os.sep + name + rest
+        folder, name = os.path.split(folder)
+    offer = suggestion(name, sources.listing(os.path.abspath(folder)))
+    return offer and f"; did you mean `{os.path.join(folder, offer.split('`')[1])}{rest}`?"

@@ -1,0 +1,251 @@
+"""Finds the kernel's root and the headers that a file reaches, with no build to ask."""
+
+import os
+import re
+from collections.abc import Iterator
+from hashlib import sha1
+from typing import NamedTuple
+
+from lockcheck.ir.components import components
+from lockcheck.workspace.sources import SOURCE_SUFFIXES, Sources
+
+DEFAULT_ARCH = "x86"
+_INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
+_INCLUDE_FLAG = re.compile(r"-I[ \t]*+((?:\$[({][\w-]+[)}]|[\w./-])++)")
+_MAKE_VARIABLE = re.compile(r"\$[({]([\w-]+)[)}]")
+_FARTHEST_ANCESTOR = 6
+_MOST_NEIGHBOURS = 400
+_LARGEST_NEIGHBOUR = 1 << 20
+
+
+class Tree(NamedTuple):
+    root: str
+    """Of the kernel headers; empty if there are none."""
+    arch: str
+
+
+class Reach(NamedTuple):
+    private: tuple[str, ...]
+    """Nearest first."""
+    shared: int
+    """A bit for each header of the kernel's own include folders."""
+
+
+class Includes:
+    def __init__(self, sources: Sources, include_dirs: tuple[str, ...], with_digests: bool) -> None:
+        self.sources = sources
+        self.include_dirs = tuple(os.path.realpath(folder) for folder in include_dirs)
+        self.shared: list[str] = []
+        """By bit."""
+        self.bits: dict[str, int] = {}
+        self.digests: dict[str, bytes] = {}
+        self._with_digests = with_digests
+        self._trees: dict[str, Tree] = {}
+        self._names: dict[str, list[tuple[bytes, bytes]]] = {}
+        self._edges: dict[tuple[str, Tree], list[str]] = {}
+        self._in_kernel: dict[tuple[bytes, Tree], str | None] = {}
+        self._nearby: dict[tuple[bytes, bytes, str, Tree], str | None] = {}
+        self._search: dict[str, list[str]] = {}
+        self._masks: dict[Tree, dict[str, int]] = {}
+        self._neighbourhoods: dict[str, Reach] = {}
+        self._mask_digests: dict[int, bytes] = {}
+
+    def tree(self, path: str) -> Tree:
+        folder = os.path.dirname(path)
+        tree = self._trees.get(folder)
+        if tree is None:
+            root = self._root_above(folder) or self._installed_root()
+            arch = re.match(rf"{re.escape(root)}/arch/([^/]+)/", folder + "/") if root else None
+            tree = self._trees[folder] = Tree(root, arch[1] if arch else DEFAULT_ARCH)
+        return tree
+
+    def _root_above(self, folder: str) -> str:
+        while not self._is_root(folder):
+            folder, name = os.path.split(folder)
+            if not name:
+                return ""
+        # The system's own headers are not those of a kernel.
+        return "" if folder in ("/usr", "/usr/local") else folder
+
+    def _is_root(self, folder: str) -> bool:
+        listing = self.sources.listing
+        return bool(listing(folder).get("include")) and self.sources.is_file(f"{folder}/include/linux/kernel.h")
+
+    def _installed_root(self) -> str:
+        """For a module outside the tree: the kernel that the configuration, KDIR or the running system names."""
+        release = os.uname().release if hasattr(os, "uname") else ""
+        candidates = [os.path.dirname(folder) for folder in self.include_dirs] + [os.environ.get("KDIR", "")]
+        candidates += [f"/lib/modules/{release}/source", f"/lib/modules/{release}/build"]
+        real = (os.path.realpath(folder) for folder in candidates if folder and not folder.startswith("/usr/include"))
+        return next((folder for folder in real if folder != "/usr" and self._is_root(folder)), "")
+
+    def is_shared(self, path: str, tree: Tree) -> bool:
+        root = tree.root
+        return bool(root) and (
+            path.startswith(f"{root}/include/")
+            or (path.startswith(f"{root}/arch/") and "/include/" in path[len(root) :])
+        )
+
+    def _included(self, path: str) -> list[tuple[bytes, bytes]]:
+        names = self._names.get(path)
+        if names is None:
+            data = self.sources.read_or_empty(path)
+            names = self._names[path] = _INCLUDE.findall(data)
+            if self._with_digests:
+                self.digests[path] = sha1(os.fsencode(path) + b"\0" + data, usedforsecurity=False).digest()
+        return names
+
+    def _edges_of(self, path: str, tree: Tree) -> list[str]:
+        edges = self._edges.get((path, tree))
+        if edges is None:
+            folder, shared = os.path.dirname(path), self.is_shared(path, tree)
+            edges = self._edges[path, tree] = []
+            for quote, name in self._included(path):
+                if shared and quote == b"<":
+                    found = self._kernel_header(name, tree)
+                else:
+                    found = self._nearby_header(quote, name, folder, tree)
+                if found and (not shared or self.is_shared(found, tree)):
+                    edges.append(found)
+        return edges
+
+    def _first(self, folders: Iterator[str] | list[str], name: str) -> str | None:
+        for folder in folders:
+            path = os.path.normpath(f"{folder}/{name}") if "./" in name else f"{folder}/{name}"
+            if self.sources.is_file(path):
+                return path
+        return None
+
+    def _kernel_header(self, name: bytes, tree: Tree) -> str | None:
+        key = (name, tree)
+        if key not in self._in_kernel:
+            text, arch, common = os.fsdecode(name), f"{tree.root}/arch/{tree.arch}/include", f"{tree.root}/include"
+            folders = [arch, common, f"{arch}/uapi", f"{common}/uapi"] if tree.root else []
+            found = self._first(folders[1:2] + folders if "asm/" not in text else folders, text)
+            self._in_kernel[key] = found or self._first(folders, text.replace("asm/", "asm-generic/"))
+        return self._in_kernel[key]
+
+    def _nearby_header(self, quote: bytes, name: bytes, folder: str, tree: Tree) -> str | None:
+        key = (quote, name, folder, tree)
+        if key not in self._nearby:
+            text = os.fsdecode(name)
+            self._nearby[key] = (
+                (self._first([folder], text) if quote == b'"' else None)
+                or self._kernel_header(name, tree)
+                or self._first([*self.include_dirs, *self._search_path(folder, tree)], text)
+            )
+        return self._nearby[key]
+
+    def _search_path(self, start: str, tree: Tree) -> list[str]:
+        """The folders that nearby makefiles name with `-I`, and then the usual places."""
+        if start not in self._search:
+            named, usual, folder = [], [], start
+            for _ in range(_FARTHEST_ANCESTOR):
+                if folder in (tree.root, os.path.dirname(folder)):
+                    break
+                named += self._makefile_folders(folder, tree)
+                usual += [
+                    folder,
+                    *(f"{folder}/{n}" for n in ("include", "inc", "src") if n in self.sources.listing(folder)),
+                ]
+                if ".git" in self.sources.listing(folder):
+                    break
+                folder = os.path.dirname(folder)
+            self._search[start] = [folder for folder in dict.fromkeys(named + usual) if folder != "/usr/include"]
+        return self._search[start]
+
+    def _makefile_folders(self, folder: str, tree: Tree) -> list[str]:
+        values = {"src": folder, "obj": folder, "srctree": tree.root or folder, "top_srcdir": folder, "srcdir": folder}
+        found = []
+        for name in ("Kbuild", "Makefile"):
+            if name in self.sources.listing(folder):
+                text = os.fsdecode(self.sources.read_or_empty(f"{folder}/{name}")).replace(
+                    "$(srctree)/$(src)", "$(src)"
+                )
+                for variable, value in re.findall(r"^([\w-]+)[ \t]*:?=[ \t]*(\S+)$", text, re.M):
+                    values.setdefault(
+                        variable, _MAKE_VARIABLE.sub(lambda match: values.get(match[1], "$"), value)[:1000]
+                    )
+                for flag in _INCLUDE_FLAG.findall(text):
+                    path = _MAKE_VARIABLE.sub(lambda match: values.get(match[1], "$"), flag)
+                    if "$" not in path:
+                        found.append(os.path.normpath(os.path.join(tree.root or folder, path)))
+        return found
+
+    def _mask(self, header: str, tree: Tree) -> int:
+        masks = self._masks.setdefault(tree, {})
+        if header not in masks:
+            for cycle in components([header], lambda h: [e for e in self._edges_of(h, tree) if e not in masks]):
+                mask = 0
+                for member in cycle:
+                    if member not in self.bits:
+                        self.bits[member] = len(self.shared)
+                        self.shared.append(member)
+                    mask |= 1 << self.bits[member]
+                    for edge in self._edges[member, tree]:
+                        mask |= masks.get(edge, 0)
+                masks.update(dict.fromkeys(cycle, mask))
+        return masks[header]
+
+    def _closure(self, starts: list[str], tree: Tree) -> Reach:
+        shared, queue, seen = 0, list(starts), set(starts)
+        for path in queue:
+            for edge in self._edges_of(path, tree):
+                if edge not in seen:
+                    seen.add(edge)
+                    if self.is_shared(edge, tree):
+                        shared |= self._mask(edge, tree)
+                    else:
+                        queue.append(edge)
+        return Reach(tuple(path for path in queue[len(starts) :]), shared)
+
+    def reach(self, path: str) -> Reach:
+        """The headers whose names `path` may use. A private header relies on its includers, so it gets theirs too."""
+        tree = self.tree(path)
+        if self.is_shared(path, tree):
+            return Reach((), self._mask(path, tree))
+        own = self._closure([path], tree)
+        if path.endswith(".c") and self._included(path):
+            return own
+        around = self._neighbourhood(os.path.dirname(path), tree)
+        return Reach(
+            tuple(p for p in dict.fromkeys(own.private + around.private) if p != path), own.shared | around.shared
+        )
+
+    def _neighbourhood(self, folder: str, tree: Tree) -> Reach:
+        if folder not in self._neighbourhoods:
+            names = [name for name in self.sources.listing(folder) if name.endswith(".c")][:_MOST_NEIGHBOURS]
+            names = names or [n for n in self.sources.listing(folder) if n.endswith(SOURCE_SUFFIXES)][:_MOST_NEIGHBOURS]
+            paths = [path for name in names if self.sources.size(path := f"{folder}/{name}") < _LARGEST_NEIGHBOUR]
+            reach = self._closure(paths, tree)
+            self._neighbourhoods[folder] = reach._replace(private=(*(p for p in paths if p[-1] == "h"), *reach.private))
+        return self._neighbourhoods[folder]
+
+    def dependencies(self, path: str) -> Reach:
+        """Every header that can bear on the analysis of `path`, those that its headers rely on included."""
+        reach = self.reach(path)
+        tree = self.tree(path)
+        private, shared = dict.fromkeys(reach.private), reach.shared
+        folders = list(dict.fromkeys(map(os.path.dirname, private)))
+        for folder in folders:
+            around = self._neighbourhood(folder, self.tree(folder + "/"))
+            private.update(dict.fromkeys(around.private))
+            shared |= around.shared
+            folders += [f for f in dict.fromkeys(map(os.path.dirname, around.private)) if f not in folders]
+        if tree.arch != DEFAULT_ARCH:
+            for header in self.headers_in(shared):
+                shared |= self._mask(header, self.tree(header))
+        return Reach(tuple(private), shared)
+
+    def headers_in(self, mask: int) -> list[str]:
+        return [header for header, bit in zip(self.shared, bin(mask)[:1:-1], strict=False) if bit == "1"]
+
+    def digest(self, path: str) -> bytes:
+        """Of a file and all that it depends on."""
+        self._included(path)
+        private, shared = self.dependencies(path)
+        if shared not in self._mask_digests:
+            digests = sorted(map(self.digests.__getitem__, self.headers_in(shared)))
+            self._mask_digests[shared] = sha1(b"".join(digests), usedforsecurity=False).digest()
+        parts = [self.digests[path], self._mask_digests[shared], *map(self.digests.__getitem__, private)]
+        return sha1(b"".join(parts), usedforsecurity=False).digest()

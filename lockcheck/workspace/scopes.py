@@ -1,0 +1,112 @@
+"""Gives each file its scope, and indexes each header once."""
+
+import marshal
+import os
+import zlib
+from collections import OrderedDict
+
+from lockcheck.frontend.index import FileIndex, empty_index, index_file
+from lockcheck.frontend.scope import Language, Scope
+from lockcheck.workspace.includes import DEFAULT_ARCH, Includes, Reach
+
+_REGISTER_LIST = 1 << 20
+_KEPT_PRIVATE = 1000
+
+
+def _mark(path: str) -> str:
+    return f"@{zlib.crc32(os.fsencode(path)):x}"
+
+
+class Scopes:
+    def __init__(self, includes: Includes, language: Language) -> None:
+        self.includes = includes
+        self.language = language
+        self.packed: dict[str, bytes] = {}
+        """Indexes that were made elsewhere: by a worker, or in an earlier run."""
+        self._scopes: dict[str, Scope] = {}
+        self._recent: OrderedDict[str, Scope] = OrderedDict()
+        self._loaded = 0
+        self._definers: dict[str, str | list[str]] = {}
+        """For each name, the shared headers that define it."""
+
+    def index(self, path: str, data: bytes | None = None) -> FileIndex:
+        if path in self.packed:
+            return FileIndex(*marshal.loads(self.packed[path]))
+        data = self.includes.sources.read_or_empty(path) if data is None else data
+        if len(data) > _REGISTER_LIST and b"{" not in data:
+            return empty_index()
+        return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
+
+    def pack(self, path: str) -> bytes:
+        return marshal.dumps(tuple(self.index(path)))
+
+    def forget_some(self) -> None:
+        """Called between files. Private headers are many, and each serves only the files near it."""
+        while len(self._recent) > _KEPT_PRIVATE:
+            self._recent.popitem(last=False)[1].release()
+
+    def scope(self, path: str, data: bytes | None = None) -> Scope:
+        scope = self._scopes.get(path)
+        if scope is not None:
+            return scope
+        scope = self._recent.get(path)
+        if scope is not None:
+            self._recent.move_to_end(path)
+            return scope
+        tree = self.includes.tree(path)
+        shared = self.includes.is_shared(path, tree)
+        if shared:
+            type_mark = "" if tree.arch == DEFAULT_ARCH else _mark(tree.arch)
+        else:
+            type_mark = _mark(path if path.endswith(".c") else os.path.dirname(path))
+        scope = Scope(path, self.index(path, data), self.language, _Finder(self, path).find, _mark(path), type_mark)
+        (self._scopes if shared else self._recent)[path] = scope
+        return scope
+
+    def load_shared(self, mask: int) -> None:
+        if mask & ~self._loaded:
+            for header in self.includes.headers_in(mask & ~self._loaded):
+                self._file_names(header, self.scope(header).index.names())
+            self._loaded |= mask
+
+    def _file_names(self, header: str, names: set[str]) -> None:
+        definers = self._definers
+        for name in names & definers.keys():
+            known = definers[name]
+            definers[name] = sorted([known, header] if isinstance(known, str) else [*known, header], key=_precedence)
+            names.remove(name)
+        definers.update(dict.fromkeys(names, header))
+
+    def shared_definer(self, name: str, mask: int) -> Scope | None:
+        headers = self._definers.get(name, ())
+        bits = self.includes.bits
+        for header in (headers,) if isinstance(headers, str) else headers:
+            if mask >> bits[header] & 1:
+                return self._scopes[header]
+        return None
+
+
+def _precedence(header: str) -> tuple[bool, str]:
+    """Fallbacks come last."""
+    return "generic" in header or header.endswith(("_up.h", "_rt.h", "tiny.h")), header
+
+
+class _Finder:
+    """Looks a name up in the headers that one file reaches."""
+
+    def __init__(self, scopes: Scopes, path: str) -> None:
+        self._scopes = scopes
+        self._path = path
+        self._reach: Reach | None = None
+        self._private: list[tuple[str, set[str]]] = []
+
+    def find(self, name: str) -> Scope | None:
+        scopes = self._scopes
+        if self._reach is None:
+            self._reach = scopes.includes.reach(self._path)
+            self._private = [(path, scopes.scope(path).names) for path in self._reach.private]
+            scopes.load_shared(self._reach.shared)
+        for path, names in self._private:
+            if name in names:
+                return scopes.scope(path)
+        return scopes.shared_definer(name, self._reach.shared)

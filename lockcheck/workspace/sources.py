@@ -1,0 +1,101 @@
+"""Reads source files and folders, through the request's overlay."""
+
+import os
+import stat
+from collections.abc import Mapping
+
+from lockcheck.ir.graph import Unreadable
+from lockcheck.ir.text import normalise
+
+LARGEST_FILE = 64 << 20
+SOURCE_SUFFIXES = (".c", ".h")
+
+
+class Sources:
+    def __init__(self, overlay: Mapping[str, bytes | None]) -> None:
+        self._overlay = overlay
+        self._listings: dict[str, dict[str, bool]] = {}
+        self._added: dict[str, dict[str, bool]] = {}
+        self.unlistable: dict[str, str] = {}
+        """The folders that could not be read, with the reason."""
+        for path in (path for path, content in overlay.items() if content is not None):
+            is_folder = False
+            while (parent := os.path.dirname(path)) != path:
+                self._added.setdefault(parent, {})[os.path.basename(path)] = is_folder
+                path, is_folder = parent, True
+
+    def read(self, path: str) -> bytes:
+        """The normalised bytes of a file."""
+        if path in self._overlay:
+            data = self._overlay[path]
+            if data is None:
+                raise Unreadable("no such file")
+        else:
+            data = _read_regular(path)
+        data = normalise(data)
+        if b"\0" in data:
+            raise Unreadable("it is a binary file")
+        return data
+
+    def read_or_empty(self, path: str) -> bytes:
+        try:
+            return self.read(path)
+        except Unreadable:
+            return b""
+
+    def size(self, path: str) -> int:
+        if path in self._overlay:
+            return len(self._overlay[path] or b"")
+        try:
+            return os.stat(path).st_size
+        except OSError:
+            return 0
+
+    def listing(self, folder: str) -> dict[str, bool]:
+        """The names in a folder, in order, each with whether it is a folder itself."""
+        found = self._listings.get(folder)
+        if found is None:
+            found = dict(self._added.get(folder, ()))
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if self._overlay.get(entry.path, b"") is not None:
+                            found[entry.name] = _is_folder(entry)
+            except (OSError, ValueError) as error:
+                if not found:
+                    self.unlistable[folder] = getattr(error, "strerror", None) or str(error)
+            found = self._listings[folder] = dict(sorted(found.items()))
+        return found
+
+    def is_file(self, path: str) -> bool:
+        folder, _, name = path.rpartition(os.sep)
+        return self.listing(folder or os.sep).get(name) is False
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._added or os.path.isdir(path)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _read_regular(path: str) -> bytes:
+    try:
+        # Opening a FIFO in the usual way would wait for a writer.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise Unreadable("it is not a regular file")
+            if status.st_size > LARGEST_FILE:
+                raise Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                return file.read()
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        dangling = isinstance(error, FileNotFoundError) and os.path.islink(path)
+        raise Unreadable("it is a link to nothing" if dangling else (error.strerror or str(error)).lower()) from None

@@ -1,0 +1,52 @@
+"""Facts as bytes, for the cache and for the way back from a worker."""
+
+import io
+import os
+import pickle
+import sys
+from collections.abc import Iterable
+from hashlib import sha1
+from typing import Any
+
+import lockcheck
+
+
+class _FactsOnly(pickle.Unpickler):
+    """A cache folder may come from elsewhere, as in CI, so it can name only this program's own data types."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module in ("lockcheck.ir.facts", "lockcheck.ir.summary", "lockcheck.ir.graph", "lockcheck.ir.results"):
+            found = getattr(sys.modules[module], name, None)
+            if isinstance(found, type) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is no fact")
+
+
+def pack(value: object) -> bytes:
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+
+def unpack(data: bytes | None) -> Any:
+    """None if there is nothing, or nothing sound."""
+    try:
+        return _FactsOnly(io.BytesIO(data)).load() if data else None
+    except Exception:
+        return None
+
+
+def key(*parts: bytes | str) -> bytes:
+    joined = b"\0".join(part if isinstance(part, bytes) else os.fsencode(part) for part in parts)
+    return sha1(joined, usedforsecurity=False).digest()
+
+
+def code_digest(files: Iterable[str] = ()) -> bytes:
+    """Of `files`, or else of the engine's source, so that no change of code meets an old result."""
+    home = os.path.dirname(lockcheck.__file__)
+    rooms = [os.path.join(home, room) for room in ("ir", "primitives", "frontend", "flow", "program", "workspace")]
+    contents = [sys.version.encode()]
+    for path in list(files) or sorted(
+        os.path.join(room, n) for room in rooms for n in os.listdir(room) if n.endswith(".py")
+    ):
+        with open(path, "rb") as file:
+            contents.append(file.read())
+    return key(*contents)

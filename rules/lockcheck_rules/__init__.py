@@ -1,0 +1,1 @@
+"""The built-in rules, one to a file, and the packs."""

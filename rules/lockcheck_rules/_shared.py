@@ -1,0 +1,82 @@
+"""Wording and small judgements that several rules share."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from lockcheck.api import Function, Hold, Place, Program, Severity, Step, plain
+from lockcheck.api.provisional import Chain, Culprit, Fault, Trail
+
+Item = TypeVar("Item")
+
+_SECTIONS = {"irq": "interrupts disabled", "bh": "bottom halves disabled", "preempt": "preemption disabled"}
+CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}
+
+
+def lock_name(hold: Hold) -> str:
+    """For a finding's `locks`: the class, or the expression where none is known."""
+    return hold.lock.cls or hold.name
+
+
+def is_section(hold: Hold) -> bool:
+    return hold.lock.kind in _SECTIONS and hold.lock.cls == hold.lock.kind
+
+
+def held(hold: Hold) -> str:
+    """Completes "with ..."."""
+    if is_section(hold):
+        return _SECTIONS[hold.lock.kind]
+    return "an RCU read section open" if hold.lock.kind.startswith("rcu") else f"`{hold.name}` held"
+
+
+def taken(function: Function, hold: Hold) -> Step:
+    if hold.borrowed:
+        message = f"the caller holds `{hold.name}`"
+    else:
+        message = held(hold) if is_section(hold) else f"`{hold.name}` is taken"
+        message += f" by `{plain(hold.through)}`" if hold.through else " here"
+    return Step(Place(function, hold.span), message)
+
+
+def branch_steps(function: Function, trail: Trail) -> list[Step]:
+    return [Step(Place(function, span), message) for span, message in trail]
+
+
+def faults(program: Program, *kinds: str) -> Iterator[tuple[Function, Fault]]:
+    return ((function, fault) for function in program.functions for fault in function.faults if fault.kind in kinds)
+
+
+def imbalance_severity(culprit: Culprit) -> Severity:
+    """An error where the function's own other paths show what it should have done."""
+    imbalance = culprit.imbalance
+    if culprit.doubt or (is_section(imbalance.hold) and not imbalance.counterpart and not imbalance.hold.lock.masks):
+        return Severity.NOTE
+    return Severity.ERROR if imbalance.counterpart and not imbalance.hold.through else Severity.WARNING
+
+
+def by_doubt(chain: Chain, certain: int = 0, probable: int = 2) -> Severity:
+    """The more tests of run-time state a chain of calls must pass, the likelier it is that one forbids it."""
+    doubt = chain.inner_doubt
+    return Severity.ERROR if doubt <= certain else Severity.WARNING if doubt <= probable else Severity.NOTE
+
+
+def passes_a_callback(program: Program, chain: Chain) -> bool:
+    return any(edge.site.indirect and edge.site.callee in program.pointers.registered for edge in chain.edges())
+
+
+def best(
+    items: Iterable[Item], group: Callable[[Item], Hashable], weakness: Callable[[Item], tuple[int, ...]]
+) -> list[Item]:
+    """The least weak item of each group."""
+    chosen: dict[Hashable, Item] = {}
+    for item in items:
+        key = group(item)
+        if key not in chosen or weakness(item) < weakness(chosen[key]):
+            chosen[key] = item
+    return list(chosen.values())
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and {len(quoted) - most} more"
+    return " and ".join(filter(None, (", ".join(quoted[:-1]), *quoted[-1:])))

@@ -1,0 +1,22 @@
+"""Finds the calls that may sleep while a lock forbids it."""
+
+from lockcheck.api import Hold, Program
+from lockcheck.api.provisional import SLEEP, Chain, Effect
+from lockcheck_rules._shared import best, is_section
+
+
+def depends_on_the_caller(program: Program, effect: Effect) -> bool:
+    """Allocation flags that are passed through say nothing about this function."""
+    return any(program.effects.is_gfp_test(test) for test, _ in effect.guards)
+
+
+def sleeps_under_locks(program: Program) -> list[tuple[Hold, Chain]]:
+    found = []
+    for holds, effect, chain, _ in program.encounters(SLEEP):
+        atomic = [hold for hold in holds if program.kind(hold.lock).atomic]
+        if atomic and not depends_on_the_caller(program, effect):
+            found.append((next((hold for hold in reversed(atomic) if not is_section(hold)), atomic[-1]), chain))
+    found = best(found, lambda item: item[1].place, lambda item: (item[1].doubt, item[1].cost))
+    # Where a callee is at fault under its own lock, its callers' locks add nothing.
+    places = {chain.place for _, chain in found}
+    return [(hold, chain) for hold, chain in found if not any(link.place in places for link in list(chain.links())[1:])]

@@ -1,0 +1,78 @@
+"""A lock is taken by a task that holds it already, directly or through calls.
+
+The task waits for itself:
+
+    spin_lock(&pool->lock);
+    item = pool_alloc(pool);    /* takes pool->lock too */
+
+Split the callee into a part that locks and one that expects the lock. The second acquisition may hide in a
+release callback, as with `kref_put`, or in a core function that takes a global lock, as `register_netdev`
+takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting writer comes between the two.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Place, Program, Severity, Step, rule
+from lockcheck.api.provisional import ACQUIRE
+from lockcheck_rules._relocks import relocks
+from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
+
+_HELP = "release it first, or call a variant that expects the lock to be held"
+
+
+@rule("double-lock", Severity.ERROR)
+def check(program: Program) -> Iterator[Finding]:
+    yield from _within_a_function(program)
+    yield from _through_calls(program)
+    yield from _in_handlers(program)
+
+
+def _within_a_function(program: Program) -> Iterator[Finding]:
+    for function, fault in faults(program, "relock", "relock-shared"):
+        hold, at = fault.hold, Place(function, fault.span)
+        yield Finding(
+            Severity.ERROR if fault.kind == "relock" else Severity.WARNING,
+            at,
+            f"`{function.name}` takes `{hold.name}` while it holds it",
+            key=(lock_name(hold),),
+            steps=(taken(function, hold), *branch_steps(function, fault.trail), Step(at, "taken again")),
+            help="release it first",
+            locks=(lock_name(hold),),
+        )
+
+
+def _through_calls(program: Program) -> Iterator[Finding]:
+    for hold, effect, chain in relocks(program):
+        if not passes_a_callback(program, chain):
+            function = chain.function
+            severity = by_doubt(chain, probable=1 + any(edge.last_put for edge in chain.edges()))
+            if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
+                severity = Severity.WARNING
+            yield Finding(
+                severity,
+                chain.place,
+                f"`{function.name}` holds `{hold.name}`, and "
+                + (f"`{chain.end.function.name}` takes it again" if chain.rest else "this call takes it again"),
+                key=(lock_name(hold), chain.end.function.name),
+                steps=(taken(function, hold), *chain.steps("taken again")),
+                help=_HELP,
+                locks=(lock_name(hold),),
+            )
+
+
+def _in_handlers(program: Program) -> Iterator[Finding]:
+    for function, handlers in program.handlers.items():
+        for handler in (handler for handler in handlers[:1] if handler.holds):
+            for effect, chain in program.effects_of(function, ACQUIRE):
+                cls = effect.lock.cls
+                if cls in handler.holds and cls not in effect.dropped and not effect.guards:
+                    yield Finding(
+                        by_doubt(chain, probable=1),
+                        chain.place,
+                        f"`{function.name}` is called with `{cls}` held, and takes it again",
+                        key=(cls, chain.end.function.name),
+                        steps=(Step(handler.at, f"`{handler.how}` runs under `{cls}`"), *chain.steps("taken again")),
+                        help=_HELP,
+                        locks=(cls,),
+                    )
+                    break

@@ -1,0 +1,96 @@
+"""A call may sleep where that is forbidden: under a spinlock or RCU, with interrupts off, or in an interrupt.
+
+    spin_lock(&p->lock);
+    buf = kmalloc(size, GFP_KERNEL);    /* may wait for memory */
+
+Move the call out of the section, use its atomic form (`GFP_ATOMIC`, `udelay`), or make the lock a mutex.
+Calls are followed with their constant arguments, and a callee that drops the lock first is in order.
+Interrupt handlers, timers, tasklets, NAPI polls and RCU callbacks are known by their registration.
+
+A `spinlock_t` inside a raw spinlock is reported too, as lockdep's "invalid wait context": it sleeps on
+PREEMPT_RT.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Program, Severity, Step, rule
+from lockcheck.api.provisional import ACQUIRE, SLEEP
+from lockcheck_rules._shared import CONTEXTS, best, by_doubt, held, lock_name, passes_a_callback, taken
+from lockcheck_rules._sleeps import depends_on_the_caller, sleeps_under_locks
+
+_HELP = "move the call out of the atomic section, or use a form that does not sleep"
+_FAINTEST = 4
+
+
+@rule("sleep-in-atomic", Severity.ERROR)
+def check(program: Program) -> Iterator[Finding]:
+    sleeps = [(h, c) for h, c in sleeps_under_locks(program) if not passes_a_callback(program, c)]
+    weakness = lambda item: (item[1].inner_doubt, item[1].cost)  # noqa: E731
+    sleeps = best(sleeps, lambda item: (item[1].function, item[0].span, item[1].end.place), weakness)
+    for hold, chain in best(sleeps, lambda item: (lock_name(item[0]), item[1].end.place), weakness):
+        if chain.inner_doubt <= _FAINTEST:
+            callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
+            yield Finding(
+                by_doubt(chain, probable=1),
+                chain.place,
+                f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
+                key=(lock_name(hold), callee),
+                steps=(taken(chain.function, hold), *chain.steps(f"{chain.end.label} may sleep")),
+                help=_HELP,
+                locks=(lock_name(hold),),
+            )
+    yield from _in_handlers(program)
+    yield from _inside_raw_locks(program)
+
+
+def _in_handlers(program: Program) -> Iterator[Finding]:
+    found = [
+        (handler, chain)
+        for function, handlers in program.handlers.items()
+        for handler in handlers
+        if handler.context in CONTEXTS
+        for effect, chain in program.effects_of(function, SLEEP)
+        if not depends_on_the_caller(program, effect) and not effect.dropped and chain.doubt <= _FAINTEST
+    ]
+    weakness = lambda item: (item[1].doubt, item[1].cost)  # noqa: E731
+    for handler, chain in best(best(found, lambda i: i[0].function, weakness), lambda i: i[1].end.place, weakness):
+        context = CONTEXTS[handler.context or ""]
+        # A function that is registered in two ways asks which one it is.
+        twofold = any(other.context not in CONTEXTS for other in program.handlers[handler.function])
+        yield Finding(
+            Severity.NOTE if twofold or chain.doubt > 1 else by_doubt(chain, probable=1),
+            chain.place,
+            f"`{handler.function.name}` runs in {context} context, and may sleep",
+            key=(context,),
+            steps=(Step(handler.at, f"registered by `{handler.how}`"), *chain.steps(f"{chain.end.label} may sleep")),
+            help="defer the call to a work item or a threaded interrupt, or use a form that does not sleep",
+        )
+
+
+def _inside_raw_locks(program: Program) -> Iterator[Finding]:
+    found = [
+        (taken(chain.function, hold), f"the raw spinlock `{hold.name}`", lock_name(hold), effect, chain)
+        for holds, effect, chain, _ in program.encounters(ACQUIRE)
+        if program.kind(effect.lock).sleeps_on_rt
+        for hold in holds
+        if program.kind(hold.lock).raw and program.kind(hold.lock).excludes
+    ]
+    found += [
+        (Step(handler.at, f"`{handler.how}` runs under a raw spinlock"), "a raw spinlock", handler.how, effect, chain)
+        for function, handlers in program.handlers.items()
+        for handler in handlers
+        if handler.under and program.knowledge.kinds[handler.under].raw
+        for effect, chain in program.effects_of(function, ACQUIRE)
+        if program.kind(effect.lock).sleeps_on_rt
+    ]
+    for first, outer, outer_name, effect, chain in best(found, lambda i: i[3].lock.family, lambda i: (i[4].cost,)):
+        if chain.doubt <= _FAINTEST:
+            yield Finding(
+                Severity.WARNING if chain.inner_doubt <= 1 else Severity.NOTE,
+                chain.place,
+                f"`{chain.end.label}` sleeps on PREEMPT_RT, and is taken inside {outer}",
+                key=(effect.lock.family,),
+                steps=(first, *chain.steps(f"`{chain.end.label}` is taken")),
+                help="make the inner lock a `raw_spinlock_t`, or take it outside",
+                locks=(outer_name, effect.lock.cls or chain.end.label),
+            )

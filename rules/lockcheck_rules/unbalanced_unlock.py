@@ -1,0 +1,62 @@
+"""A lock is released on a path where it is not held.
+
+Another task's critical section is opened, or the lock's state is corrupted:
+
+    if (!p->ready)
+        goto out;               /* not taken yet */
+    mutex_lock(&p->lock);
+    ...
+    out:
+    mutex_unlock(&p->lock);
+
+Jump past the unlock. To release a caller's lock is fine when a caller takes it, when the function is
+annotated with `__releases`, or when it has a partner that takes it.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Place, Program, Severity, Step, plain, rule
+from lockcheck_rules._shared import best, branch_steps, faults, imbalance_severity, is_section, lock_name
+
+
+@rule("unbalanced-unlock", Severity.ERROR)
+def check(program: Program) -> Iterator[Finding]:
+    reported = set()
+    unlocks = (c for c in program.culprits() if not c.imbalance.acquired)
+    for culprit in best(
+        (c for c in unlocks if not (is_section(c.imbalance.hold) and c.imbalance.hold.lock.masks)),
+        lambda c: (c.function, lock_name(c.imbalance.hold)),
+        lambda c: (c.imbalance.hold.span,),
+    ):
+        function, unlock, doubt = culprit
+        hold, at = unlock.hold, Place(function, unlock.hold.span)
+        reported.add((function, hold.lock.family))
+        steps = branch_steps(function, unlock.trail)
+        if unlock.counterpart:
+            steps.insert(0, Step(Place(function, unlock.counterpart), "other paths take it here"))
+        steps.append(Step(at, f"`{plain(hold.through)}` releases it" if hold.through else "not held"))
+        yield Finding(
+            imbalance_severity(culprit),
+            at,
+            f"`{function.name}` releases `{hold.name}` without holding it" + (doubt and f"; {doubt}"),
+            key=(lock_name(hold),),
+            steps=tuple(steps),
+            help="take the lock first, or skip the unlock on this path",
+            locks=(lock_name(hold),),
+        )
+    for function, fault in faults(program, "unlock-again"):
+        hold, at = fault.hold, Place(function, fault.span)
+        if (function, hold.lock.family) not in reported:
+            yield Finding(
+                Severity.ERROR,
+                at,
+                f"`{function.name}` releases `{hold.name}` twice",
+                key=(lock_name(hold),),
+                steps=(
+                    Step(Place(function, hold.span), "released here"),
+                    *branch_steps(function, fault.trail),
+                    Step(at, "released again"),
+                ),
+                help="take the lock again first, or drop one unlock",
+                locks=(lock_name(hold),),
+            )

@@ -1,0 +1,57 @@
+"""A lock is reached through a pointer that can change while it is held.
+
+The unlock reads the pointer again, so it may release another object's lock:
+
+    mutex_lock(&job->queue->lock);
+    mutex_unlock(&job->queue->lock);    /* elsewhere: job->queue = other; */
+
+Holding that lock in the writer is no cure: a waiter has already chosen the old one. Read the pointer once,
+or hold a second lock on both sides. It is a warning in a registered callback, and otherwise a note.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
+from lockcheck.api.provisional import Access
+from lockcheck_rules._shared import best, lock_name
+
+
+@rule("unstable-lock")
+def check(program: Program) -> Iterator[Finding]:
+    fields = {section.field for function in program.functions for section in function.sections}
+    stores: dict[str, list[tuple[Function, Access]]] = {}
+    for function in program.functions:
+        for access in function.accesses:
+            if access.retargets and access.field in fields and program.replaces_a_pointer(function, access):
+                stores.setdefault(access.field, []).append((function, access))
+    findings = []
+    for function in program.functions:
+        for section in function.sections:
+            hold, field = section.hold, section.field
+            pins = set(filter(program.excludes, section.others | program.entry.must(function))) - {hold.lock.cls}
+            rivals = (
+                (writer, store)
+                for writer, store in stores.get(field, ())
+                if pins.isdisjoint(program.must_hold(writer, store.holding))
+            )
+            for writer, store in list(rivals)[:1]:
+                release, name = Place(function, section.release), plain(field)
+                finding = Finding(
+                    Severity.WARNING if program.is_callback(function) else Severity.NOTE,
+                    release,
+                    f"`{hold.name}` may not be the lock that was taken: `{writer.name}` rewrites `{name}`",
+                    key=(field, lock_name(hold)),
+                    steps=(
+                        Step(Place(function, hold.span), f"locked through `{name}`"),
+                        Step(Place(writer, store.span), f"`{writer.name}` rewrites `{name}`"),
+                        Step(release, f"`{name}` is read again"),
+                    ),
+                    help="read the pointer once, or hold a second lock on both sides",
+                    locks=(lock_name(hold),),
+                    fields=(field,),
+                )
+                findings.append(finding)
+    # One note tells of the hazard; each callback that is exposed to it is a finding of its own.
+    yield from best(
+        findings, lambda f: (f.key, f.at.function if f.severity == Severity.WARNING else None), lambda f: (0,)
+    )

@@ -1,0 +1,84 @@
+"""Code waits for work, a timer, an interrupt, a thread or sysfs readers, holding a lock that those take.
+
+    mutex_lock(&p->lock);
+    cancel_work_sync(&p->work);     /* the work is waiting for p->lock */
+
+Release the lock before waiting. To remove a sysfs file or a device waits for its `show` and `store`, and
+`free_irq` for the interrupt handler and its thread. Work items and timers are matched by their field. The
+others are matched with the handlers of the same file, and as a note with those of the same folder.
+"""
+
+import os
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Hold, Program, Severity, Step, rule
+from lockcheck.api.provisional import ACQUIRE, WAIT, Chain, Effect, Handler
+from lockcheck_rules._shared import best, lock_name, taken
+
+_AWAITED = {
+    "work": "the work item",
+    "timer": "the timer",
+    "tasklet": "the tasklet",
+    "napi": "the poll",
+    "irq": "the interrupt handler",
+    "thread": "the thread",
+    "sysfs": "the sysfs callback",
+    "rcu": "the RCU callback",
+}
+_FAINTEST = 5
+
+
+@rule("wait-under-lock")
+def check(program: Program) -> Iterator[Finding]:
+    takers: dict[tuple[str | None, str], list[tuple[Handler, Effect, Chain]]] = {}
+    for function, handlers in program.handlers.items():
+        for effect, chain in program.effects_of(function, ACQUIRE):
+            for handler in handlers:
+                if handler.channel and effect.lock.cls and program.kind(effect.lock).owned:
+                    takers.setdefault((handler.channel, effect.lock.cls), []).append((handler, effect, chain))
+    found = []
+    for holds, wait, chain, _ in program.encounters(WAIT):
+        for hold in holds:
+            for handler, effect, inner in takers.get((wait.lock.kind, hold.lock.cls), ()):
+                distance = _distance(wait, chain, handler)
+                if (
+                    distance is not None
+                    and not _both_read(program, hold, effect)
+                    and effect.lock.subclass == hold.lock.subclass
+                ):
+                    found.append((distance + chain.inner_doubt + max(0, inner.doubt - 1), hold, chain, handler, inner))
+    found = best(found, lambda i: (i[1].lock.cls, i[2].place), lambda i: (i[0], i[4].cost))
+    for doubt, hold, chain, handler, inner in best(
+        found, lambda i: (i[1].lock.cls, i[2].end.place, i[2].function), lambda i: (i[0],)
+    ):
+        if doubt <= _FAINTEST:
+            awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
+            weak = doubt > 2 or hold.lock.cls in program.knowledge.names.many_classes
+            yield Finding(
+                Severity.NOTE if weak else Severity.WARNING,
+                chain.place,
+                f"`{chain.function.name}` holds `{hold.name}` while it waits for {awaited}, which takes that lock",
+                key=(lock_name(hold), handler.function.name),
+                steps=(
+                    taken(chain.function, hold),
+                    *chain.steps(f"{chain.end.label} waits for {awaited}"),
+                    Step(handler.at, f"registered by {handler.how if ' ' in handler.how else f'`{handler.how}`'}"),
+                    *inner.steps(f"`{inner.end.label}` is taken"),
+                ),
+                help="release the lock before waiting",
+                locks=(lock_name(hold),),
+            )
+
+
+def _both_read(program: Program, hold: Hold, effect: Effect) -> bool:
+    return hold.lock.shared and effect.lock.shared
+
+
+def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
+    """How doubtful it is that this is the handler which is waited for; None if it is not."""
+    if wait.lock.kind not in ("sysfs", "irq", "thread"):
+        return 0 if wait.lock.cls and wait.lock.cls == handler.object else None
+    here, there = chain.end.function.path, handler.at.function.path
+    if here == there:
+        return 0
+    return 3 if os.path.dirname(here) == os.path.dirname(there) else None

@@ -1,0 +1,37 @@
+"""An object is written although its state exchange fails.
+
+The exchange says that this caller has no right to the object, but the damage is done:
+
+    memcpy(&id->key, key, sizeof(*key));    /* id may be in a tree, under its old key */
+    if (!exchange(id, BOUND, QUERY))
+        return -EINVAL;
+
+Pass the gate first, and write after it. Objects that nobody else has yet are exempt. It is a warning when
+the write and the gate stand in one function, and a note when one of them is in a callee.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.api import Finding, Place, Program, Severity, Step, plain, rule
+
+
+@rule("write-before-gate")
+def check(program: Program) -> Iterator[Finding]:
+    for function in program.functions:
+        for write in function.gated_writes:
+            if program.is_private(function, write.address):
+                continue
+            at, gate = Place(function, write.span), f"`{plain(write.state)}`"
+            yield Finding(
+                Severity.WARNING if write.direct else Severity.NOTE,
+                at,
+                f"`{function.name}` writes `{write.name}` before its exchange on {gate}, which may fail",
+                key=(write.field, write.state),
+                steps=(
+                    Step(at, "written here"),
+                    Step(Place(function, write.gate), f"the gate fails when the state is not {write.old}"),
+                    Step(Place(function, write.exit), "returns with the object changed"),
+                ),
+                help="pass the gate first, and write only when it has succeeded",
+                fields=(write.field, write.state),
+            )
