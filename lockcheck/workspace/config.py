@@ -153,7 +153,7 @@ class _Table:
     def severity(self, key: str) -> Severity:
         word = self.string(key)
         if word not in tuple(Severity):
-            self.fail(key, f"must be error, warning or note, not `{word}`{suggestion(word, Severity)}")
+            self.fail(key, f"must be error, warning or note, not `{word}`{suggestion(word.lower(), Severity)}")
         return Severity(word)
 
     def patterns(self, key: str) -> tuple[str, ...]:

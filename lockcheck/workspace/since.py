@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from lockcheck.ir.results import Result
 from lockcheck.workspace.git import Revision
+from lockcheck.workspace.known import files_in_view
 from lockcheck.workspace.patterns import covers
 from lockcheck.workspace.request import Request
 from lockcheck.workspace.userfiles import is_under
@@ -31,7 +32,9 @@ def analyse_revision(revision: Revision, request: Request, now: Result) -> tuple
         paths += tuple(gone)
     if not paths:
         return Result((), (), 0, 0), overlay
-    context = tuple(path for path in request.context if overlay.get(os.path.realpath(path), b"") is not None)
+    # The change may have made the run look up more files. What was found through them need not be new.
+    looked_up = sorted(path for path in files_in_view(now).difference(checked) if path.endswith(".c"))
+    context = tuple(p for p in (*request.context, *looked_up) if overlay.get(os.path.realpath(p), b"") is not None)
     return analyse(request._replace(paths=paths, context=context, overlay=overlay)), overlay
 
 

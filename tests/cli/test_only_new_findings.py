@@ -79,6 +79,26 @@ def test_a_changed_header_breaks_an_untouched_file(repository, accept) -> None:
     assert repository.found(*old, "pump.c") == ["pump.c:sound"]
 
 
+def test_an_old_bug_that_a_change_brings_into_view_is_not_new(repository) -> None:
+    repository.write("core/pump.c", f"void sound(struct pump *p)\n{{\n\tmutex_lock(&p->lock);\n\t{UNLOCK}\n}}\n")
+    repository.write(
+        "user/user.c",
+        """\
+void twice(struct pump *p)
+{
+	mutex_lock(&p->lock);
+	sound(p);
+	mutex_unlock(&p->lock);
+}
+""",
+    )
+    repository.commit()
+    # The leak makes the run look up the function's callers, which it had no reason to read before.
+    repository.edit("core/pump.c", UNLOCK, "")
+    assert "user/user.c:twice" in repository.found("core/pump.c")
+    assert repository.found("--since", "HEAD", "core/pump.c") == ["core/pump.c:sound"]
+
+
 def test_stale_entries_are_counted_and_a_partial_rewrite_keeps_the_rest(project) -> None:
     project.driver("a/pump.c", "leak_a")
     project.driver("b/pump.c", "leak_b")
