@@ -1,8 +1,6 @@
 """`python -m lockcheck`."""
 
-import sys
-
-from lockcheck.cli import main
+from lockcheck.cli import console
 
 if __name__ == "__main__":
-    sys.exit(main())
+    console()

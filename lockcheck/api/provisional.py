@@ -2,6 +2,7 @@
 
 from lockcheck.flow.matching import same_instance
 from lockcheck.ir.facts import Access, Demand, Fault, Holding, Succession, Trail, Transition
+from lockcheck.ir.terms import object_of
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
 from lockcheck.program.effects import ACQUIRE, BH, IRQ, SLEEP, WAIT, Chain, Effect, describe
@@ -32,5 +33,6 @@ __all__ = [
     "Transition",
     "describe",
     "node",
+    "object_of",
     "same_instance",
 ]

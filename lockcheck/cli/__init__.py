@@ -20,6 +20,21 @@ def main(argv: list[str] | None = None) -> int:
     return guarded(lambda: _dispatch(words))
 
 
+def console() -> None:
+    """The installed command. It skips the freeing of a run's millions of objects, which takes seconds."""
+    import gc
+    import os
+
+    gc.disable()
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (OSError, AttributeError):
+            continue
+    os._exit(status)
+
+
 def _dispatch(words: list[str]) -> int:
     if words == ["--version"]:
         print(f"lockcheck {__version__}")

@@ -32,6 +32,14 @@ def mask_of(hold: Hold) -> Hold:
     return Hold(lock, hold.span, hold.name, flags=hold.flags)
 
 
+def _is_repeat(first: Hold, second: Hold) -> bool:
+    if first.lock.family != second.lock.family or first.borrowed != second.borrowed:
+        return False
+    if first.span == second.span and first.lock.address == second.lock.address:
+        return True
+    return mentions(first.lock.address, ANY) and mentions(second.lock.address, ANY)
+
+
 class LockSolver(Solver):
     def __init__(
         self,
@@ -130,6 +138,8 @@ class LockSolver(Solver):
 
     def _release_unheld(self, state: State, hold: Hold) -> State:
         lock, owed = hold.lock, state.locks.owed
+        if lock.loose and any(given.lock.loose and given.lock.family == lock.family for given in owed):
+            return state
         twins = [given for given in owed if given.lock.address == lock.address and given.lock.cls == lock.cls]
         if twins:
             kind, first = self.kind(lock), twins[0]
@@ -187,7 +197,7 @@ class LockSolver(Solver):
         for hold in holds:
             if self.newest(hold.lock.address) >= fresh:
                 hold = hold._replace(lock=hold.lock._replace(address=rewrite(hold.lock.address, forget)))
-            twin = next((i for i, h in enumerate(aged) if h.span == hold.span and h.lock[:3] == hold.lock[:3]), -1)
+            twin = next((i for i, other in enumerate(aged) if _is_repeat(other, hold)), -1)
             if twin < 0:
                 aged.append(hold)
             else:

@@ -1,7 +1,7 @@
 """Turns the ends of a function's paths into its summary, and finds the ends that are out of balance."""
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from lockcheck.flow.solver import Ending
@@ -31,6 +31,7 @@ from lockcheck.ir.terms import (
 )
 
 _MOST_OUTCOMES = 12
+_MOST_COMPARED = 60
 _FARTHEST_EXCHANGE = 1
 
 
@@ -58,8 +59,20 @@ class Ends:
         self.walk = walk
         self.static = static
         self.written = {place_name(i.address) for b in walk.graph.blocks for i in b.code if type(i) is Write}
+        self._stable: dict[Term, bool] = {}
         self._settled = self._settled_families()
-        self.ends = self._narrowed([self._end(ending) for ending in walk.endings])
+        ends = {
+            (
+                e.ending.block,
+                e.ending.result,
+                e.result,
+                frozenset(e.conditions.items()),
+                *e[3:],
+                e.ending.state.locks.attempts,
+            ): e
+            for e in map(self._end, reversed(walk.endings))
+        }
+        self.ends = self._narrowed(list(reversed(ends.values())))
         families = dict.fromkeys(hold.lock.family for end in self.ends for hold in end.held + end.owed)
         self.contradicted = {family: self._contradictions(family) for family in families}
 
@@ -82,12 +95,14 @@ class Ends:
         result = state.range_of(ending.result)
         if self.walk.graph.returns_pointer and any(root_of(h.lock.address) == root_of(ending.result) for h in held):
             result = meet(result, POSITIVE) or result
-        conditions = {
-            term: values
-            for term, values in state.facts.items()
-            if is_exportable(term) and not any(p[0] == LOAD and place_name(p[1]) in self.written for p in parts(term))
-        }
+        conditions = {term: values for term, values in state.facts.items() if self._is_entry_condition(term)}
         return End(ending, result, conditions, held, owed)
+
+    def _is_entry_condition(self, term: Term) -> bool:
+        if term not in self._stable:
+            changed = any(part[0] == LOAD and place_name(part[1]) in self.written for part in parts(term))
+            self._stable[term] = self.walk.is_condition(term) and not changed
+        return self._stable[term]
 
     def _narrowed(self, ends: list[End]) -> list[End]:
         """By convention, a result that is not 0 is a negative error, and a pointer that is not checked is valid."""
@@ -105,13 +120,11 @@ class Ends:
         return not any(call.result == end.ending.result for call in self.walk.taken)
 
     def _contradictions(self, family: str) -> list[tuple[End, End]]:
-        """Pairs of ends that differ in this lock, and in nothing that a caller can see."""
+        """Some pairs of ends that differ in this lock, and in nothing that a caller can see."""
         distinct = {(e.net(family), e.result, frozenset(e.conditions.items())): e for e in self.ends}
-        return [
-            (first, second)
-            for (one, first), (other, second) in combinations([(k[0], e) for k, e in distinct.items()][:200], 2)
-            if None not in (one, other) and one != other and _overlap(first, second)
-        ]
+        decided = [(key[0], end) for key, end in distinct.items() if key[0] is not None][:_MOST_COMPARED]
+        pairs = ((a, b) for (one, a), (other, b) in combinations(decided, 2) if one != other and _overlap(a, b))
+        return list(islice(pairs, _MOST_OUTCOMES))
 
     def outcomes(self) -> tuple[Outcome, ...]:
         for with_exchanges in (True, False):
@@ -142,6 +155,8 @@ class Ends:
             value = result if result[0] not in (CONST, OP) and is_exportable(result) else None
             outcome = Outcome(tuple(end.conditions.items()), end.result, value, acquired, released, exchanges)
             groups.setdefault((acquired, released, exchanges), []).append(outcome)
+        if len(groups) > _MOST_OUTCOMES or len(self.ends) > _MOST_COMPARED:
+            return [_fewest(group, [])[0] for group in groups.values()]
         everything = [outcome for group in groups.values() for outcome in group]
         return [merged for group in groups.values() for merged in _fewest(group, everything)]
 
@@ -150,18 +165,12 @@ class Ends:
         for hold in end.held if acquired else end.owed:
             lock = _exported(hold.lock, end.ending.result)
             locks.append(lock._replace(loose=True) if hold.plural or self.contradicted[lock.family] else lock)
-        for pairs in self.contradicted.values():
+        known = {lock.family for lock in locks}
+        for family, pairs in self.contradicted.items():
             # An end that cannot be told from one with the lock may have it, as far as a caller knows.
-            for pair in pairs:
-                for mine, other in (pair, pair[::-1]):
-                    if _overlap(end, mine):
-                        extra = other.held if acquired else other.owed
-                        known = {lock.family for lock in locks}
-                        locks += _loose(
-                            _exported(h.lock, other.ending.result)
-                            for h in extra
-                            if h.lock.family not in known and self.contradicted[h.lock.family]
-                        )
+            for other in (e for pair in pairs for e in pair if family not in known and _overlap(end, e)):
+                holds = other.held if acquired else other.owed
+                locks += _loose(_exported(h.lock, other.ending.result) for h in holds if h.lock.family == family)
         return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
 
     def _exchanges(self, end: End) -> tuple[Exchange, ...]:

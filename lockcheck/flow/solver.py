@@ -45,7 +45,8 @@ class Solver:
         self._apart: dict[tuple[int, Property], int] = {}
         self._doubted: dict[Block, State] = {}
         self._newest: dict[Term, int] = {}
-        self._budget = BASE_STEPS + STEPS_PER_BLOCK * len(graph.blocks)
+        self._conditions: dict[Term, bool] = {}
+        self._budget = (BASE_STEPS + STEPS_PER_BLOCK * len(graph.blocks)) // (3 if precise else 1)
 
     def step(self, state: State, instruction: Instruction) -> Iterable[State]:
         raise NotImplementedError
@@ -69,6 +70,13 @@ class Solver:
         if number is None:
             number = self._newest[term] = max((p[1] for p in parts(term) if p[0] in (VALUE, PHI)), default=0)
         return number
+
+    def is_condition(self, term: Term) -> bool:
+        """Whether a caller could tell what `term` is."""
+        answer = self._conditions.get(term)
+        if answer is None:
+            answer = self._conditions[term] = is_exportable(term)
+        return answer
 
     def solve(self, start: State) -> None:
         self._send(0, start, start)
@@ -135,7 +143,7 @@ class Solver:
             if atom[0] != CONST:
                 if lasts > self.last.get(atom, -1):
                     self.last[atom] = lasts
-                if self.last.get(atom, -1) > block.index or (self.precise and is_exportable(atom)):
+                if self.last.get(atom, -1) > block.index or (self.precise and self.is_condition(atom)):
                     facts = {**facts, atom: values}
             after = State(state.locks, facts, state.binds, trail, state.undone)
             self._send(target.index, after, after)
@@ -179,7 +187,7 @@ class Solver:
             facts = live
             if self.precise:
                 key = self._key(index, state.locks, frozenset((*live.items(), *binds.items())))
-                facts = {t: v for t, v in state.facts.items() if t in live or is_exportable(t)}
+                facts = {t: v for t, v in state.facts.items() if t in live or self.is_condition(t)}
             state = State(state.locks, facts, binds, state.trail, state.undone)
         arrived = self._arrived.setdefault(index, {})
         old = arrived.get(key)

@@ -9,7 +9,7 @@ from lockcheck.flow.state import Attempt, Mark, State, branches
 from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import Hold, Succession
 from lockcheck.ir.graph import Call, Instruction, Snapshot, Span, Write
-from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, exactly
+from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, constraint, exactly
 from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
     ANY,
@@ -175,7 +175,10 @@ class Walk(LockSolver):
         for outcome in summary.outcomes:
             after: State | None = state
             for term, values in outcome.conditions:
-                after = after and after.constrained(with_arguments(term, arguments), values)
+                mine = with_arguments(term, arguments)
+                # A later call may turn on the same question.
+                self.last[constraint(mine, True)[0]] = len(self.graph.blocks)
+                after = after and after.constrained(mine, values)
             if after is not None:
                 possible.append((after, outcome))
         possible = possible or [(state, outcome) for outcome in summary.outcomes]

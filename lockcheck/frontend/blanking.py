@@ -8,7 +8,7 @@ _NOISE = re.compile(rf"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QU
 # For half-edited files: a comment stops at a closing brace in the first column.
 _SHORT_NOISE = re.compile(rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!\}}))*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
 DIRECTIVE_BODY = r"[^\n\\]*+(?:\\[ \t]*+\n?[^\n\\]*+)*+"
-_DIRECTIVES = re.compile(rf"(?:\n[ \t]*+#{DIRECTIVE_BODY}\n*(?=\n|\Z))++")
+_DIRECTIVES = re.compile(rf"\n[ \t]*+#{DIRECTIVE_BODY}(?:\s*\n[ \t]*+#{DIRECTIVE_BODY})*+")
 UNCLOSED = "\1"
 """Left where a comment starts that never ends."""
 

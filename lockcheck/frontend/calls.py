@@ -208,7 +208,7 @@ class Calls(Expressions):
             return self._inert("container_of", arguments)
         pointer = self.value(child(arguments, 1))
         record = self.type = self.named_type(texts[1])
-        keys = [self.step(pointer[:1], name)[2] for name in re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))]
+        keys = [self.step(ANY, name)[2] for name in re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))]
         for key in reversed(keys):
             pointer = outer(pointer, key)
         self.type = record

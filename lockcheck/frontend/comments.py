@@ -4,20 +4,23 @@ import re
 
 from lockcheck.frontend.scope import Scope
 
-_STRUCT = re.compile(rb"^(?:typedef )?struct (\w+) \{\n(.*?)^\}", re.M | re.S)
-_GUARDED = re.compile(
-    rb"(\w+)(?:\[[^\]\n]*\])?;[ \t]*/[*/][^\n;]*?(?:[Pp]rotected|[Gg]uarded) (?:by|with) (?:the )?[@&`']?(?:\w+(?:->|\.))?(\w+)"
-)
+_SAYS_SO = re.compile(rb"(?:rotected|uarded) (?:by|with) (?:the )?[@&`']?(?:\w+(?:->|\.))?(\w+)")
+_MEMBER = re.compile(rb"(\w+)(?:\[[^\]\n]*\])?;[ \t]*/[*/][^;]*\Z")
+_STRUCT = re.compile(rb"\nstruct (\w+) \{")
+_LONGEST_STRUCT = 50_000
 
 
 def documented_guards(scope: Scope, data: bytes) -> tuple[tuple[str, str], ...]:
     """Each member whose comment names a sibling that protects it, with that sibling."""
-    if b"ed by " not in data and b"ed with " not in data:
+    if b"rotected " not in data and b"uarded " not in data:
         return ()
     found = []
-    for struct in _STRUCT.finditer(data):
-        for name, lock in _GUARDED.findall(struct[2]):
-            record = scope.record(f"struct {struct[1].decode()}")
-            if record and (field := record.members.get(name.decode())) and (guard := record.members.get(lock.decode())):
+    for comment in _SAYS_SO.finditer(data):
+        at = comment.start()
+        member = _MEMBER.search(data[max(data.rfind(b"\n", 0, at), at - 300, 0) : at])
+        struct = member and _STRUCT.match(data, max(0, data.rfind(b"\nstruct ", max(0, at - _LONGEST_STRUCT), at)))
+        if member and struct and (record := scope.record(f"struct {struct[1].decode()}")):
+            field, guard = record.members.get(member[1].decode()), record.members.get(comment[1].decode())
+            if field and guard:
                 found.append((field.key, guard.key))
     return tuple(found)

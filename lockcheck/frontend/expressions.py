@@ -362,6 +362,10 @@ class Expressions(Builder):
             operand = child(node, 1)
             if operand.kind_id in PARENTHESIZED or operand.kind_id in UNARY:
                 return self.branch(operand)[::-1]
+        elif kind in CALL:
+            callee, arguments = node.children
+            if self.source(callee) in self.language.transparent and arguments.named_child_count == 1:
+                return self.branch(child(arguments, 1))
         elif kind in BINARY and (op := child(node, 1).type) in ("&&", "||"):
             operands = []
             while node.kind_id in BINARY and child(node, 1).type == op:

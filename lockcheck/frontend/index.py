@@ -15,12 +15,13 @@ _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
 _ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)")
-_PROTOTYPE = re.compile(r"[\w\s*]*?\b(\w++)\s*+\((?!\s*\*)")
+_PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)")
 _MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)")
 _OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z")
 _CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
 _GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(")
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
+_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
 _HEAD_REACH = 4000
 
 Body = tuple[str, str, int, str]
@@ -162,7 +163,7 @@ class _Splitter:
             if cut:
                 self._declarations(pending + gap[:cut], offset + done - len(pending))
                 pending = ""
-            head = gap[cut:]
+            head = gap[cut:].lstrip()
             following = _DECLARATOR.match(code, end)
             first_name = following[1] if following else ""
             pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
@@ -180,7 +181,7 @@ class _Splitter:
         if "=" in tail or (pending.endswith("0") and not tail.endswith(")")):
             index.tables.append((pending + tail, body))
             return (pending + tail)[-_HEAD_REACH:] + " 0"
-        if tagged := _TAGGED.search(tail):
+        if tagged := (tail[-1:] != ")" or tail.endswith("))")) and _TAGGED.search(tail):
             words = [word for word in re.findall(r"\w+", tagged[2].split("((")[0]) if word not in self.attributes]
             # A struct with no tag goes by its first typedef or variable.
             tag = words[-1] if words else first_name or "anonymous"
@@ -201,7 +202,7 @@ class _Splitter:
                 index.functions[signature.name] = function
             else:
                 index.others.append(function)
-        elif ";" in body and self.chosen:
+        elif ";" in body and self.chosen and tail.endswith(")"):
             index.damaged.append(((tail.split() or ["?"])[-1][:40], "its header cannot be read"))
         return ""
 
@@ -213,6 +214,7 @@ class _Splitter:
             self._guards(text)
         for piece in text.split(";"):
             offset += len(piece) + 1
+            piece = piece.lstrip()
             if len(piece) > _HEAD_REACH:
                 piece = " ".join(piece.split())[-_HEAD_REACH:]
             if "(" in piece:
@@ -229,7 +231,7 @@ class _Splitter:
                         if self.chosen:
                             declarations[prototype[1]] = piece.strip()
                         continue
-            elif piece.isspace() or not piece:
+            elif not piece or _BARE_TAG.fullmatch(piece):
                 continue
             for declared in read_declaration(piece, self.attributes):
                 if declared.name and (self.chosen or declared.name not in declarations):

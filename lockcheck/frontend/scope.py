@@ -33,6 +33,10 @@ class Language:
         self.settings = Settings(defined, (undefined | frozenset(knowledge.names.undefined)) - defined.keys())
         self.attributes = KEYWORDS | frozenset(knowledge.names.attributes)
         self.context_tests = frozenset(knowledge.names.context_tests)
+        self.transparent = {
+            n for n, p in knowledge.calls.items() if p.expands in ("($0)", "!!($0)") and not p.unordered
+        }
+        """The macros that, as a condition, are their argument."""
         inert = knowledge.names.inert
         self._inert = frozenset(inert) | _NOT_CALLS | BASIC_TYPES | self.attributes
         self._prefixes = ("__builtin_", *(name[:-1] for name in inert if name[-1] == "*" and name[0] != "*"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ _LOCKS = {
     False: re.compile(r"unlock(?!ed)|_end$", re.I),
 }
 _FEW_CALLS = 3
+_CUSTOM = 4
 
 
 class Culprit(NamedTuple):
@@ -52,7 +54,10 @@ class Blame:
         for function in self.uneven:
             for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
                 self._by_effect.setdefault(effect, []).append(function)
-        for is_contract in (self._is_declared, self._has_partner):
+        self._keepers = Counter(
+            family for f in self.uneven for family in {i.hold.lock.family for i in f.imbalances if _keeps_a_callees(i)}
+        )
+        for is_contract in (self._is_declared, self._has_partner, self._is_the_custom):
             for function in self.uneven:
                 for imbalance in function.imbalances:
                     if _effect(function, imbalance) not in self.contracts and is_contract(function, imbalance):
@@ -87,6 +92,10 @@ class Blame:
                     if orphan and any(i.everywhere and i.hold.lock.family == family for i in other.imbalances):
                         return True
         return False
+
+    def _is_the_custom(self, function: Function, imbalance: Imbalance) -> bool:
+        """Many functions release it on failure and keep it on success, so something unseen takes it over."""
+        return _keeps_a_callees(imbalance) and self._keepers[imbalance.hold.lock.family] >= _CUSTOM
 
     def _accept(self, function: Function, imbalance: Imbalance) -> None:
         """What a contract passes on from its callees is a contract there too."""
@@ -198,6 +207,12 @@ class Blame:
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:
     return function.symbol, imbalance.hold.lock.family, imbalance.acquired
+
+
+def _keeps_a_callees(imbalance: Imbalance) -> bool:
+    return (
+        imbalance.acquired and bool(imbalance.hold.through) and not imbalance.on_error and not imbalance.hold.lock.loose
+    )
 
 
 def _differ_by_a_word(first: str, second: str) -> bool:

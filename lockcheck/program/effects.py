@@ -187,7 +187,7 @@ class Effects:
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""
         site, arguments = edge.site, edge.arguments
-        doubt = site.doubt + edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
+        doubt = site.doubt + 2 * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
         guards = site.guards
         for test, wanted in effect.guards:
             mine = with_arguments(test, arguments)
@@ -210,6 +210,9 @@ class Effects:
         if lock.address is not ANY and lock.address[0] != GLOBAL:
             address = with_arguments(lock.address, arguments)
             if effect.what == WAIT:
+                owner = root_of(lock.address)
+                if owner[0] == PARAM and site.fresh >> owner[1] & 1:
+                    return None  # The object was only just made, and none of its work is running.
                 cls = lock.cls or object_name(address) or ""
             elif lock.cls and lock.cls.partition(".")[0] not in self.knowledge.names.containers:
                 cls = lock.cls

@@ -79,10 +79,8 @@ class Program:
         return is_private(self.calls, function, address)
 
     def replaces_a_pointer(self, function: Function, store: Access) -> bool:
-        """Whether a store moves a shared object elsewhere, which takes knowing where it was: set-up does not ask."""
-        if store.private or self.is_private(function, store.address):
-            return False
-        return store.replaces
+        """Whether a store retargets a pointer in an object that others can see."""
+        return store.retargets and not store.private and not self.is_private(function, store.address)
 
     def is_recursive(self, lock: Lock) -> bool:
         return False
@@ -153,7 +151,9 @@ class Program:
 
     def _dependencies(self) -> Iterator[Dependency]:
         for holds, effect, chain, holding in self.encounters(ACQUIRE):
-            if effect.lock.cls and self.kind(effect.lock).owned:
+            inner = self.kind(effect.lock)
+            # To sleep under a spinlock is another rule's matter, and mostly a path that cannot be.
+            if effect.lock.cls and inner.owned and not (inner.sleeps and any(self.kind(h.lock).atomic for h in holds)):
                 readers = {hold.lock.cls for hold in holding.may if hold.lock.shared}
                 gates = frozenset(
                     filter(self.excludes, self.must_hold(chain.function, holding) - readers - effect.dropped)

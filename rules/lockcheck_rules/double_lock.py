@@ -12,8 +12,8 @@ takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting wr
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE
+from lockcheck.api import Finding, Hold, Place, Program, Severity, Step, rule
+from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
 
@@ -45,7 +45,10 @@ def _through_calls(program: Program) -> Iterator[Finding]:
     for hold, effect, chain in relocks(program):
         if not passes_a_callback(program, chain):
             function = chain.function
-            severity = by_doubt(chain, probable=1 + any(edge.last_put for edge in chain.edges()))
+            puts = [edge for edge in chain.edges() if edge.last_put]
+            if puts and _dies_with_the_object(hold, chain):
+                continue
+            severity = by_doubt(chain, probable=3 if puts else 0)
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING
             yield Finding(
@@ -58,6 +61,12 @@ def _through_calls(program: Program) -> Iterator[Finding]:
                 help=_HELP,
                 locks=(lock_name(hold),),
             )
+
+
+def _dies_with_the_object(hold: Hold, chain: Chain) -> bool:
+    """Whoever drops a reference under the object's own lock has another, or could not unlock it afterwards."""
+    owner = object_of(hold.lock.address)
+    return chain.edge is not None and any(object_of(argument) == owner for argument in chain.edge.site.arguments)
 
 
 def _in_handlers(program: Program) -> Iterator[Finding]:

@@ -34,7 +34,11 @@ def check(program: Program) -> Iterator[Finding]:
                 for writer, store in stores.get(field, ())
                 if pins.isdisjoint(program.must_hold(writer, store.holding))
             )
-            for writer, store in list(rivals)[:1]:
+            # A writer that looks at the old pointer first is moving the object, where another may be setting it up.
+            for writer, store in sorted(rivals, key=lambda rival: (not rival[1].replaces, not rival[1].holding.may))[
+                :1
+            ]:
+                moves = store.replaces or bool(store.holding.may) or not writer.sites
                 release, name = Place(function, section.release), plain(field)
                 finding = Finding(
                     Severity.WARNING if program.is_callback(function) else Severity.NOTE,
@@ -50,7 +54,7 @@ def check(program: Program) -> Iterator[Finding]:
                     locks=(lock_name(hold),),
                     fields=(field,),
                 )
-                findings.append(finding)
+                findings += [finding] * moves
     # One note tells of the hazard; each callback that is exposed to it is a finding of its own.
     yield from best(
         findings, lambda f: (f.key, f.at.function if f.severity == Severity.WARNING else None), lambda f: (0,)

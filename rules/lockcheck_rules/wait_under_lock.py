@@ -49,7 +49,7 @@ def check(program: Program) -> Iterator[Finding]:
                     found.append((distance + chain.inner_doubt + max(0, inner.doubt - 1), hold, chain, handler, inner))
     found = best(found, lambda i: (i[1].lock.cls, i[2].place), lambda i: (i[0], i[4].cost))
     for doubt, hold, chain, handler, inner in best(
-        found, lambda i: (i[1].lock.cls, i[2].end.place, i[2].function), lambda i: (i[0],)
+        found, lambda i: (i[1].lock.cls, i[2].end.place), lambda i: (i[0], i[2].cost)
     ):
         if doubt <= _FAINTEST:
             awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
