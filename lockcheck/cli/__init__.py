@@ -11,6 +11,10 @@ from lockcheck.version import __version__
 COMMANDS = {
     "check": ("lockcheck.cli.check", "report lock bugs in C files and folders (the default)"),
     "rules": ("lockcheck.cli.rules", "list the rules, or explain one"),
+    "triage": ("lockcheck.cli.triage", "find the cause of a kernel crash or lockdep report"),
+    "states": ("lockcheck.cli.states", "show the state machines, as a table or a picture"),
+    "graph": ("lockcheck.cli.graph", "show the order in which locks are taken, and its cycles"),
+    "locks": ("lockcheck.cli.locks", "show the locks that are held at a line"),
     "dump": ("lockcheck.cli.dump", "show how a function was understood"),
 }
 

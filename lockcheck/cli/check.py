@@ -76,8 +76,14 @@ def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
         check_writable(arguments.output, "output")
     baseline = not arguments.no_baseline and (arguments.baseline or True)
     history = History(arguments.since, baseline, arguments.write_baseline)
+    surveyor = None
+    if arguments.format == "html":
+        from lockcheck.workspace.explaining import Surveyor
+
+        surveyor = Surveyor()
     with progress_bar() as progress:
-        outcome = run_check(engine_options(arguments, arguments.paths, progress), history)
+        options = engine_options(arguments, arguments.paths, progress)
+        outcome = run_check(options, history, surveyor.analyse if surveyor else None)
     report = Report(
         result=outcome.result,
         source_line=outcome.source.line,
@@ -85,6 +91,8 @@ def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
         root=_repository_root(arguments.paths),
         colour=wants_colour(arguments.color, arguments.output),
         verbose=arguments.verbose,
+        asides=tuple(_asides(outcome, arguments)),
+        survey=surveyor.survey if surveyor else None,
     )
     has_reader = emit(render(arguments.format, report), arguments.output)
     if arguments.format == "github" and (summary_file := os.environ.get("GITHUB_STEP_SUMMARY")):

@@ -8,6 +8,7 @@ from lockcheck.ir.results import Result
 
 if TYPE_CHECKING:
     from lockcheck.api import Rule
+    from lockcheck.explain.survey import Survey
 
 FORMATS = {
     "text": "lockcheck.report.text",
@@ -16,6 +17,7 @@ FORMATS = {
     "sarif": "lockcheck.report.sarif",
     "github": "lockcheck.report.github",
     "gitlab": "lockcheck.report.gitlab",
+    "html": "lockcheck.report.html",
 }
 
 
@@ -31,6 +33,10 @@ class Report(NamedTuple):
     """The absolute folder that CI services expect paths to be relative to."""
     colour: bool = False
     verbose: bool = False
+    asides: tuple[str, ...] = ()
+    """What was set aside, as in "3 suppressed"."""
+    survey: "Survey | None" = None
+    """The state machines and lock cycles, for a format that draws them."""
 
 
 def render(format_name: str, report: Report) -> str:

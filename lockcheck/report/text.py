@@ -30,7 +30,7 @@ def _lines(finding: Diagnostic, report: Report) -> Iterator[str]:
         return paint(text, BLUE, report.colour)
 
     style = SEVERITY_STYLES[finding.severity]
-    steps, primary = _steps(finding)
+    steps, primary = argument(finding)
     margin = " " * max(len(str(step.line)) for step in steps)
     title = paint(f"{finding.severity}[{finding.rule}]", style, report.colour)
     yield title + paint(f": {printable(finding.message)}", BOLD, report.colour)
@@ -63,7 +63,7 @@ def _lines(finding: Diagnostic, report: Report) -> Iterator[str]:
         yield f"{margin} {frame('=')} {paint('help', BOLD, report.colour)}: {printable(finding.help)}"
 
 
-def _steps(finding: Diagnostic) -> tuple[list[TraceStep], int]:
+def argument(finding: Diagnostic) -> tuple[list[TraceStep], int]:
     """The trace, and the index of the finding's own place in it. That place is added if the trace lacks it."""
     steps = list(finding.trace)
     place = finding.path, finding.line, finding.column

@@ -1,6 +1,7 @@
 """A whole check: configure, analyse, and set aside what is suppressed or was known before."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from lockcheck.ir.errors import InputError
@@ -45,7 +46,8 @@ class Outcome(NamedTuple):
     """Bad suppression comments. They are errors, but cost no results."""
 
 
-def run_check(options: Options, history: History) -> Outcome:
+def run_check(options: Options, history: History, analyse: Callable[[Request], Result] | None = None) -> Outcome:
+    """`analyse` replaces the engine's own, for a caller that wants more from the run than its findings."""
     if history.write_baseline is not None and history.since is not None:
         raise InputError("--write-baseline accepts every finding, so it cannot go with --since")
     request, config = prepare(options)
@@ -57,7 +59,7 @@ def run_check(options: Options, history: History) -> Outcome:
     accepted = _accepted(history, config)
     revision = _revision(history.since, options.paths)
 
-    result = _analyse(request)
+    result = analyse(request) if analyse and request.paths else _analyse(request)
     source = SourceText()
     suppressions = Suppressions(config.suppressions, source)
     findings = [finding for finding in result.findings if not suppressions.hide(finding)]

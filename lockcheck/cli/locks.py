@@ -1,0 +1,33 @@
+"""`lockcheck locks FILE:LINE`"""
+
+import argparse
+import re
+
+from lockcheck.cli.explaining import add_output_options, check_output, colour
+from lockcheck.cli.failures import CLEAN
+from lockcheck.cli.options import add_engine_options, engine_options
+from lockcheck.cli.output import emit
+from lockcheck.cli.progress import progress_bar
+from lockcheck.ir.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION...] FILE:LINE"
+    parser.epilog = "example:\n  lockcheck locks drivers/pump/pump.c:120 --context drivers/valve/"
+    parser.add_argument("place", metavar="FILE:LINE", help="a line inside a function; a column after it is ignored")
+    add_output_options(parser, ("text", "json"))
+    add_engine_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lockcheck.report.held import render_locks
+    from lockcheck.workspace.explaining import run_locks
+
+    place = re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", arguments.place, re.DOTALL)
+    if place is None or not int(place[2]):
+        raise InputError(f"`{arguments.place}` is not a file and a line from 1, as in `pump.c:120`")
+    check_output(arguments)
+    with progress_bar() as progress:
+        locks = run_locks(engine_options(arguments, [place[1]], progress), int(place[2]))
+    emit(render_locks(locks, arguments.format, colour(arguments)), arguments.output)
+    return CLEAN

@@ -1,0 +1,127 @@
+"""The order in which lock classes are taken, with a witness for each edge."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from lockcheck.explain.naming import Locator, Note, member
+from lockcheck.ir.components import components
+from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.ir.results import Diagnostic
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import plain
+from lockcheck.program.linked import Program
+from lockcheck.program.order import Dependency, node
+
+
+class Order(NamedTuple):
+    """`inner` is waited for while `outer` is held."""
+
+    outer: str
+    inner: str
+    witness: tuple[Note, ...]
+    """Where `outer` is taken, each call, and where `inner` is taken."""
+    in_cycle: bool
+
+
+class Cycle(NamedTuple):
+    orders: tuple[Order, ...]
+    finding: Diagnostic | None
+    """None if it is not reported: it cannot deadlock, or another cycle has the same edge to blame."""
+
+    @property
+    def locks(self) -> list[str]:
+        return [order.outer for order in self.orders]
+
+
+class LockGraph(NamedTuple):
+    orders: tuple[Order, ...]
+    cycles: tuple[Cycle, ...]
+    """The reported ones first."""
+    focus: tuple[str, ...] = ()
+
+    @property
+    def locks(self) -> list[str]:
+        return sorted({name for order in self.orders for name in order[:2]})
+
+
+def find_lock_graph(
+    program: Program, locator: Locator, named: Collection[str], findings: Iterable[Diagnostic]
+) -> LockGraph:
+    """The edges whose witness touches a named file, and the rest of the cycles that they are part of."""
+    edges = program.order.edges
+    dependencies = [dependency for inners in edges.values() for dependency in inners.values()]
+    names = _names(dependencies)
+    knots = components(list(edges), lambda outer: edges.get(outer, ()))
+    knot_of = {name: number for number, knot in enumerate(knots) for name in knot}
+    orders: dict[tuple[str, str], Order] = {}
+
+    def is_named(dependency: Dependency) -> bool:
+        return any(link.function.path in named for link in dependency.chain.links())
+
+    def order(dependency: Dependency) -> Order:
+        outer, inner = key = node(dependency.outer.lock), node(dependency.inner)
+        if key not in orders:
+            witness = _witness(locator, dependency, names[outer], names[inner])
+            orders[key] = Order(names[outer], names[inner], witness, knot_of[outer] == knot_of[inner])
+        return orders[key]
+
+    reported = {(frozenset(f.locks), f.path, f.line): f for f in findings if f.rule == "lock-order"}
+    cycles = []
+    for cycle in program.order.cycles():
+        if any(map(is_named, cycle)):
+            classes = frozenset(plain(edge.outer.lock.cls) for edge in cycle)
+            keys = [(classes, *locator.note(*edge.chain.place)[:2]) for edge in cycle]
+            cycles.append((tuple(map(order, cycle)), keys))
+    for dependency in filter(is_named, dependencies):
+        order(dependency)
+    # Cycles that differ only in a subclass can share a place; the finding is about the shortest.
+    cycles.sort(key=lambda item: (len(item[0]), item[0]))
+    found = [Cycle(own, next((reported.pop(key) for key in keys if key in reported), None)) for own, keys in cycles]
+    found.sort(key=lambda cycle: -cycle.finding.severity.rank if cycle.finding else 1)
+    return LockGraph(tuple(sorted(orders.values())), tuple(found))
+
+
+def _names(dependencies: list[Dependency]) -> dict[str, str]:
+    """Classes of one name in different files are numbered, as lockdep numbers them."""
+    locks: dict[str, Lock] = {node(lock): lock for d in dependencies for lock in (d.outer.lock, d.inner)}
+    seen: Counter[str] = Counter()
+    classes: dict[str, str] = {}
+    for lock in locks.values():
+        if lock.cls not in classes:
+            name = plain(lock.cls)
+            seen[name] += 1
+            classes[lock.cls] = name if seen[name] == 1 else f"{name}#{seen[name]}"
+    return {key: classes[lock.cls] + (lock.subclass and f"/{lock.subclass}") for key, lock in locks.items()}
+
+
+def _witness(locator: Locator, dependency: Dependency, outer: str, inner: str) -> tuple[Note, ...]:
+    hold, chain = dependency.outer, dependency.chain
+    first = locator.note(
+        chain.function, hold.span, f"{'expects its caller to hold' if hold.borrowed else 'takes'} `{outer}`"
+    )
+    return (first, *(locator.note(*step.at, step.message) for step in chain.steps(f"takes `{inner}`")))
+
+
+def around(graph: LockGraph, wanted: str) -> LockGraph:
+    """The edges into and out of a lock, and the reported cycles through it. A member's name alone will do."""
+
+    def cls(name: str) -> str:
+        return name.partition("/")[0].partition("#")[0]
+
+    locks = graph.locks
+    focus = [name for name in locks if wanted in (name, cls(name))] or [n for n in locks if member(cls(n)) == wanted]
+    if not focus:
+        offer = suggestion(wanted, locks)
+        raise InputError(f"--lock: `{wanted}` is not taken inside or around any other lock{offer}")
+    chosen = set(focus)
+    through = [cycle for cycle in graph.cycles if not chosen.isdisjoint(cycle.locks)]
+    orders = {order for order in graph.orders if not chosen.isdisjoint(order[:2])}
+    orders.update(order for cycle in through if cycle.finding for order in cycle.orders)
+    return LockGraph(tuple(sorted(orders)), tuple(c for c in through if orders.issuperset(c.orders)), tuple(focus))
+
+
+def only_cycles(graph: LockGraph) -> LockGraph:
+    """The edges of the reported cycles."""
+    cycles = tuple(cycle for cycle in graph.cycles if cycle.finding)
+    return LockGraph(tuple(sorted({order for cycle in cycles for order in cycle.orders})), cycles, graph.focus)

@@ -1,0 +1,112 @@
+"""One page that needs no network. Findings and source go in as JSON, which the page's script only ever sets as text."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+from importlib.resources import files
+from itertools import pairwise
+
+from lockcheck.explain.survey import Survey
+from lockcheck.ir.errors import InputError
+from lockcheck.ir.results import TraceStep
+from lockcheck.report import graphviz
+from lockcheck.report.formats import Report
+from lockcheck.report.json_format import VERSION
+from lockcheck.report.lock_graph import cycle_diagram, order_object
+from lockcheck.report.states import machine_diagram, machine_object
+from lockcheck.report.tally import closing_line
+from lockcheck.report.text import argument
+from lockcheck.version import __version__
+
+_CONTEXT_LINES = 16
+_CONTEXT_LINES_IN_BULK = 5
+_BULK = 1_000
+"""From this many findings on, excerpts are kept short, or the file would hold most of the tree."""
+_WIDEST_GAP = 40
+"""Two steps in one function that are no further apart are shown with all the code between them."""
+_LONGEST_LINE = 400
+_MOST_PICTURES = 200
+_MOST_ARROWS = 120
+
+
+def render(report: Report) -> str:
+    # Pure ASCII with no `<`: nothing in it can end its element.
+    data = json.dumps(_data(report), separators=(",", ":"), ensure_ascii=True).replace("<", "\\u003c")
+    style, script = _asset("style.css"), _asset("source.js") + _asset("page.js")
+    policy = f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>lockcheck report</title>\n<style>{style}</style>\n</head>\n<body>\n{_asset('body.html')}"
+        f'<script type="application/json" id="data">{data}</script>\n<script>{script}</script>\n</body>\n</html>\n'
+    )
+
+
+def _asset(name: str) -> str:
+    return files("lockcheck.report").joinpath("page", name).read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
+
+
+def _data(report: Report) -> dict[str, object]:
+    result = report.result
+    source: dict[str, dict[int, str]] = {}
+    findings = []
+    context = _CONTEXT_LINES if len(result.findings) < _BULK else _CONTEXT_LINES_IN_BULK
+    for finding in result.findings:
+        steps, primary = argument(finding)
+        findings.append({**finding._asdict(), "trace": steps, "primary": primary})
+        for path, number in _excerpts(steps, context):
+            lines = source.setdefault(path, {})
+            if number not in lines:
+                lines[number] = report.source_line(path, number)[:_LONGEST_LINE]
+    used = {finding.rule for finding in result.findings}
+    return {
+        "version": VERSION,
+        "lockcheck": __version__,
+        "summary": closing_line(result, report.asides),
+        "findings": findings,
+        "source": source,
+        "rules": {name: rule.documentation for name, rule in sorted(report.rules().items()) if name in used},
+        "skipped": [skipped._asdict() for skipped in result.skipped],
+        **_drawings((report.survey or Survey()).as_reported(result.findings)),
+    }
+
+
+def _excerpts(steps: list[TraceStep], context: int) -> Iterator[tuple[str, int]]:
+    for step in steps:
+        last = min(step.end_line, step.line + _WIDEST_GAP) + context
+        yield from ((step.path, number) for number in range(max(step.line - context, 1), last + 1))
+    for one, other in pairwise(steps):
+        if (one.path, one.function) == (other.path, other.function) and abs(one.line - other.line) <= _WIDEST_GAP:
+            yield from ((one.path, number) for number in range(*sorted((one.line, other.line))))
+
+
+def _drawings(survey: Survey) -> dict[str, object]:
+    """Whatever is not drawn still has its table."""
+    machines = sorted(survey.machines, key=lambda machine: not any(move.reverts for move in machine.moves))
+    drawn = {("cycle", at): cycle_diagram(cycle) for at, cycle in enumerate(survey.cycles[:_MOST_PICTURES])}
+    for at, machine in enumerate(machines[:_MOST_PICTURES]):
+        if len((diagram := machine_diagram(machine)).arrows) <= _MOST_ARROWS:
+            drawn["machine", at] = diagram._replace(title="")
+    try:
+        pictures, excuse = dict(zip(drawn, graphviz.svgs(list(drawn.values())), strict=True)), ""
+    except InputError as error:
+        pictures, excuse = {}, str(error)
+    return {
+        "undrawn": excuse or "the report has too many pictures, or this one too many arrows",
+        "machines": [{**machine_object(m), "svg": pictures.get(("machine", at))} for at, m in enumerate(machines)],
+        "cycles": [
+            {
+                "locks": cycle.locks,
+                "fingerprint": cycle.finding and cycle.finding.fingerprint,
+                "edges": [order_object(order) for order in cycle.orders],
+                "svg": pictures.get(("cycle", at)),
+            }
+            for at, cycle in enumerate(survey.cycles)
+        ],
+    }
