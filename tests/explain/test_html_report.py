@@ -1,0 +1,137 @@
+"""The HTML report, in a real browser."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lockcheck.ir.results import Diagnostic, Result, Severity, Skipped
+from lockcheck.report.formats import Report, render
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        # Chromium's sandbox refuses to start as root.
+        launched = driver.chromium.launch(executable_path=program, chromium_sandbox=os.geteuid() != 0)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path: Path):
+    """Opens a report, and fails the test if the page logs an error or asks for anything but itself."""
+    page = browser.new_page(offline=True)
+    file = tmp_path / "report.html"
+    trouble = []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+
+    def opened(html: str):
+        file.write_text(html, "utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert trouble == []
+
+
+def made_up(findings: list[Diagnostic], line: str, skipped: tuple[Skipped, ...] = ()) -> str:
+    return render("html", Report(Result(tuple(findings), skipped, 1, 1), lambda path, number: line, dict, "/"))
+
+
+def test_stepping_through_a_trace(lockcheck, show) -> None:
+    page = show(lockcheck("kiln", "--format", "html").out)
+    page.select_option("#rule", "lock-leak")
+    expect(page.locator(".row")).to_have_count(1)
+    assert "".join(page.locator(".marked").all_inner_texts()) == "mutex_lock(&k->fire_lock)"
+    page.click("#next")
+    assert "".join(page.locator(".marked").all_inner_texts()) == "heat > 1300"
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".lit")).to_contain_text("return -22;")
+    expect(page.locator(".lit .keyword")).to_have_text("return")
+    page.locator(".step").first.click()
+    expect(page.locator("#previous")).to_be_disabled()
+
+
+def test_machines_and_cycles_are_drawn_and_linked(lockcheck, show, needs_dot) -> None:
+    page = show(lockcheck("kiln", "--format", "html").out)
+    page.select_option("#rule", "state-revert")
+    page.click("text=State machine of")
+    expect(page.locator("figure svg")).to_contain_text("HEATING")
+    expect(page.locator("td .error")).to_have_text("revert")
+    page.click("text=Lock cycles")
+    expect(page.locator("figure svg")).to_contain_text("yard_lock")
+    page.click("text=Step through it")
+    expect(page.locator("h2")).to_contain_text("cycle")
+    expect(page.locator("#rule")).to_have_value("")
+
+
+def test_what_check_set_aside_is_neither_listed_nor_drawn(lockcheck, show) -> None:
+    lockcheck("kiln", "--select", "lock-order", "--write-baseline", "accepted.json")
+    source, revert = Path("kiln/kiln.c"), "KILN_HOT, KILN_LOADED);"
+    source.write_text(source.read_text().replace(revert, f"{revert} /* lockcheck: ignore[state-revert] harmless */"))
+    page = show(lockcheck("kiln", "--format", "html", "--baseline", "accepted.json").out)
+    expect(page.locator("#summary")).to_contain_text("1 suppressed, 1 in the baseline")
+    expect(page.locator("#rule")).not_to_contain_text("lock-order")
+    expect(page.locator("#tabs")).to_contain_text("Lock cycles0")
+    page.click("text=State machines")
+    expect(page.locator("article table")).to_contain_text("kiln_heat_work")
+    expect(page.locator("article")).not_to_contain_text("revert")
+
+
+def test_without_graphviz_the_tables_remain(lockcheck, show, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("PATH", "")
+    page = show(lockcheck("kiln", "--format", "html").out)
+    page.click("text=State machines")
+    expect(page.locator(".help")).to_contain_text("pictures need Graphviz")
+    expect(page.locator("article")).to_contain_text("KILN_SEALED")
+
+
+def test_source_and_names_stay_text(show) -> None:
+    finding = Diagnostic("r", Severity.ERROR, f"{MARKUP}.c", 1, 3, 1, 5, MARKUP, MARKUP, (), "f", (), MARKUP, (MARKUP,))
+    page = show(made_up([finding], f"\U0001f512 ok \u202e {MARKUP}", (Skipped("b.c", "g", MARKUP),)))
+    expect(page.locator("h2")).to_have_text(MARKUP)
+    expect(page.locator(".lit .text")).to_have_text(f"\U0001f512 ok \\u{{202e}} {MARKUP}")
+    expect(page.locator(".marked")).to_have_text("ok")
+    page.click("nav >> text=Skipped")
+    expect(page.locator("article")).to_contain_text(f"Not analysed: {MARKUP}")
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_no_findings(show) -> None:
+    expect(show(made_up([], "")).locator("article")).to_have_text("Findings: none.")
+
+
+def test_5000_findings_are_filtered_and_shown_a_page_at_a_time(show) -> None:
+    severities = list(Severity)
+    findings = [
+        Diagnostic(
+            f"r{n % 5}", severities[n % 3], f"top/d{n % 50}/a.c", n + 1, 1, n + 1, 2, "f", f"m{n}.", (), f"p{n}", ()
+        )
+        for n in range(5000)
+    ]
+    page = show(made_up(findings, "x();"))
+    expect(page.locator(".row")).to_have_count(200)
+    page.click("#more")
+    expect(page.locator(".row")).to_have_count(400)
+    page.keyboard.press("j")
+    expect(page.locator("h2")).to_have_text("m3.")
+    for control, value, left in (("#rule", "r2", "1,000"), ("#folder", "top/d2/", "100"), ("#severity", "note", "34")):
+        page.select_option(control, value)
+        expect(page.locator("#count")).to_have_text(f"{left} of 5,000 findings")
+    page.fill("#search", "M152.")
+    expect(page.locator(".row")).to_have_count(1)
+    page.goto(page.url.partition("#")[0] + "#findings/p1001")
+    expect(page.locator("h2")).to_have_text("m1001.")
