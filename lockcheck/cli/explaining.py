@@ -12,15 +12,14 @@ from lockcheck.workspace.userfiles import check_writable
 DRAWING_FORMATS = ("table", "json", "dot", "mermaid", "svg")
 
 
-def add_output_options(parser: argparse.ArgumentParser, formats: tuple[str, ...], verbose: str = "") -> None:
+def add_output_options(parser: argparse.ArgumentParser, formats: tuple[str, ...], verbose: str) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=formats, default=formats[0], metavar="FORMAT", help=", ".join(formats))
     output.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     output.add_argument(
         "--color", choices=("auto", "always", "never"), default="auto", metavar="WHEN", help="auto, always or never"
     )
-    if verbose:
-        output.add_argument("-v", "--verbose", action="store_true", help=verbose)
+    output.add_argument("-v", "--verbose", action="store_true", help=verbose)
 
 
 def check_output(arguments: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION...] FILE:LINE"
     parser.epilog = "example:\n  lockcheck locks drivers/pump/pump.c:120 --context drivers/valve/"
     parser.add_argument("place", metavar="FILE:LINE", help="a line inside a function; a column after it is ignored")
-    add_output_options(parser, ("text", "json"))
+    add_output_options(parser, ("text", "json"), "show each call of a long chain on a line of its own")
     add_engine_options(parser)
 
 
@@ -29,5 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
     check_output(arguments)
     with progress_bar() as progress:
         locks = run_locks(engine_options(arguments, [place[1]], progress), int(place[2]))
-    emit(render_locks(locks, arguments.format, colour(arguments)), arguments.output)
+    emit(render_locks(locks, arguments.format, colour(arguments), arguments.verbose), arguments.output)
     return CLEAN

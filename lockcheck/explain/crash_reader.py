@@ -151,7 +151,7 @@ class _Reader:
 
     def _class_before(self, close: int) -> str:
         depth = 0
-        for at in range(close, max(close - _LONGEST_CLASS, -1), -1):
+        for at in range(close, max(close - _LONGEST_CLASS, self._last_end - 1), -1):
             depth += (self._text[at] == ")") - (self._text[at] == "(")
             if not depth:
                 return self._text[at + 1 : close]

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import dropwhile
 from typing import NamedTuple
 
 from lockcheck.explain.naming import Locator, Note
@@ -151,9 +152,15 @@ def _calls(locator: Locator, way: tuple[Edge, ...]) -> list[Note]:
 def _contexts(program: Program, locator: Locator, callers: list[_Caller]) -> Iterator[Context]:
     for function, way, _ in callers:
         for handler in program.handlers.get(function, ()):
-            if name := _ATOMIC_CONTEXTS.get(handler.context or ""):
+            if (name := _ATOMIC_CONTEXTS.get(handler.context or "")) and not _passes_a_sleeping_lock(program, way):
                 first = locator.note(*handler.at, f"registers `{function.name}` by `{handler.how}`")
                 yield Context(name, (first, *_calls(locator, way)))
+
+
+def _passes_a_sleeping_lock(program: Program, way: tuple[Edge, ...]) -> bool:
+    """Code that holds a mutex expects no interrupt as its caller: a pointer on the way has another target there."""
+    guessed = list(dropwhile(lambda edge: edge.choices < 2, way))[1:]
+    return any(program.kind(hold.lock).sleeps for edge in guessed for hold in edge.site.holding.may)
 
 
 def _is_always_atomic(program: Program, function: Function, seen: set[Function]) -> bool:

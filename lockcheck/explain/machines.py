@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from lockcheck.explain.naming import Locator, Note, member, owner
 from lockcheck.explain.prior_states import prior_states
-from lockcheck.ir.graph import Graph
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.facts import Function, Transition
+from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import plain
 from lockcheck.program.linked import Program
 

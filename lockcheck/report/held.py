@@ -6,6 +6,7 @@ from lockcheck.report.json_format import VERSION, to_json
 from lockcheck.report.table import paragraphs, trace_lines
 from lockcheck.report.terminal import BOLD, paint, printable
 
+_LONGEST_TRACE = 3
 _VERDICTS = {
     Sleeping.ALLOWED: "yes, on every path that was read",
     Sleeping.SOMETIMES_FORBIDDEN: "not on every path",
@@ -13,8 +14,8 @@ _VERDICTS = {
 }
 
 
-def render_locks(locks: LocksAt, format_name: str, colour: bool) -> str:
-    return _json(locks) if format_name == "json" else _text(locks, colour)
+def render_locks(locks: LocksAt, format_name: str, colour: bool, verbose: bool) -> str:
+    return _json(locks) if format_name == "json" else _text(locks, colour, verbose)
 
 
 def _json(locks: LocksAt) -> str:
@@ -42,12 +43,17 @@ def _json(locks: LocksAt) -> str:
     )
 
 
-def _text(locks: LocksAt, colour: bool) -> str:
+def _text(locks: LocksAt, colour: bool, verbose: bool) -> str:
+    def trace(notes: tuple[Note, ...]) -> list[str]:
+        if verbose or len(notes) <= _LONGEST_TRACE:
+            return trace_lines(notes, "    ")
+        return [*trace_lines(notes[:1], "    "), printable(f"    via {' > '.join(n.function for n in notes[1:])}")]
+
     def section(title: str, held: tuple[Held, ...]) -> list[str]:
         lines = [paint(f"{title}:", BOLD, colour) + ("" if held else " none")]
         for lock in held:
             kind = f" ({lock.kind})" if lock.kind not in ("", lock.lock) else ""
-            lines += [printable(f"  {lock.lock}{kind}"), *trace_lines(lock.trace, "    ")]
+            lines += [printable(f"  {lock.lock}{kind}"), *trace(lock.trace)]
         return lines
 
     heading = [printable(f"{locks.at.where}, in `{locks.at.function}`")]
@@ -55,12 +61,12 @@ def _text(locks: LocksAt, colour: bool) -> str:
         heading[0] += f" (as just {locks.basis.message} line {locks.basis.line})"
     if not locks.reached:
         return paragraphs([heading, ["No path reaches this line."]])
-    atomic = dict.fromkeys(f"`{lock.lock}`" for lock in (*locks.must, *locks.may) if lock.atomic)
-    causes = ", ".join((*atomic, *(f"{context.name} context" for context in locks.contexts)))
+    sure, unsure = ([f"`{lock.lock}`" for lock in held if lock.atomic] for held in (locks.must, locks.may))
+    causes = ", ".join(dict.fromkeys(sure or (*unsure, *(f"{context.name} context" for context in locks.contexts))))
     verdict = _VERDICTS[locks.sleeping] + (causes and f", because of {printable(causes)}")
     sleeping = [f"{paint('May sleep here:', BOLD, colour)} {verdict}"]
     for context in locks.contexts:
-        sleeping += [f"  {context.name} context", *trace_lines(context.trace, "    ")]
+        sleeping += [f"  {context.name} context", *trace(context.trace)]
     if locks.sleeps:
         sleeping += [paint("This line can sleep:", BOLD, colour), *trace_lines(locks.sleeps, "    ")]
     caveat = f"Code that was not read may call `{printable(locks.at.function)}` with more locks; --context adds code."

@@ -100,7 +100,11 @@ def _graph_diagram(graph: LockGraph) -> Diagram:
         (reported, "red: reported cycle"),
         (any(arrow.tone is Tone.CAUTION for arrow in arrows), "amber: other cycle"),
     )
-    title = f"Lock order around {graph.focus[0]}{', ...' * (len(graph.focus) > 1)}" if graph.focus else "Lock order"
+    title = (
+        f"Lock order around {', '.join(dict.fromkeys(name.partition('/')[0] for name in graph.focus))}"
+        if graph.focus
+        else "Lock order"
+    )
     words = "  ·  ".join(text for shown, text in legend if shown)
     return Diagram(title, tuple(nodes), tuple(arrows), words, sideways=True)
 

@@ -96,6 +96,19 @@ def test_text_names_the_caller_that_brought_each_lock(lockcheck) -> None:
     assert "This line can sleep: loom.c:7 weave: `msleep` may sleep" in out and "not read" not in out
 
 
+def test_an_interrupt_is_not_followed_through_a_pointer_into_code_that_holds_a_mutex(lockcheck) -> None:
+    Path("a.c").write_text(
+        "struct job { void (*done)(struct job *); struct mutex lock; int n; };\n"
+        "static void count(struct job *j) { j->n++; }\n"
+        "static void slow(struct job *j) { mutex_lock(&j->lock); count(j); mutex_unlock(&j->lock); }\n"
+        "static void quick(struct job *j) { j->n--; }\n"
+        "static irqreturn_t irq(int n, void *data) { struct job *j = data; j->done(j); return 1; }\n"
+        "void start(struct job *a, struct job *b) { a->done = quick; b->done = slow; request_irq(1, irq, 0, 0, a); }\n"
+    )
+    contexts = [lockcheck("locks", f"a.c:{line}", "--format", "json").json["contexts"] for line in (2, 4)]
+    assert [[context["name"] for context in own] for own in contexts] == [[], ["hard interrupt"]]
+
+
 def test_text_owns_up_to_what_it_does_not_know(lockcheck) -> None:
     out = lockcheck("locks", place("jump")).out
     assert "(as just after line 31)" in out and "Code that was not read may call `run_loudly`" in out
