@@ -100,11 +100,8 @@ def _graph_diagram(graph: LockGraph) -> Diagram:
         (reported, "red: reported cycle"),
         (any(arrow.tone is Tone.CAUTION for arrow in arrows), "amber: other cycle"),
     )
-    title = (
-        f"Lock order around {', '.join(dict.fromkeys(name.partition('/')[0] for name in graph.focus))}"
-        if graph.focus
-        else "Lock order"
-    )
+    focus = ", ".join(dict.fromkeys(name.partition("/")[0] for name in graph.focus))
+    title = f"Lock order around {focus}" if focus else "Lock order"
     words = "  ·  ".join(text for shown, text in legend if shown)
     return Diagram(title, tuple(nodes), tuple(arrows), words, sideways=True)
 
