@@ -132,7 +132,9 @@ class LockSolver(Solver):
         if lock.loose or taken.plural:
             # There is no telling whether that was the last of them.
             return self.holding(state, (*_without(held, at), loosened(taken)), owed, hold.span)
-        if not taken.lock.loose:
+        # A lock that is held in both modes has been reported, and either unlock may come first.
+        both_modes = any(h.lock.shared != taken.lock.shared and same_instance(h.lock, taken.lock) for h in held)
+        if not taken.lock.loose and not both_modes:
             self._compare(state, taken, hold)
         return self.holding(state, _without(held, at), owed, hold.span)
 
@@ -147,7 +149,7 @@ class LockSolver(Solver):
                 if not (first.lock.loose or lock.loose or first.through or hold.through):
                     self.fault("unlock-again", first, hold.span, state)
                 return state
-            if len(twins) >= _MOST_NESTED or lock.kind == "irq":
+            if len(twins) >= _MOST_NESTED or (lock.kind == "irq" and lock.masks != "irqsave"):
                 return state
         return self.holding(state, state.locks.held, (*owed, hold), hold.span)
 

@@ -8,7 +8,7 @@ from lockcheck.flow.solver import Ending
 from lockcheck.flow.state import branches
 from lockcheck.flow.walk import WRITTEN, Walk, state_name
 from lockcheck.ir.facts import GatedWrite, Hold, Imbalance
-from lockcheck.ir.graph import Write
+from lockcheck.ir.graph import Call, Write
 from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONZERO, POSITIVE, Range, hull, meet
 from lockcheck.ir.summary import Exchange, Lock, Outcome
 from lockcheck.ir.terms import (
@@ -60,6 +60,12 @@ class Ends:
         self.static = static
         self.written = {place_name(i.address) for b in walk.graph.blocks for i in b.code if type(i) is Write}
         self._stable: dict[Term, bool] = {}
+        self._answers_by_pointer = any(
+            type(i) is Write and i.address[0] == PARAM and i.value[0] == CONST
+            for block in walk.graph.blocks
+            for i in block.code
+        )
+        """Its callers go by a flag that it sets, which no outcome records, and not by the memory that it tests."""
         self._settled = self._settled_families()
         ends = {
             (
@@ -86,7 +92,9 @@ class Ends:
         points = [locks for seen in walk.seen.values() for locks in seen] if firm & both else []
         many = {hold.lock.family for locks in points for hold in locks.held if hold.plural}
         drained = {hold.lock.family for hold in owed} | {h.lock.family for h in held if h.plural and h.lock.loose}
-        return (both - firm) | (many & drained)
+        # A loose lock may travel on with the object that is returned.
+        travelling = {hold.lock.family for hold in held if hold.through and walk.graph.returns_pointer}
+        return (both - firm - travelling) | (many & drained)
 
     def _end(self, ending: Ending) -> End:
         state = ending.state
@@ -100,7 +108,8 @@ class Ends:
 
     def _is_entry_condition(self, term: Term) -> bool:
         if term not in self._stable:
-            changed = any(part[0] == LOAD and place_name(part[1]) in self.written for part in parts(term))
+            loads = [part[1] for part in parts(term) if part[0] == LOAD]
+            changed = any(self._answers_by_pointer or place_name(address) in self.written for address in loads)
             self._stable[term] = self.walk.is_condition(term) and not changed
         return self._stable[term]
 
@@ -215,14 +224,16 @@ class Ends:
 
     def gated_writes(self) -> tuple[GatedWrite, ...]:
         found: dict[int, GatedWrite] = {}
-        for state, block, _ in self.walk.endings:
-            attempts = state.locks.attempts
+        passed = {(e.block, e.result) for e in self.walk.endings if any(a.exchange.succeeded for a in e.state.locks.attempts)}
+        ignored = {i.span for steps in self.walk.steps.values() for i in steps if type(i) is Call and not i.used}
+        for state, block, result in self.walk.endings:
+            attempts = [attempt for attempt in state.locks.attempts if attempt.exchange.succeeded or attempt.span not in ignored]
             for mark in state.locks.marks:
                 mine = [a for a in attempts if object_of(a.exchange.address) == object_of(mark.subject)]
                 field = place_name(mark.subject) or ""
                 if mine and not any(a.exchange.succeeded for a in mine) and mark.subject != mine[0].exchange.address:
                     gate = mine[0]
-                    direct = mark.what == WRITTEN and gate.exchange.distance == 0
+                    direct = mark.what == WRITTEN and gate.exchange.distance == 0 and (block, result) not in passed
                     name = spell_place(mark.subject, self.walk.graph.names)
                     machine, old = place_name(gate.exchange.address) or "", state_name(gate.exchange.old)
                     write = GatedWrite(

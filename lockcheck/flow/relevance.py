@@ -3,9 +3,9 @@
 from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
 
-from lockcheck.ir.graph import Call, Graph, Instruction, Snapshot, Write
+from lockcheck.ir.graph import Call, Graph, Instruction, Read, Snapshot, Write
 from lockcheck.ir.ranges import constraint
-from lockcheck.ir.terms import CONST, OP, PHI, Term, parts
+from lockcheck.ir.terms import CONST, OP, PARAM, PHI, VALUE, Term, object_of, parts
 
 _NEVER = -1
 
@@ -21,11 +21,11 @@ def _keys(term: Term) -> list[Term]:
 
 
 class Relevance:
-    def __init__(self, graph: Graph, steps: Mapping[int, Sequence[Instruction]], keep: Iterable[Term] = ()) -> None:
-        self.last: dict[Term, int] = dict.fromkeys(keep, len(graph.blocks))
+    def __init__(self, graph: Graph, steps: Mapping[int, Sequence[Instruction]], accesses: bool = False) -> None:
+        self.last: dict[Term, int] = {}
         """The last block in which a term matters."""
         self.first: dict[Term, int] = {}
-        """The first block that tests it."""
+        """The block where it gets its value, or else the first that tests it."""
         loops: dict[int, int] = {}
         sources: dict[Term, list[Term]] = {}
         for block in graph.blocks:
@@ -33,10 +33,14 @@ class Relevance:
             for instruction in steps.get(index, ()):
                 if type(instruction) is Call:
                     self._use(instruction.arguments, index)
+                    self.first.setdefault((VALUE, instruction.number), index)
                 elif type(instruction) is Snapshot:
                     self._use((instruction.source,), index)
+                    self.first.setdefault(instruction.value, index)
                 elif type(instruction) is Write:
                     self._use((instruction.value,), index)
+                if accesses and (type(instruction) is Read or type(instruction) is Write):
+                    self._use((object_of(instruction.address),), index)
             if block.test is not None:
                 self._use((block.test,), index)
             elif block.result is not None:
@@ -57,7 +61,7 @@ class Relevance:
             for key in _keys(term):
                 self.last[key] = max(index, self.last.get(key, index))
                 if key not in self.first:
-                    self.first[key] = index
+                    self.first[key] = 0 if key[0] == PARAM else index
 
     def _follow(self, sources: dict[Term, list[Term]]) -> None:
         last = self.last

@@ -291,10 +291,15 @@ class Statements(Calls):
             if label.type == ":":
                 default = case.id
                 continue
-            ranged = "..." in self.text[label.end_byte : child(case, 2).start_byte]
-            test = self.unknown() if ranged else binary("==", chosen, self.value(label))
+            highest = self.text[label.end_byte : child(case, 2).start_byte].partition("...")[2]
             span = self.frame.pinned or span_of(self.frame.offset + case.start_byte, self.frame.offset + label.end_byte)
-            entries[case.id], false = self.fork(test, span)
+            if highest:
+                true, false = self.fork(binary(">=", chosen, self.value(label)), span)
+                self.join(true)
+                entries[case.id], above = self.fork(binary("<=", chosen, self.text_value(highest.strip(), span)), span)
+                false += above
+            else:
+                entries[case.id], false = self.fork(binary("==", chosen, self.value(label)), span)
             self.join(false)
         unmatched = [self.leave()]
         if default is not None:
