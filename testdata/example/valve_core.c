@@ -124,3 +124,29 @@ void valve_move(struct valve *v, struct manifold *to)
 	manifold_add(to, v);
 }
 EXPORT_SYMBOL(valve_move);
+
+unsigned int manifold_first_id(struct manifold *m)
+{
+	struct valve *v, *first = NULL;
+
+	mutex_lock(&m->lock);
+	list_for_each_entry(v, &m->valves, node) {
+		first = v;
+		break;
+	}
+	mutex_unlock(&m->lock);
+	return first ? first->id : 0;	/* expect: use-after-unlock */
+}
+EXPORT_SYMBOL(manifold_first_id);
+
+void valve_destroy(struct valve *v, struct manifold *m)
+{
+	mutex_lock(&m->lock);
+	list_del(&v->node);
+	mutex_unlock(&m->lock);
+
+	mutex_lock(&v->config_lock);
+	kfree(v);			/* expect: freed-lock */
+	mutex_unlock(&v->config_lock);
+}
+EXPORT_SYMBOL(valve_destroy);

@@ -4,6 +4,12 @@
 
 #include "valve.h"
 
+static void valve_read_pressure(struct valve *v)
+{
+	lockdep_assert_held(&v->config_lock);
+	v->pressure = readl(v->regs + VALVE_REG_STATUS) >> 8;
+}
+
 static void valve_motor_work(struct work_struct *work)
 {
 	struct valve *v = container_of(work, struct valve, motor_work);
@@ -15,6 +21,7 @@ static void valve_motor_work(struct work_struct *work)
 		valve_step(v, VALVE_OPEN, VALVE_CLOSED);	/* expect: state-revert */
 		return;
 	}
+	valve_read_pressure(v);			/* expect: missing-lock */
 	valve_changed(v);
 }
 

@@ -1,0 +1,76 @@
+/* A callback publishes FOUND before it has a radio, and falls back to BOUND. A rival passes on FOUND and reads the radio. */
+#include "kernel.h"
+
+enum leg { LEG_IDLE, LEG_BOUND, LEG_ASKING, LEG_FOUND, LEG_ROUTING, LEG_LISTENING };
+
+struct radio { int channels; };
+struct call {
+	spinlock_t lock;
+	struct mutex event_lock;
+	enum leg leg;
+	struct radio *radio;
+	struct list_head node;
+	void (*answer)(int status, void *context);
+};
+
+struct radio *radio_for(struct call *c);
+
+static int call_advance(struct call *c, enum leg from, enum leg to)
+{
+	unsigned long flags;
+	int same;
+
+	spin_lock_irqsave(&c->lock, flags);
+	if ((same = (c->leg == from)))
+		c->leg = to;
+	spin_unlock_irqrestore(&c->lock, flags);
+	return same;
+}
+
+static int call_attach(struct call *c)
+{
+	c->radio = radio_for(c);
+	return c->radio ? 0 : -ENODEV;
+}
+
+static void call_answered(int status, void *context)
+{
+	struct call *c = context;
+
+	mutex_lock(&c->event_lock);
+	if (!call_advance(c, LEG_ASKING, LEG_FOUND))
+		goto out;
+	if (!status && !c->radio)
+		status = call_attach(c);
+	if (status) {
+		if (!call_advance(c, LEG_FOUND, LEG_BOUND))	/* expect: state-revert */
+			goto out;
+	}
+out:
+	mutex_unlock(&c->event_lock);
+}
+
+static void directory_ask(struct call *c, void (*answer)(int status, void *context))
+{
+	c->answer = answer;
+}
+
+void directory_reply(struct call *c, int status)
+{
+	c->answer(status, c);
+}
+
+int call_find(struct call *c)
+{
+	if (!call_advance(c, LEG_BOUND, LEG_ASKING))
+		return -EINVAL;
+	directory_ask(c, call_answered);
+	return 0;
+}
+
+int call_route(struct call *c)
+{
+	if (!call_advance(c, LEG_FOUND, LEG_ROUTING))
+		return -EINVAL;
+	return c->radio->channels;
+}

@@ -1,0 +1,79 @@
+/* Scope-bound guards release on every way out, and no later. */
+#include "kernel.h"
+
+struct safe { struct mutex lock; spinlock_t fast; int open; };
+
+static void safe_enter(struct safe *s)
+{
+	spin_lock(&s->fast);
+}
+
+static void safe_leave(struct safe *s)
+{
+	spin_unlock(&s->fast);
+}
+
+DEFINE_GUARD(safe, struct safe *, safe_enter(_T), safe_leave(_T))
+
+int returns(struct safe *s)
+{
+	guard(mutex)(&s->lock);
+	if (s->open)
+		return -EBUSY;
+	return 0;
+}
+
+void loops(struct safe *s, int turns)
+{
+	while (turns--) {
+		guard(spinlock_irqsave)(&s->fast);
+		if (s->open)
+			continue;
+		if (turns == 3)
+			break;
+	}
+	msleep(1);
+}
+
+void jumps(struct safe *s)
+{
+	scoped_guard(spinlock, &s->fast) {
+		if (s->open > 1)
+			break;
+		if (s->open)
+			goto out;
+	}
+out:
+	msleep(1);
+}
+
+int may_fail(struct safe *s)
+{
+	scoped_cond_guard(mutex_intr, return -EINTR, &s->lock) {
+		if (s->open)
+			return -EBUSY;
+	}
+	scoped_guard(mutex_try, &s->lock)
+		return 1;
+	guard(mutex)(&s->lock);
+	return 0;
+}
+
+void the_drivers_own(struct safe *s)
+{
+	scoped_guard(safe, s) {
+		spin_unlock(&s->fast);
+		msleep(1);
+		spin_lock(&s->fast);
+	}
+	msleep(1);
+}
+
+int without_a_lock(struct safe *s)
+{
+	scoped_guard(rcu)
+		if (s->open)
+			return 1;
+	msleep(1);
+	return 0;
+}
