@@ -1,20 +1,24 @@
 """Internal. What the built-in rules use beyond the promised API; any release may change it."""
 
 from lockcheck.flow.matching import same_instance
-from lockcheck.ir.facts import Access, Demand, Fault, Holding, Succession, Trail, Transition
-from lockcheck.ir.terms import object_of
+from lockcheck.ir.facts import LAST_PUT, Access, Demand, Fault, Holding, StaleUse, Succession, Trail, Transition
+from lockcheck.ir.terms import object_of, place_name
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
-from lockcheck.program.effects import ACQUIRE, BH, IRQ, SLEEP, WAIT, Chain, Effect, describe
+from lockcheck.program.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Chain, Effect, describe
+from lockcheck.program.guarding import Guarded, guard_of, guarded_fields
 from lockcheck.program.handlers import Handler
 from lockcheck.program.linked import Encounter
 from lockcheck.program.order import Dependency, node
+from lockcheck.program.unlocked import Unlocked, unlocked_path
 
 __all__ = [
     "ACQUIRE",
     "BH",
     "CROWDED",
+    "FREE",
     "IRQ",
+    "LAST_PUT",
     "SLEEP",
     "WAIT",
     "Access",
@@ -26,13 +30,20 @@ __all__ = [
     "Effect",
     "Encounter",
     "Fault",
+    "Guarded",
     "Handler",
     "Holding",
+    "StaleUse",
     "Succession",
     "Trail",
     "Transition",
+    "Unlocked",
     "describe",
+    "guard_of",
+    "guarded_fields",
     "node",
     "object_of",
+    "place_name",
     "same_instance",
+    "unlocked_path",
 ]

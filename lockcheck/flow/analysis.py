@@ -1,15 +1,30 @@
 """The flow pass: a graph and its callees' summaries in, the function's facts out."""
 
+from contextlib import suppress
+
 from lockcheck.flow.events import Events
+from lockcheck.flow.lifetimes import LifetimeWalk
 from lockcheck.flow.outcomes import Ends, is_balanced, undone
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.classes import lock_class
-from lockcheck.ir.facts import Function
-from lockcheck.ir.graph import Call, Graph, Unreadable
+from lockcheck.ir.facts import Function, StaleUse
+from lockcheck.ir.graph import Call, Graph, Unreadable, Write
 from lockcheck.ir.ranges import EVERYTHING
 from lockcheck.ir.summary import NO_EFFECT, Lock, Outcome, Summary
-from lockcheck.ir.terms import CONST, FIELD, INDEX, OUTER, Term, is_exportable, object_of, replace
+from lockcheck.ir.terms import (
+    CONST,
+    FIELD,
+    GLOBAL,
+    INDEX,
+    LOAD,
+    OUTER,
+    Term,
+    exported,
+    is_exportable,
+    object_of,
+    replace,
+)
 from lockcheck.primitives.schema import Knowledge
 
 
@@ -27,6 +42,8 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
         function.sections = tuple(walk.sections.values())
         function.successions = tuple(walk.successions.values())
         function.undoes = undone(walk)
+        if plan.found and function.acquisitions and not plan.exchanges:
+            function.stale_uses = _stale_uses(plan)
         if walk.precise:
             ends = Ends(walk, function.static)
             outcomes = ends.outcomes()
@@ -40,6 +57,7 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
         value=_address(objects) if graph.returns_pointer and len(results) == 1 and not outcomes else None,
         fresh=graph.returns_pointer and any(object_of(result) in plan.fresh for result in objects),
         writes=tuple(events.writes) if function.static else (),
+        found_in=_looked_into(plan, objects) if graph.returns_pointer and not function.acquisitions else None,
     )
     function.summary = NO_EFFECT if summary == NO_EFFECT else summary
 
@@ -59,6 +77,30 @@ def _walk(plan: Plan) -> Walk:
         walk.run()
         walk.precise = True
     return walk
+
+
+def _stale_uses(plan: Plan) -> tuple[StaleUse, ...]:
+    walk = LifetimeWalk(plan)
+    # What it saw before it ran out of steps still holds.
+    with suppress(Unreadable):
+        walk.run()
+    return tuple(walk.uses.values())
+
+
+def _looked_into(plan: Plan, results: set[Term]) -> Term | None:
+    """The collection or global table that a function only searches."""
+    blocks = plan.graph.blocks
+    sources = {value for block in blocks for phi, value in block.moves if phi in results} | results
+    tables = {r: r[1][1] for r in sources if r[0] == LOAD and r[1][0] == INDEX and r[1][1][0] == GLOBAL}
+    elements = {term: collection for term, collection in (plan.found | tables).items() if term in sources}
+    if len(elements) != 1:
+        return None
+    for instruction in (i for block in blocks for i in block.code if i not in plan.idle):
+        if type(instruction) is Write and object_of(instruction.address) in sources:
+            return None
+        if type(instruction) is Call and any(object_of(argument) in sources for argument in instruction.arguments):
+            return None
+    return exported(*elements.values())
 
 
 def _never_returns(graph: Graph) -> bool:

@@ -1,13 +1,13 @@
 """Lists what a function does, each event with the locks that are held at it."""
 
 from collections.abc import Collection
-from itertools import takewhile
 
 from lockcheck.flow.plan import Plan, compared_with
 from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk, state_name
 from lockcheck.ir.facts import (
     ASKS_CONTEXT,
+    LAST_PUT,
     NOTHING_HELD,
     Access,
     Acquisition,
@@ -20,6 +20,7 @@ from lockcheck.ir.facts import (
     Transition,
 )
 from lockcheck.ir.graph import Block, Call, Condition, Read, Write
+from lockcheck.ir.ranges import NONZERO, constraint
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
@@ -70,9 +71,9 @@ class Events:
         self.transitions: list[Transition] = []
         self.writes: list[Term] = []
         self._private = plan.fresh | plan.private
+        self._first_reads: dict[Term, int] | None = None
         self._holdings: dict[tuple[Property, ...], Holding] = {}
         self._guards: dict[Condition | None, tuple[Guards, int]] = {None: ((), 0)}
-        self._lookups = plan.knowledge.names.context_tests
 
     def collect(self, function: Function) -> None:
         walk = self.walk
@@ -134,12 +135,19 @@ class Events:
         for condition in reversed(pending):
             tags = {part[0] for part in parts(condition.test)}
             if LOAD in tags or APPLY in tags:
-                asks = APPLY in tags and any(p[0] == APPLY and p[1] in self._lookups for p in parts(condition.test))
-                doubt += ASKS_CONTEXT if asks else 1
+                doubt += max(self._doubt(part, condition) for part in parts(condition.test)) if APPLY in tags else 1
             elif PARAM in tags and tags <= {PARAM, CONST, OP} and len(guards) < _MOST_GUARDS:
                 guards = (*guards, (condition.test, condition.truth))
             self._guards[condition] = guards, doubt
         return guards, doubt
+
+    def _doubt(self, part: Term, condition: Condition) -> int:
+        if part[0] != APPLY:
+            return 1
+        primitive = self.plan.knowledge.calls.get(part[1])
+        if primitive and primitive.last_put:
+            return LAST_PUT if constraint(condition.test, condition.truth)[1] == NONZERO else 0
+        return ASKS_CONTEXT if part[1] in self.plan.knowledge.names.context_tests else 1
 
     def _call(self, call: Call, block: Block, holding: Holding) -> None:
         plan, walk = self.plan, self.walk
@@ -178,20 +186,26 @@ class Events:
 
     def _access(self, access: Read | Write, holding: Holding) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address
-        is_write = type(access) is Write
-        key = (address, is_write, id(holding))
-        if key not in self.accesses and (field := place_name(address)) and (target := object_of(address))[0] != LOCAL:
-            retargets = type(access) is Write and access.retargets and access.value[0] != CONST
-            whole = type(access) is Write and access.value == ANY
-            private = target in self._private
-            replaces = retargets and address in self._read_addresses(access)
-            self.accesses[key] = Access(
-                field, address, is_write, holding, access.span, private, whole, retargets, replaces
-            )
+        key = (address, type(access) is Write, id(holding))
+        if key in self.accesses or not (field := place_name(address)) or (target := object_of(address))[0] == LOCAL:
+            return
+        private = target in self._private
+        if isinstance(access, Read):
+            self.accesses[key] = Access(field, address, False, holding, access.span, private, walks=access.walks)
+            return
+        clears = access.retargets and access.value[0] == CONST
+        retargets = access.retargets and not clears
+        replaces = retargets and not private and self._is_read_before(access)
+        whole = access.value == ANY
+        self.accesses[key] = Access(
+            field, address, True, holding, access.span, private, whole, retargets, replaces, clears
+        )
 
-    def _read_addresses(self, before: Read | Write) -> set[Term]:
-        code = (instruction for block in self.plan.graph.blocks for instruction in block.code)
-        return {i.address for i in takewhile(lambda i: i is not before, code) if type(i) is Read}
+    def _is_read_before(self, write: Write) -> bool:
+        if self._first_reads is None:
+            blocks = reversed(self.plan.graph.blocks)
+            self._first_reads = {i.address: i.span for b in blocks for i in reversed(b.code) if type(i) is Read}
+        return self._first_reads.get(write.address, write.span) < write.span
 
     def _exchanges(self, instruction: object, holding: Holding) -> None:
         assert self.walk is not None and isinstance(instruction, Call | Write)

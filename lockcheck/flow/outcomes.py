@@ -224,10 +224,14 @@ class Ends:
 
     def gated_writes(self) -> tuple[GatedWrite, ...]:
         found: dict[int, GatedWrite] = {}
-        passed = {(e.block, e.result) for e in self.walk.endings if any(a.exchange.succeeded for a in e.state.locks.attempts)}
+        passed = {
+            (e.block, e.result) for e in self.walk.endings if any(a.exchange.succeeded for a in e.state.locks.attempts)
+        }
         ignored = {i.span for steps in self.walk.steps.values() for i in steps if type(i) is Call and not i.used}
         for state, block, result in self.walk.endings:
-            attempts = [attempt for attempt in state.locks.attempts if attempt.exchange.succeeded or attempt.span not in ignored]
+            attempts = [
+                attempt for attempt in state.locks.attempts if attempt.exchange.succeeded or attempt.span not in ignored
+            ]
             for mark in state.locks.marks:
                 mine = [a for a in attempts if object_of(a.exchange.address) == object_of(mark.subject)]
                 field = place_name(mark.subject) or ""

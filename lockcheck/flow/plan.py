@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lockcheck.flow.relevance import Relevance
-from lockcheck.ir.graph import Block, Call, Graph, Instruction, Snapshot, Write
+from lockcheck.ir.graph import Block, Call, Found, Graph, Instruction, Snapshot, Write
 from lockcheck.ir.summary import NO_EFFECT, Summary
 from lockcheck.ir.terms import (
     ANY,
@@ -56,6 +56,10 @@ class Plan:
         """Calls to functions that do nothing that matters."""
         self.results: dict[Term, Term] = {}
         """The results of calls that always return one address."""
+        self.lookups: dict[Call, Term] = {}
+        """Calls that return an element of a collection, with that collection."""
+        self.found: dict[Term, Term] = {}
+        """Elements, each with its collection."""
         self.fresh: set[Term] = set()
         self.private: set[Term] = set()
         """Objects that this function sets up or frees."""
@@ -99,6 +103,8 @@ class Plan:
                         self.idle.add(instruction)
                     elif summary is not NO_EFFECT:
                         self._scan_callee(instruction, summary)
+                elif type(instruction) is Found:
+                    self.found[instruction.value] = instruction.collection
                 elif type(instruction) is Write and block.condition and instruction.value[0] in (PARAM, CONST):
                     old = compared_with(block, instruction.address)
                     if old is not None and old[0] in (PARAM, CONST):
@@ -138,6 +144,8 @@ class Plan:
         self.summaries[call] = summary
         if summary.fresh:
             self.fresh.add(call.result)
+        if summary.found_in is not None:
+            self.found[call.result] = self.lookups[call] = with_arguments(summary.found_in, call.arguments)
         if summary.value is not None:
             self.results[call.result] = replace(with_arguments(summary.value, call.arguments), self.results)
         if summary.outcomes or summary.never_returns:

@@ -9,7 +9,7 @@ from lockcheck.ir.facts import Hold, Trail
 from lockcheck.ir.graph import Span
 from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
 from lockcheck.ir.summary import Exchange
-from lockcheck.ir.terms import ADDRESSES, CONST, OP, ZERO, Term, replace
+from lockcheck.ir.terms import ADDRESSES, CONST, OP, OUTER, ZERO, Term, replace
 
 _SHOWN_BRANCHES = 4
 TRUE, FALSE, LOCKING = "when this is true", "when this is false", ""
@@ -84,6 +84,8 @@ class State:
             return EVERYTHING if term[1] is None else exactly(term[1])
         if tag in ADDRESSES:
             return POSITIVE
+        if tag == OUTER:
+            return self.range_of(term[1])
         known = self.facts.get(term)
         if tag != OP:
             return known or EVERYTHING
@@ -106,6 +108,8 @@ class State:
             if zero == one:
                 return self if zero else None
             term, values = constraint(term, one)
+        while term[0] == OUTER:
+            term = term[1]
         common = meet(self.range_of(term), values)
         if common is None:
             return None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from lockcheck.flow.locks import LockSolver, loosened, mask_of
 from lockcheck.flow.matching import find
 from lockcheck.flow.plan import Plan
+from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import Attempt, Mark, State, branches
 from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import Hold, Succession
@@ -41,8 +42,9 @@ def state_name(term: Term) -> str:
 
 
 class Walk(LockSolver):
-    def __init__(self, plan: Plan, precise: bool) -> None:
-        super().__init__(plan.graph, plan.steps, plan.relevance(), precise, plan.knowledge)
+    def __init__(self, plan: Plan, precise: bool, steps: dict[int, list[Instruction]] | None = None) -> None:
+        relevance = plan.relevance() if steps is None else Relevance(plan.graph, steps, accesses=True)
+        super().__init__(plan.graph, steps or plan.steps, relevance, precise, plan.knowledge)
         self.plan = plan
         self.taken: dict[Call, dict[Lock, Hold]] = {}
         self.demanded: dict[Call, Hold] = {}
@@ -109,6 +111,9 @@ class Walk(LockSolver):
             return (state,)
         hold = self._hold(state, call, primitive)
         if primitive.acquire:
+            owner = object_of(hold.lock.address)
+            if owner in self.last and owner != hold.lock.address:
+                state = state.constrained(owner, POSITIVE) or state
             return self._take(state, call, primitive, hold)
         held = state.locks.held
         at = find(held, hold.lock)

@@ -196,6 +196,10 @@ class Calls(Expressions):
     def _inert(self, name: str, arguments: Node) -> Term:
         values = [self.value(argument) for argument in arguments.named_children]
         self.type = None
+        for value in values:
+            if value[0] == FIELD and value[1][0] in (VALUE, PHI):
+                # A bit or counter operation may be how an element is claimed.
+                self.block.code.append(Write(value, ANY, self.span(arguments), True, False))
         if name.isupper() and all(value[0] == CONST for value in values):
             if name in ("BIT", "BIT_ULL") and values and values[0][1] is not None:
                 return (CONST, 1 << (values[0][1] & 63), "")
@@ -270,6 +274,9 @@ class Calls(Expressions):
 
     def _pack_expansion(self, name: str, text: str, node: Node, arguments: Node, address: bool) -> Term:
         used = node.id != self.discarded
+        for index, argument in enumerate(arguments.named_children):
+            if f"${index}" not in text and "(" in self.source(argument):
+                self.value(argument)
         if "container_of" in text or "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
             texts = split_commas(self.source(arguments)[1:-1])
             text = re.sub(r"\$(\d)", lambda match: "".join(texts[int(match[1]) : int(match[1]) + 1]), text)
@@ -304,6 +311,8 @@ class Calls(Expressions):
         span = self.span(node)
         self.type = None
         self._touch(primitive, values, span)
+        if primitive.last_put and primitive.calls is None:
+            return (APPLY, name, self.unknown())
         if primitive.returns == "pure":
             return self.bounded((APPLY, name, *values))
         result = self.emit_call(name, tuple(values), span, used, repeatable=False)
@@ -335,7 +344,10 @@ class Calls(Expressions):
     def _found(self, term: Term, collection: Term, span: Span, lockless: bool) -> Term:
         """Each look into a collection may give another element."""
         element = self.unknown()
-        self.block.code += (Read(collection, span, lockless, True), Found(element, collection, span, lockless=lockless))
+        self.block.code += (
+            Read(collection, span, lockless, True, True),
+            Found(element, collection, span, lockless=lockless),
+        )
         return element
 
 

@@ -6,11 +6,36 @@ from typing import NamedTuple
 from lockcheck.frontend.brackets import closing_paren, nested, split_commas
 
 KEYWORDS = frozenset(
-    "const volatile static extern inline register auto typedef restrict _Atomic _Noreturn _Thread_local __thread "
-    "__inline __inline__ __restrict __restrict__ __const __volatile__ __extension__ __attribute__ __attribute "
-    "__declspec _Alignas".split()
+    [
+        "const",
+        "volatile",
+        "static",
+        "extern",
+        "inline",
+        "register",
+        "auto",
+        "typedef",
+        "restrict",
+        "_Atomic",
+        "_Noreturn",
+        "_Thread_local",
+        "__thread",
+        "__inline",
+        "__inline__",
+        "__restrict",
+        "__restrict__",
+        "__const",
+        "__volatile__",
+        "__extension__",
+        "__attribute__",
+        "__attribute",
+        "__declspec",
+        "_Alignas",
+    ]
 )
-BASIC_TYPES = frozenset("void char short int long float double signed unsigned bool _Bool".split())
+BASIC_TYPES = frozenset(
+    ["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "bool", "_Bool"]
+)
 ANNOTATIONS = {
     "__acquires": "acquires",
     "__cond_acquires": "acquires",

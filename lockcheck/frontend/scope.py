@@ -20,7 +20,22 @@ from lockcheck.primitives.schema import Knowledge
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(")
 _JUMP = re.compile(r"\b(?:return|goto)\b")
 _LOOP_JUMP = re.compile(r"\b(?:break|continue)\b")
-_NOT_CALLS = frozenset("if while for switch sizeof typeof __typeof__ __typeof offsetof asm __asm__ _Generic".split())
+_NOT_CALLS = frozenset(
+    [
+        "if",
+        "while",
+        "for",
+        "switch",
+        "sizeof",
+        "typeof",
+        "__typeof__",
+        "__typeof",
+        "offsetof",
+        "asm",
+        "__asm__",
+        "_Generic",
+    ]
+)
 _DEEPEST = 24
 _LONGEST_ACCESSOR = 160
 

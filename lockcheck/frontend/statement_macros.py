@@ -69,7 +69,7 @@ class StatementMacros(Statements):
                 self.set_variable(name, self.unknown())
             element = self.variables.get(changing[0]) if changing else None
             if collection is not None:
-                self.block.code.append(Read(collection, span, iterator.lockless, True))
+                self.block.code.append(Read(collection, span, iterator.lockless, True, True))
             true, false = self.fork(self.unknown(), span)
             if element is None or collection is None or not true:
                 return true, false

@@ -11,6 +11,8 @@ Trail = tuple[tuple[Span, str], ...]
 """Steps along a path through one function."""
 Guards = tuple[tuple[Term, bool], ...]
 """Tests on the parameters that must go a given way for an event to happen."""
+LAST_PUT = 3
+"""The doubt of code that runs only when the last reference goes: most callers hold another."""
 ASKS_CONTEXT = 100
 """The doubt of code that runs only after asking whether it may sleep."""
 
@@ -92,6 +94,10 @@ class Access(NamedTuple):
     """It sets a pointer to a struct."""
     replaces: bool = False
     """The function has read the old pointer."""
+    clears: bool = False
+    """It sets a pointer to NULL."""
+    walks: bool = False
+    """It goes through a collection, or looks an element up in it."""
 
 
 class Imbalance(NamedTuple):
@@ -166,7 +172,22 @@ class GatedWrite(NamedTuple):
     gate: Span
     exit: Span
     direct: bool
-    """Write and gate both stand in this function's text."""
+    """Write and gate both stand in this function's text, and the failure ends it differently."""
+
+
+class StaleUse(NamedTuple):
+    """An element that was found under a lock, and is relied on after that is released."""
+
+    how: str
+    """`use`, or `walk` when a loop goes on from it."""
+    name: str
+    collection: str
+    field: str
+    hold: Hold
+    found: Span
+    unlock: Span
+    span: Span
+    trail: Trail
 
 
 @dataclass(slots=True, eq=False)
@@ -199,6 +220,7 @@ class Function:
     transitions: tuple[Transition, ...] = ()
     successions: tuple[Succession, ...] = ()
     gated_writes: tuple[GatedWrite, ...] = ()
+    stale_uses: tuple[StaleUse, ...] = ()
 
 
 class Registration(NamedTuple):

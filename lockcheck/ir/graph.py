@@ -48,6 +48,7 @@ class Read:
     unordered: bool
     guardable: bool
     """A lock may well be meant for it: it lies beside one, is a global, or is a collection."""
+    walks: bool = False
 
 
 @dataclass(slots=True, eq=False)

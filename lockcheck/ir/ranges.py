@@ -1,6 +1,6 @@
 """Sets of integers: an interval with holes. NULL is 0, a valid pointer positive and an error pointer negative."""
 
-from lockcheck.ir.terms import CONST, OP, Term
+from lockcheck.ir.terms import CONST, OP, OUTER, Term
 
 Range = tuple[int, int, frozenset[int]]
 
@@ -56,6 +56,14 @@ def negated(values: Range) -> Range:
 
 def constraint(test: Term, truth: bool) -> tuple[Term, Range]:
     """What the outcome of a test says, as a term and the values that it may have."""
+    term, values = _constraint(test, truth)
+    # Where the result of `container_of` is tested, the member comes first and the two pointers are one.
+    while term[0] == OUTER:
+        term = term[1]
+    return term, values
+
+
+def _constraint(test: Term, truth: bool) -> tuple[Term, Range]:
     while test[0] == OP:
         _, op, left, right = test
         value = right[1] if right[0] == CONST else None

@@ -57,6 +57,8 @@ class Summary(NamedTuple):
     """It returns an object that it made."""
     writes: tuple[Term, ...] = ()
     """Some of what it always writes through its parameters."""
+    found_in: Term | None = None
+    """It returns an element of this collection, and takes no reference."""
 
     @property
     def changes_callers(self) -> bool:

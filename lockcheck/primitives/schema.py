@@ -94,7 +94,7 @@ class Primitive(NamedTuple):
     passes: tuple[int, ...] = ()
     """With `calls`: the arguments that it passes on, in order; -1 for some other value."""
     last_put: bool = False
-    """With `calls`: it calls only when the last reference goes."""
+    """It drops a reference. When the last one goes it returns true or, with `calls`, makes that call."""
     registers: tuple[Handler, ...] = ()
     waits_for: Channel | None = None
     """It waits until that family's code has finished."""

@@ -16,7 +16,7 @@ _ONE_OF_IS_NEEDED = {
     "when": ("acquire",),
     "must_check": ("when",),
     "passes": ("calls",),
-    "last_put": ("calls",),
+    
     "object": ("waits_for",),
 }
 

@@ -164,6 +164,8 @@ class Blame:
 
     def _doubt(self, function: Function, imbalance: Imbalance) -> str:
         acquired = imbalance.acquired
+        if imbalance.hold.through and self._keepers[imbalance.hold.lock.family] >= _CUSTOM:
+            return "this lock is commonly handed over in a way that was not followed"
         for site in self._unread_sites(function, imbalance):
             if _LOCKS[not acquired].search(site.callee):
                 return f"`{site.callee.partition('@')[0]}` was not read, and may {'release' if acquired else 'take'} it"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.classes import lock_class
-from lockcheck.ir.facts import ASKS_CONTEXT, Function, Guards, Holding, Site
+from lockcheck.ir.facts import ASKS_CONTEXT, LAST_PUT, Function, Guards, Holding, Site
 from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import (
@@ -21,6 +21,7 @@ from lockcheck.ir.terms import (
     binary,
     const,
     is_exportable,
+    object_of,
     parts,
     plain,
     root_of,
@@ -31,7 +32,7 @@ from lockcheck.program.calls import CROWDED, CallGraph, Edge
 from lockcheck.program.handlers import object_name
 from lockcheck.program.places import Place, Step
 
-ACQUIRE, SLEEP, WAIT = "acquire", "sleep", "wait"
+ACQUIRE, SLEEP, WAIT, FREE = "acquire", "sleep", "wait", "free"
 IRQ, BH = 1, 2
 DEAREST = 14
 """Each call and each doubt costs one. A dearer chain is more likely infeasible than not, and is not followed."""
@@ -121,8 +122,12 @@ class Effects:
         self.of: dict[Function, dict[Effect, Chain]] = {}
         queues: list[list[tuple[Effect, Chain]]] = [[] for _ in range(DEAREST + 1)]
         for function in graph.symbols.functions:
-            for holding, effect, chain in self.direct(function):
+            for holding, effect, chain in self.acquisitions(function):
                 self._offer(queues, _through(effect, holding), chain)
+            for site in function.sites:
+                if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
+                    for effect, chain in self._direct(function, site, primitive):
+                        self._offer(queues, _through(effect, site.holding), chain)
         # Cheapest first, so that each effect keeps its most convincing chain.
         for queue in queues:
             for effect, chain in queue:
@@ -133,29 +138,36 @@ class Effects:
             queue.clear()
 
     def _offer(self, queues: list[list[tuple[Effect, Chain]]], effect: Effect, chain: Chain) -> None:
-        if chain.cost <= DEAREST:
+        if chain.cost <= DEAREST and (effect.what != FREE or object_of(effect.lock.address)[0] == PARAM):
             known = self.of.setdefault(chain.function, {})
             other = known.get(effect)
             if (len(known) < _MOST_PER_FUNCTION or effect.what == SLEEP) if other is None else chain.cost < other.cost:
                 known[effect] = chain
                 queues[chain.cost].append((effect, chain))
 
-    def direct(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
-        """The effects of the function's own primitives, each with the locks that are held there."""
-        kinds, primitives = self.knowledge.kinds, self.knowledge.calls
+    def acquisitions(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
+        """The effects of the function's own lock calls, each with the locks that are held there."""
         for hold, waits, holding, guards, doubt in function.acquisitions:
-            kind = kinds[hold.lock.kind]
+            kind = self.knowledge.kinds[hold.lock.kind]
             if waits and kind.excludes:
                 chain = Chain(doubt, doubt, function, hold.span, hold.name)
                 yield holding, Effect(ACQUIRE, hold.lock, guards, _NONE, _own_mask(hold.lock)), chain
                 if kind.sleeps:
                     yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), chain._replace(label=f"taking `{hold.name}`")
-        for site in function.sites:
-            if not site.indirect and (primitive := primitives.get(site.callee)):
-                chain = Chain(site.doubt, site.doubt, function, site.span, f"`{site.callee}`")
-                for effect in self._of_primitive(primitive, site):
-                    named = effect.what == ACQUIRE
-                    yield site.holding, effect, chain._replace(label=plain(effect.lock.cls)) if named else chain
+
+    def _direct(self, function: Function, site: Site, primitive: Primitive) -> Iterator[tuple[Effect, Chain]]:
+        for effect in self._of_primitive(primitive, site):
+            label = plain(effect.lock.cls) if effect.what == ACQUIRE else f"`{site.callee}`"
+            yield effect, Chain(site.doubt, site.doubt, function, site.span, label)
+
+    def at(self, function: Function, site: Site) -> Iterator[tuple[Effect, Chain]]:
+        """The effects of one call, in the caller's terms."""
+        if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
+            yield from self._direct(function, site, primitive)
+        for edge in self.graph.edges(function, site):
+            for effect, rest in self.of.get(edge.callee, {}).items():
+                if (lifted := self.lift(edge, effect, rest)) and lifted[1].cost <= DEAREST:
+                    yield lifted
 
     def _of_primitive(self, primitive: Primitive, site: Site) -> Iterator[Effect]:
         def argument(index: int | None) -> Term:
@@ -178,6 +190,8 @@ class Effects:
         if primitive.takes_own and cls:
             lock = Lock(address, cls, primitive.takes_own, masks=primitive.masks or "")
             yield Effect(ACQUIRE, lock, site.guards, _NONE, _own_mask(lock))
+        if primitive.frees is not None:
+            yield Effect(FREE, Lock(argument(primitive.frees), "", ""), site.guards, _NONE)
         if primitive.waits_for:
             awaited = argument(primitive.object)
             name = object_name(awaited) if primitive.object is not None and primitive.waits_for != "thread" else None
@@ -187,7 +201,7 @@ class Effects:
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""
         site, arguments = edge.site, edge.arguments
-        doubt = site.doubt + 2 * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
+        doubt = site.doubt + LAST_PUT * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
         guards = site.guards
         for test, wanted in effect.guards:
             mine = with_arguments(test, arguments)

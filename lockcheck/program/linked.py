@@ -10,7 +10,7 @@ from lockcheck.ir.terms import Term
 from lockcheck.primitives.schema import Kind
 from lockcheck.program.blame import Blame, Culprit
 from lockcheck.program.calls import CallGraph, Edge
-from lockcheck.program.effects import ACQUIRE, DEAREST, Chain, Effect, Effects
+from lockcheck.program.effects import ACQUIRE, SLEEP, Chain, Effect, Effects
 from lockcheck.program.entry import EntryLocks
 from lockcheck.program.handlers import Handler, find_handlers
 from lockcheck.program.order import Dependency, LockOrder
@@ -110,23 +110,24 @@ class Program:
         """Whether holding a lock of this class keeps other tasks out."""
         return cls not in self.knowledge.kinds and self.knowledge.kinds.get(self._kinds.get(cls, ""), Kind()).excludes
 
-    def encounters(self, what: str) -> Iterator[Encounter]:
-        """Every effect of one sort that happens under a lock, directly or through calls."""
-        effects = self.effects
-        for function in self._locking:
-            for holding, effect, chain in effects.direct(function):
-                if effect.what == what and holding.may and (holds := self._still_held(holding, effect)):
-                    yield Encounter(holds, effect, chain, holding)
-            for site in function.sites:
-                for edge in self.calls.edges(function, site) if site.holding.may else ():
-                    for inner, rest in effects.of.get(edge.callee, {}).items():
-                        if inner.what == what and (lifted := effects.lift(edge, inner, rest)):
-                            if lifted[1].cost <= DEAREST and (holds := self._still_held(site.holding, lifted[0])):
-                                yield Encounter(holds, *lifted, site.holding)
+    def encounters(self, what: str) -> list[Encounter]:
+        """Every effect of one sort that happens under a lock, directly or through calls; sleeps under an atomic one."""
+        return self._encounters.get(what, [])
 
     @cached_property
-    def _locking(self) -> list[Function]:
-        return [f for f in self.functions if f.acquisitions or any(site.holding.may for site in f.sites)]
+    def _encounters(self) -> dict[str, list[Encounter]]:
+        found: dict[str, list[Encounter]] = {}
+        effects = self.effects
+        for function in self.functions:
+            events = (
+                [event for event in effects.acquisitions(function) if event[0].may] if function.acquisitions else []
+            )
+            events += [(s.holding, *e) for s in function.sites if s.holding.may for e in effects.at(function, s)]
+            for holding, effect, chain in events:
+                holds = self._still_held(holding, effect)
+                if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
+                    found.setdefault(effect.what, []).append(Encounter(holds, effect, chain, holding))
+        return found
 
     def _still_held(self, holding: Holding, effect: Effect) -> tuple[Hold, ...]:
         if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):

@@ -1,5 +1,6 @@
 """Wording and small judgements that several rules share."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
@@ -10,6 +11,20 @@ Item = TypeVar("Item")
 
 _SECTIONS = {"irq": "interrupts disabled", "bh": "bottom halves disabled", "preempt": "preemption disabled"}
 CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}
+
+
+_SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|resume|load|restore"
+_TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|dtor|suspend"
+_REMOVAL = "remove|free|release|detach|close|disconnect"
+_LIFE_CYCLE = {
+    False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),
+    True: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN}|{_REMOVAL})(?:_|$)"),
+}
+
+
+def is_set_up_or_tear_down(function: Function, removal: bool = True) -> bool:
+    """Going by its name, whether it runs while nobody else uses the object."""
+    return _LIFE_CYCLE[removal].search(function.name) is not None
 
 
 def lock_name(hold: Hold) -> str:

@@ -17,7 +17,7 @@ from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, node
 from lockcheck_rules._shared import taken
 
-_MOST_DOUBT = 7
+_MOST_DOUBT = 4
 
 
 @rule("lock-order")

@@ -46,7 +46,15 @@ def check(program: Program) -> Iterator[Finding]:
                     and not _both_read(program, hold, effect)
                     and effect.lock.subclass == hold.lock.subclass
                 ):
-                    found.append((distance + chain.inner_doubt + max(0, inner.doubt - 1), hold, chain, handler, inner))
+                    found.append(
+                        (
+                            distance + chain.inner_doubt + len(chain.edges()) // 3 + max(0, inner.doubt - 1),
+                            hold,
+                            chain,
+                            handler,
+                            inner,
+                        )
+                    )
     found = best(found, lambda i: (i[1].lock.cls, i[2].place), lambda i: (i[0], i[4].cost))
     for doubt, hold, chain, handler, inner in best(
         found, lambda i: (i[1].lock.cls, i[2].end.place), lambda i: (i[0], i[2].cost)

@@ -7,7 +7,8 @@ The exchange says that this caller has no right to the object, but the damage is
         return -EINVAL;
 
 Pass the gate first, and write after it. Objects that nobody else has yet are exempt. It is a warning when
-the write and the gate stand in one function, and a note when one of them is in a callee.
+the write and the gate stand in one function, and a note when one of them is in a callee or the function
+ends the same way whether or not it passes.
 """
 
 from collections.abc import Iterator

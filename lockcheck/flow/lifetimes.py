@@ -1,0 +1,115 @@
+"""Follows the elements that are found under a lock, to see whether they are used after it is gone."""
+
+from collections.abc import Iterable
+
+from lockcheck.flow.plan import Plan
+from lockcheck.flow.state import Mark, Property, State, branches
+from lockcheck.flow.walk import Walk
+from lockcheck.ir.facts import Hold, StaleUse
+from lockcheck.ir.graph import Block, Call, Found, Instruction, Read, Span, Write
+from lockcheck.ir.terms import FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
+
+PROTECTED, STALE = "protected", "stale"
+WALKING, INTERRUPTED = "walking", "interrupted"
+"""A walk that has fetched its next element already, before and after its lock is dropped."""
+_AFTER_UNLOCK = {PROTECTED: STALE, WALKING: INTERRUPTED}
+_MOST_MARKS = 4
+
+
+class LifetimeWalk(Walk):
+    def __init__(self, plan: Plan) -> None:
+        steps = {block.index: block.code for block in plan.graph.blocks if block.code}
+        super().__init__(plan, precise=False, steps=steps)
+        self.uses: dict[tuple[Span, str], StaleUse] = {}
+        self._origins: dict[Span, Found] = {}
+        self._stepped = {instruction for planned in plan.steps.values() for instruction in planned}
+
+    def step(self, state: State, instruction: Instruction) -> Iterable[State]:
+        if type(instruction) is Found:
+            return (self._found(state, instruction),)
+        if state.locks.marks:
+            state = self._touched(state, instruction)
+        states = super().step(state, instruction) if instruction in self._stepped else (state,)
+        if type(instruction) is not Call:
+            return states
+        if collection := self.plan.lookups.get(instruction):
+            found = Found(instruction.result, collection, instruction.span)
+            return [self._found(after, found) for after in states]
+        return [self._unprotected(after, instruction.span) for after in states] if state.locks.marks else states
+
+    def _marked(self, state: State, marks: Iterable[Mark]) -> State:
+        locks = self.property(state.locks.held, state.locks.owed, (), tuple(marks)[-_MOST_MARKS:])
+        return State(locks, state.facts, state.binds, state.trail, state.undone)
+
+    def _found(self, state: State, found: Found) -> State:
+        self._origins[found.span] = found
+        held = state.locks.held
+        for mark in state.locks.marks:
+            # The walk goes on from an element that it no longer has any right to.
+            if mark.span == found.walk and mark.what == (INTERRUPTED if found.lookahead else STALE) and held:
+                self._report(state, mark, found.span, "walk", "")
+        marks = [mark for mark in state.locks.marks if mark.span != found.span]
+        holds = tuple(hold for hold in held if self._protects(hold))
+        certain = not any(hold.borrowed or hold.lock.loose for hold in held)
+        if holds and certain and object_of(state.resolve(found.collection))[0] != LOCAL:
+            marks.append(Mark(PROTECTED, found.value, found.span, holds))
+            marks += [Mark(WALKING, found.value, found.span, holds)] * found.lookahead
+        return self._marked(state, marks)
+
+    def _protects(self, hold: Hold) -> bool:
+        return self.kind(hold.lock).excludes or "rcu" in hold.lock.kind
+
+    def _unprotected(self, state: State, span: Span) -> State:
+        held = state.locks.held
+        return self._marked(
+            state,
+            (
+                mark._replace(what=_AFTER_UNLOCK[mark.what], since=span)
+                if mark.what in _AFTER_UNLOCK and not any(hold in held for hold in mark.holds)
+                else mark
+                for mark in state.locks.marks
+            ),
+        )
+
+    def _touched(self, state: State, instruction: Instruction) -> State:
+        if type(instruction) is Call:
+            addresses, span = instruction.arguments, instruction.span
+        elif type(instruction) is Read or type(instruction) is Write:
+            addresses, span = (instruction.address,), instruction.span
+        else:
+            return state
+        resolved = [state.resolve(address) for address in addresses]
+        kept = []
+        for mark in state.locks.marks:
+            inside = next((address for address in resolved if object_of(address) == mark.subject), None)
+            if mark.what == STALE and inside is not None and inside != mark.subject:
+                self._report(state, mark, span, "use", inside[2] if inside[0] == FIELD else "")
+            elif mark.what != PROTECTED or not self._claims(instruction, inside is not None, mark, resolved):
+                kept.append(mark)
+        return state if len(kept) == len(state.locks.marks) else self._marked(state, kept)
+
+    def _claims(self, instruction: Instruction, touches: bool, mark: Mark, addresses: list[Term]) -> bool:
+        """Whether this may take a reference on the element, mark it as busy, or take it out of its collection."""
+        if type(instruction) is Read:
+            return False
+        collection = self._origins[mark.span].collection
+        collection = collection[1] if collection[0] == LOAD else collection
+        if type(instruction) is Write:
+            return touches or place_name(addresses[0]) == place_name(collection)
+        # So may a call on something that the element points to, or on the whole collection.
+        near = any(a[0] == LOAD and object_of(a[1]) == mark.subject for a in addresses) or collection in addresses
+        return instruction not in self.plan.idle and (touches or near)
+
+    def _report(self, state: State, mark: Mark, span: Span, how: str, field: str) -> None:
+        found, hold = self._origins[mark.span], mark.holds[-1]
+        collection = found.collection[1] if found.collection[0] == LOAD else found.collection
+        trail = branches(state.trail, since=mark.since)
+        name = spell(mark.subject, self.graph.names)
+        use = StaleUse(how, name, place_name(collection) or "", field, hold, mark.span, mark.since, span, trail)
+        self.uses.setdefault((mark.span, how), use)
+
+    def next_turn(self, state: State, head: Block) -> Property:
+        locks = super().next_turn(state, head)
+        walks = {span for span, found in self._origins.items() if found.walk}
+        marks = (m for m in locks.marks if m.span in walks or self.newest(m.subject) < head.first_value)
+        return self.property(locks.held, locks.owed, (), tuple(marks))

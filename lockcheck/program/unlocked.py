@@ -1,0 +1,81 @@
+"""Looks for a path on which a lock is known not to be held."""
+
+import re
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function, Guards, Holding
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import PARAM, object_of, surely_distinct
+from lockcheck.program.calls import Edge
+from lockcheck.program.effects import ACQUIRE, Chain, Effect
+from lockcheck.program.linked import Program
+from lockcheck.program.places import Place, Step
+
+_LOCKING_NAME = re.compile(r"(?<!un)(?<![bc])lock|acquire|_begin|_enter", re.I)
+_FARTHEST = 4
+_MOST_VISITS = 60
+
+
+class Unlocked(NamedTuple):
+    why: Step
+    """How it is known that the path starts without the lock."""
+    edges: tuple[Edge, ...]
+    """From that start, inward."""
+    doubt: int
+
+
+def may_hold(holding: Holding, lock: Lock) -> bool:
+    return any(
+        (hold.lock.cls == lock.cls and not surely_distinct(hold.lock.address, lock.address)) or not hold.lock.cls
+        for hold in holding.may
+    )
+
+
+def unlocked_path(program: Program, function: Function, lock: Lock, guards: Guards = ()) -> Unlocked | None:
+    """A way into `function` without `lock`. A caller that was not read, or may lock unseen, is no such way."""
+    start = Chain(0, 0, function, 0, "")
+    queue: list[tuple[Function, Effect, Chain]] = [(function, Effect(ACQUIRE, lock, guards, frozenset()), start)]
+    seen = {function}
+    for current, effect, chain in queue:
+        if _locks_unseen(program, current) or (current is not function and _demands(current, lock)):
+            continue
+        if not effect.guards and (why := _starts_without(program, current, effect.lock)):
+            return Unlocked(why, tuple(chain.edges()), chain.doubt)
+        owner = object_of(effect.lock.address)
+        for edge in program.callers(current) if len(chain.edges()) < _FARTHEST else ():
+            fresh = owner[0] == PARAM and edge.site.fresh >> owner[1] & 1
+            if edge.caller not in seen and not fresh and not edge.is_through_parameter and len(seen) < _MOST_VISITS:
+                lifted = program.effects.lift(edge, effect, chain)
+                if lifted and edge.choices < 2 and not may_hold(edge.site.holding, lifted[0].lock):
+                    # A function that is handed over runs under whatever its receiver takes.
+                    if edge.arguments or not edge.site.arguments:
+                        seen.add(edge.caller)
+                        queue.append((edge.caller, *lifted))
+    return None
+
+
+def _demands(function: Function, lock: Lock) -> bool:
+    return any(demand.lock.cls == lock.cls for demand in function.demands)
+
+
+def _locks_unseen(program: Program, function: Function) -> bool:
+    return any(
+        _LOCKING_NAME.search(site.callee)
+        and site.callee not in program.knowledge.calls
+        and (site.indirect or program.symbols.resolve(site.callee, function) is None)
+        for site in function.sites
+    )
+
+
+def _starts_without(program: Program, function: Function, lock: Lock) -> Step | None:
+    for handler in program.handlers.get(function, ()):
+        if handler.channel and lock.cls not in handler.holds:
+            return Step(handler.at, f"`{function.name}` is registered here, and starts with no lock")
+    if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
+        return None
+    for hold, waits, holding, guards, doubt in function.acquisitions:
+        if hold.lock.cls == lock.cls and waits and not (guards or doubt or hold.lock.subclass or holding.dropped):
+            return Step(
+                Place(function, hold.span), f"`{function.name}` takes `{hold.name}` itself, so no caller holds it"
+            )
+    return None
