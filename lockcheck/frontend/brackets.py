@@ -3,6 +3,7 @@
 import re
 
 _PARENS = re.compile(r"[()]")
+_BRACKET = re.compile(r"[(){}\[\]]")
 _PUNCTUATION = re.compile(r"[(){}\[\],]")
 
 
@@ -11,8 +12,18 @@ def nested(depth: int) -> str:
     return r"[^()]*+" if depth == 0 else rf"[^()]*+(?:\({nested(depth - 1)}\)[^()]*+)*+"
 
 
+def braced(depth: int) -> str:
+    """A pattern for a pair of braces, with others inside that nest at most `depth` deep."""
+    return r"\{[^{}]*+\}" if depth == 0 else rf"\{{[^{{}}]*+(?:{braced(depth - 1)}[^{{}}]*+)*+\}}"
+
+
+_PARENTHESISED = re.compile(rf"\({nested(4)}\)")
+
+
 def closing_paren(text: str, opening: int) -> int:
     """The offset of the parenthesis that closes the one at `opening`, or -1."""
+    if shallow := _PARENTHESISED.match(text, opening):
+        return shallow.end() - 1
     depth = 0
     for match in _PARENS.finditer(text, opening):
         depth += 1 if match[0] == "(" else -1
@@ -23,6 +34,10 @@ def closing_paren(text: str, opening: int) -> int:
 
 def split_commas(text: str) -> list[str]:
     """The pieces between the commas that stand outside all brackets."""
+    if "," not in text:
+        return [text] if (text := text.strip()) else []
+    if not _BRACKET.search(text):
+        return list(map(str.strip, text.split(",")))
     pieces, depth, start = [], 0, 0
     for match in _PUNCTUATION.finditer(text):
         mark = match[0]

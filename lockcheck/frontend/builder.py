@@ -20,6 +20,9 @@ class LoopHead(NamedTuple):
 
 
 class Builder:
+    # Attributes are slow to reach once an object's dictionary holds 30, so this class and its heirs use slots.
+    __slots__ = ("block", "graph", "sources", "values", "variables")
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.values = 0
@@ -56,13 +59,17 @@ class Builder:
             return (here, []) if test[1] else ([], here)
         before = block.condition
         depth = before.depth + 1 if before else 1
-        true = self._new_block(Condition(test, True, before, depth))
+        blocks = self.graph.blocks
+        true = Block(len(blocks), Condition(test, True, before, depth))
+        blocks.append(true)
         false = self._new_block(Condition(test, False, before, depth))
         block.test, block.span, block.successors = test, span, (true, false)
         return [(true, variables.copy())], [(false, variables)]
 
     def join(self, exits: list[Exit], alternatives: bool = False) -> None:
         """Goes on from all of `exits`. With `alternatives`, one of their last tests is known to have passed."""
+        if len(exits) == 2 and exits[0][0].index == _DEAD:
+            exits = exits[1:]
         if len(exits) != 1 or exits[0][0].index == _DEAD:
             exits = [ended for ended in exits if ended[0].index != _DEAD]
         if len(exits) == 1:

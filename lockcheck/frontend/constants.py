@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from lockcheck.ir.terms import binary, const
 
@@ -19,6 +20,7 @@ class _Unknown(Exception):
     pass
 
 
+@lru_cache(maxsize=10_000)
 def number(text: str) -> int | None:
     match = _NUMBER.fullmatch(text)
     if not match:

@@ -1,6 +1,8 @@
 """Reads declarations and function headers, which macros make too irregular for a C grammar."""
 
 import re
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from lockcheck.frontend.brackets import closing_paren, nested, split_commas
@@ -48,9 +50,12 @@ _CALLED = re.compile(r"\b(\w++)\s*+\(")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?")
 _DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)")
 _SUFFIX = re.compile(r"[\[:=]")
+_PLAIN_DECLARATION = re.compile(r"([\w\s*]*[\s*])([a-z]\w*+)\s*+([\[:=][^,(]*+)?")
+_PLAIN_HEADER = re.compile(r"([^(]*[\s*])([a-z_]\w*+)\s*+\((?!\s*\*)([^()]*+)\)[^(]*+")
 
 
-class Declared(NamedTuple):
+@dataclass(slots=True)
+class Declared:
     name: str
     base: str
     """`struct tag`, `enum tag`, a typedef's name, or empty for a basic type."""
@@ -72,6 +77,10 @@ class Signature(NamedTuple):
 
 def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
     """The variables, members or typedefs of one declaration."""
+    if plain := _PLAIN_DECLARATION.fullmatch(text):
+        before, name, suffix = plain.groups()
+        if name not in attributes and name not in BASIC_TYPES and (base := _whole_type(before, attributes)) is not None:
+            return [Declared(name, base, "*" in before, suffix is not None and suffix[0] == "[")]
     if "(" in text:
         text = _DECORATION.sub(" ", text)
     found: list[Declared] = []
@@ -97,6 +106,19 @@ def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
     return found
 
 
+@lru_cache(maxsize=20_000)
+def _whole_type(text: str, attributes: frozenset[str]) -> str | None:
+    """The base of `text`, if that is a type and nothing more."""
+    base, rest = _split_type([*_words(text, attributes), "name"])
+    return base if rest == ["name"] else None
+
+
+@lru_cache(maxsize=20_000)
+def _specifiers(text: str, attributes: frozenset[str]) -> tuple[Declared, bool]:
+    """What stands before a function's name: its result, and whether it is static."""
+    return Declared("", _split_type(_words(text, attributes))[0], "*" in text), "static" in _WORD.findall(text)
+
+
 def _words(text: str, attributes: frozenset[str]) -> list[str]:
     return [word for word in _WORD.findall(text) if word not in attributes]
 
@@ -109,8 +131,37 @@ def _split_type(words: list[str]) -> tuple[str, list[str]]:
     return ("", rest) if len(rest) < len(words) or not words else (words[0], words[1:])
 
 
+def _plain_header(head: str, attributes: frozenset[str]) -> re.Match[str] | None:
+    """Nearly all headers have one pair of parentheses, and are quick to read."""
+    plain = _PLAIN_HEADER.fullmatch(head)
+    return None if not plain or plain[2] in attributes or plain[2] in ANNOTATIONS or plain[2].isupper() else plain
+
+
+def function_name(head: str, attributes: frozenset[str]) -> tuple[str, bool]:
+    """The name that `head` declares, or an empty one, and whether a macro writes the header."""
+    if plain := _plain_header(head, attributes):
+        return plain[2], False
+    signature = read_signature(head, attributes)
+    return (signature.name, signature.by_macro) if signature else ("", False)
+
+
+def function_result(head: str, attributes: frozenset[str]) -> Declared | None:
+    if plain := _plain_header(head, attributes):
+        return _specifiers(plain[1], attributes)[0]
+    signature = read_signature(head, attributes)
+    return signature.returns if signature else None
+
+
+def is_plain_prototype(text: str, name: str, attributes: frozenset[str]) -> bool:
+    plain = _plain_header(text, attributes)
+    return plain is not None and plain[2] == name and _whole_type(plain[1], attributes) is not None
+
+
 def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
     """The function that `head` declares, if any. Macros that lack their semicolon may stand before it."""
+    if plain := _plain_header(head, attributes):
+        returns, static = _specifiers(plain[1], attributes)
+        return Signature(plain[2], plain.start(2), returns, split_commas(plain[3]), static, [])
     chosen: tuple[re.Match[str], int, str] | None = None
     annotations: list[tuple[str, str]] = []
     at = since = 0
@@ -135,10 +186,10 @@ def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
         return None
     call, close, before = chosen
     parameters = split_commas(head[call.end() : close])
-    returns = Declared("", _split_type(_words(before, attributes))[0], "*" in before)
+    returns, static = _specifiers(before, attributes)
     if call[1].isupper() and parameters and parameters[0].isidentifier() and parameters[0] != "void":
         return _macro_signature(call, parameters, returns, annotations)
-    return Signature(call[1], call.start(), returns, parameters, "static" in _WORD.findall(before), annotations)
+    return Signature(call[1], call.start(), returns, parameters, static, annotations)
 
 
 def _macro_signature(

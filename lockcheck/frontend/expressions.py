@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 from tree_sitter import Node
 
 from lockcheck.frontend.builder import Builder, Exit
 from lockcheck.frontend.constants import number
 from lockcheck.frontend.declarations import Declared, read_declaration
-from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
+from lockcheck.frontend.parsing import DEEPEST_NESTING, GRAMMAR, Parsed, kind_id
 from lockcheck.frontend.records import CALLABLE, Record
 from lockcheck.frontend.scope import Scope, Symbol
 from lockcheck.ir.graph import LONGEST_SPAN, SPAN_BITS, Flow, Graph, Read, Snapshot, Span, Write, parameter_slot
@@ -36,8 +37,8 @@ from lockcheck.ir.terms import (
     const,
     mentions,
     negation,
-    parts,
     place_name,
+    size,
 )
 
 IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMPOUND = (
@@ -57,6 +58,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
 _PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+")
 _STEP = re.compile(r"(->|\.)(\w+)")
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
+_COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
 _LARGEST_TERM = 40
 _CHOICE = "?"
 """The variable that carries the value of `?:`, `&&` and `||` through their join."""
@@ -64,7 +66,8 @@ _CHOICE = "?"
 Handler = Callable[[Any, Node], Term]
 
 
-class Frame(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Frame:
     """The text that is being lowered: a function's body, or a macro's."""
 
     parsed: Parsed
@@ -84,12 +87,14 @@ class Object(NamedTuple):
 
 
 @lru_cache(maxsize=50_000)
-def _plain_path(text: str) -> tuple[str, list[tuple[str, str]]] | None:
-    """`a->b.c`, taken apart without visiting its nodes, which is much quicker."""
+def _plain_path(text: str) -> tuple[str, bool, str, list[tuple[str, str]]] | None:
+    """`a->b.c`, taken apart without visiting its nodes: the root, whether `->` follows, a member, and further steps."""
     if not _PATH.fullmatch(text):
         return None
-    steps = _STEP.findall(text)
-    return text[: text.index(steps[0][0])], steps
+    (operator, first), *rest = _STEP.findall(text)
+    if len(rest) >= DEEPEST_NESTING:
+        raise RecursionError
+    return text[: text.index(operator)], operator == "->", first, rest
 
 
 @lru_cache(maxsize=4096)
@@ -98,13 +103,31 @@ def _literal(text: str) -> Term:
     return (CONST, None, text) if value is None else const(value)
 
 
-def child(node: Node, index: int) -> Node:
-    return node.child(index)  # type: ignore[return-value]
+def _operation(op: str, left: Term, right: Term) -> Term:
+    return (INDEX, left, right) if op == "+" and left[0] in (FIELD, GLOBAL) else binary(op, left, right)
+
+
+child = cast(Callable[[Node, int], Node], Node.child)
+"""For children that the grammar guarantees."""
 
 
 class Expressions(Builder):
     """After each method, `type` is the record that its result is or points to."""
 
+    __slots__ = (
+        "frame",
+        "guardable",
+        "held_loads",
+        "is_array",
+        "is_pointer",
+        "language",
+        "objects",
+        "scope",
+        "text",
+        "type",
+        "types",
+        "unordered",
+    )
     handlers: ClassVar[dict[int, Handler]] = {}
 
     def __init__(self, graph: Graph, scope: Scope, frame: Frame) -> None:
@@ -139,7 +162,14 @@ class Expressions(Builder):
         return (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
     def value(self, node: Node) -> Term:
-        return self.handlers.get(node.kind_id, Expressions._other)(self, node)
+        kind = node.kind_id
+        if kind not in IDENTIFIER:
+            return _HANDLERS[kind](self, node)
+        name = self.text[node.start_byte : node.end_byte]
+        if name in self.variables:
+            self.type = self.types.get(name)
+            return self.variables[name]
+        return self.named_value(name, node)
 
     def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
         """The value or address of a macro that takes no parentheses."""
@@ -164,14 +194,6 @@ class Expressions(Builder):
         result = lower(argument[0])
         self.enter(inner)
         return result
-
-    def _identifier(self, node: Node) -> Term:
-        name = self.text[node.start_byte : node.end_byte]
-        term = self.variables.get(name)
-        if term is not None:
-            self.type = self.types.get(name)
-            return term
-        return self.named_value(name, node)
 
     def named_value(self, name: str, node: Node) -> Term:
         """The value of an identifier that is no plain local."""
@@ -218,6 +240,9 @@ class Expressions(Builder):
     def _loaded(self, node: Node) -> Term:
         return self.load(self.address(node), node)
 
+    def _member(self, node: Node) -> Term:
+        return self.load(self._member_address(node), node)
+
     def address(self, node: Node) -> Term:
         """Where an lvalue lies. Also sets `is_array`, `is_pointer` and `guardable`."""
         kind = node.kind_id
@@ -248,17 +273,15 @@ class Expressions(Builder):
             left, operator, field = node.children
             base = self.value(left) if operator.end_byte - operator.start_byte == 2 else self.address(left)
             return self.step(base, self.source(field))
-        root, steps = path
-        if len(steps) > DEEPEST_NESTING:
-            raise RecursionError
-        if steps[0][0] == ".":
+        root, through_pointer, first, rest = path
+        if not through_pointer:
             address = self.named_address(root, node)
         elif root in self.variables:
             address, self.type = self.variables[root], self.types.get(root)
         else:
             address = self.named_value(root, node)
-        address = self.step(address, steps[0][1])
-        for operator_text, name in steps[1:]:
+        address = self.step(address, first)
+        for operator_text, name in rest:
             address = self.step(self.load(address, node) if operator_text == "->" else address, name)
         return address
 
@@ -272,7 +295,10 @@ class Expressions(Builder):
             self.is_array = self.is_pointer = self.guardable = False
         else:
             key, declared = found.key, found.declared
-            self.type = found.inner or (CALLABLE if declared.callable else self.scope.record(declared.base))
+            if declared.callable:
+                self.type = found.inner or CALLABLE
+            else:
+                self.type = found.inner or (self.scope.record(declared.base) if declared.base else None)
             self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
         if base[0] == OUTER and base[2] == key:
             return base[1]  # type: ignore[no-any-return]
@@ -315,6 +341,12 @@ class Expressions(Builder):
                 for _, variables in exits:
                     variables[_CHOICE] = truth
             return self._choose(true + false)
+        if left.kind_id not in BINARY:
+            term = self.value(left)
+            record = self.type
+            other = self.value(right)
+            self.type = record if op in "+-" else None
+            return _operation(op, term, other)
         pending = [(op, right)]
         while left.kind_id in BINARY and (op := child(left, 1).type) not in ("&&", "||"):
             # A long sum or mask leans left, and must not use up the stack.
@@ -323,8 +355,7 @@ class Expressions(Builder):
         term = self.value(left)
         record = self.type
         for op, operand in reversed(pending):
-            other = self.value(operand)
-            term = (INDEX, term, other) if op == "+" and term[0] in (FIELD, GLOBAL) else binary(op, term, other)
+            term = _operation(op, term, self.value(operand))
             if len(pending) > 4:
                 term = self.bounded(term)
         self.type = record if op in "+-" else None
@@ -410,7 +441,7 @@ class Expressions(Builder):
     def _assignment(self, node: Node) -> Term:
         left, operator, right = node.children
         op = operator.type[:-1]
-        if left.kind_id in IDENTIFIER and (name := self.source(left)) in self.variables:
+        if (name := self.text[left.start_byte : left.end_byte]) in self.variables:
             term = self.assigned_value(right)
             if op:
                 term = binary(op, self.variables.get(name, term), term)
@@ -456,7 +487,7 @@ class Expressions(Builder):
     def set_variable(self, name: str, term: Term) -> Term:
         tag = term[0]
         if tag != CONST:
-            if tag in (OP, LOAD, APPLY, INDEX, FIELD, OUTER):
+            if tag in _COMPOSITE:
                 term = self.bounded(term)
                 self.held_loads = self.held_loads or tag in (OP, LOAD)
             if tag != FIELD and tag != GLOBAL and tag != LOCAL:
@@ -465,7 +496,7 @@ class Expressions(Builder):
         return term
 
     def bounded(self, term: Term) -> Term:
-        return term if len(parts(term)) <= _LARGEST_TERM else self.unknown()
+        return term if size(term) <= _LARGEST_TERM else self.unknown()
 
     def flow_into(self, slot: str, term: Term) -> None:
         for source in self.sources.get(term, ()) if term[0] == PHI else (term,):
@@ -500,11 +531,12 @@ def handle(table: dict[int, Any], handlers: dict[str, Any]) -> None:
         table.update(dict.fromkeys(kind_id(name), handler))
 
 
+_HANDLERS = Expressions.handlers
+_HANDLERS.update(dict.fromkeys(range(GRAMMAR.node_kind_count), Expressions._other))
 handle(
-    Expressions.handlers,
+    _HANDLERS,
     {
-        "identifier": Expressions._identifier,
-        "field_expression": Expressions._loaded,
+        "field_expression": Expressions._member,
         "subscript_expression": Expressions._loaded,
         "pointer_expression": Expressions._pointer,
         "parenthesized_expression": Expressions._parenthesized,

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.frontend.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
-from lockcheck.frontend.brackets import closing_paren, split_commas
+from lockcheck.frontend.brackets import braced, closing_paren, split_commas
 from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms
-from lockcheck.frontend.declarations import read_declaration, read_signature
+from lockcheck.frontend.declarations import function_name, read_declaration
 
 _BRACES = re.compile(r"[{}]")
+_BRACED = re.compile(braced(8))
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
@@ -117,7 +118,8 @@ class _Splitter:
     def _braced(self, code: str) -> Iterator[tuple[int, int, bool]]:
         """Each outermost pair of braces, and whether it was closed properly."""
         depth = opening = linkages = 0
-        for brace in _BRACES.finditer(code):
+        at = -1
+        while brace := _BRACES.search(code, at + 1):
             at = brace.start()
             if brace[0] == "{":
                 if depth and self.half_edited and code[at - 1] == "\n" and code[at - 2] == ")":
@@ -128,6 +130,10 @@ class _Splitter:
                         linkages += 1
                         continue
                     opening = at
+                    if not self.half_edited and (whole := _BRACED.match(code, at)):
+                        at = whole.end() - 1
+                        yield opening, at + 1, True
+                        continue
                 depth += 1
             elif depth:
                 depth -= 1
@@ -191,15 +197,15 @@ class _Splitter:
                 index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
             return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
         head = head[-_HEAD_REACH:]
-        signature = read_signature(head, self.attributes) if "(" in tail else None
+        name, by_macro = function_name(head, self.attributes) if "(" in tail else ("", False)
         damage = [reason for mark, reason in _DAMAGE.items() if mark in body] if self.half_edited else []
         if damage or not closed:
             if self.chosen:
-                index.damaged.append((signature.name if signature else "", [*damage, "its braces do not match"][0]))
-        elif signature:
-            function = (signature.name, head, start, self.clean[start : start + len(body)])
-            if self.chosen and not signature.by_macro and signature.name not in index.functions:
-                index.functions[signature.name] = function
+                index.damaged.append((name, [*damage, "its braces do not match"][0]))
+        elif name:
+            function = (name, head, start, self.clean[start : start + len(body)])
+            if self.chosen and not by_macro and name not in index.functions:
+                index.functions[name] = function
             else:
                 index.others.append(function)
         elif ";" in body and self.chosen and tail.endswith(")"):

@@ -1,8 +1,8 @@
 """Parses a function body, after rewriting what the C grammar cannot take. Every rewrite keeps all offsets."""
 
 import re
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import tree_sitter
 import tree_sitter_c
@@ -18,11 +18,14 @@ GRAMMAR = tree_sitter.Language(tree_sitter_c.language())
 DEEPEST_NESTING = 500
 _PARSER = tree_sitter.Parser(GRAMMAR)
 
+_STATEMENT_FOLLOWS = r"(?=\s*+(?:[{\w]|(?<=\s)[*(]|\+\+\w|--\w))"
 _NOT_MACROS = r"(?!(?:if|for|while|switch|return|sizeof|else|do|case|typeof|__typeof__|__attribute__|asm)\b)"
-_MACRO_HEAD = rf"\s*+{_NOT_MACROS}([A-Za-z_]\w++)\s*+\(({nested(5)})\)(?=\s*+(?:[{{\w]|(?<=\s)[*(]|\+\+\w|--\w))"
-_LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD[:-1]})")
-_LOOP_AFTER_WORD = re.compile(rf"\b(?:else|do)\s{_MACRO_HEAD}")
-_TYPE_ARGUMENT = re.compile(r"(struct|union|enum)\s++\w++[\s*]*+(?=[,)])")
+_MACRO_HEAD = rf"\s*+(?=\w++\s*+\(){_NOT_MACROS}([A-Za-z_]\w++)\s*+\(({nested(5)})\){_STATEMENT_FOLLOWS}"
+_LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}")
+# A pattern that begins with a literal is searched for many times faster than one that begins with `\b` or a choice.
+_LOOP_AFTER_ELSE = re.compile(rf"else(?<!\welse)\s{_MACRO_HEAD}")
+_LOOP_AFTER_DO = re.compile(rf"do(?<!\wdo)\s{_MACRO_HEAD}")
+_TYPE_ARGUMENTS = {tag: re.compile(rf"{tag}\s++\w++[\s*]*+(?=[,)])") for tag in ("struct", "union", "enum")}
 _ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])")
 _DUNDER = re.compile(r"__\w++")
 _TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(")
@@ -39,7 +42,8 @@ _BRACKET = re.compile(r"[(){}]")
 _MOST_REPAIRS = 12
 
 
-class Parsed(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Parsed:
     root: Node
     """The compound statement."""
     text: str
@@ -65,7 +69,7 @@ def _kinds() -> dict[str, list[int]]:
 
 def parse(text: str, language: Language) -> Parsed:
     """`text` runs from brace to brace, and holds no comment or directive."""
-    if text.count("(") + text.count("{") > DEEPEST_NESTING:
+    if len(text) > DEEPEST_NESTING and text.count("(") + text.count("{") > DEEPEST_NESTING:
         _check_nesting(text)
     loops: dict[int, tuple[str, int, int]] = {}
     asm_labels: dict[int, list[str]] = {}
@@ -140,16 +144,17 @@ def _rewrite(
                     asm_labels[match.start()] = re.findall(r"\w+", text[match.end() : end].rpartition(":")[2])
     text = edits.applied()
     edits = _Edits(text)
-    for pattern in (_LOOP_MACRO, _LOOP_AFTER_WORD) if "else" in text else (_LOOP_MACRO,):
+    for pattern in (_LOOP_MACRO, _LOOP_AFTER_ELSE, _LOOP_AFTER_DO) if "else" in text else (_LOOP_MACRO,):
         at = 0
         while loop := pattern.search(text, at):
             at = loop.end() - 1
             _mark_loop(edits, loop, loops)
-    for argument in _TYPE_ARGUMENT.finditer(text):
-        start = argument.start()
-        before = text[max(0, start - 80) : start].rstrip()
-        if before[-1:] == "," or (before[-1:] == "(" and _is_call(before[:-1].rstrip())):
-            edits.put(start, argument.end(), "T")
+    for tag, pattern in _TYPE_ARGUMENTS.items():
+        for argument in pattern.finditer(text) if tag in text else ():
+            start = argument.start()
+            before = text[max(0, start - 80) : start].rstrip()
+            if before[-1:] == "," or (before[-1:] == "(" and _is_call(before[:-1].rstrip())):
+                edits.put(start, argument.end(), "T")
     if "static" in text:
         for match in _STATIC_MACRO.finditer(text):
             edits.put(*match.span())

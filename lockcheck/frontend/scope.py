@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
 
 from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.conditionals import Settings
-from lockcheck.frontend.constants import evaluate
-from lockcheck.frontend.declarations import BASIC_TYPES, KEYWORDS, Declared, read_declaration, read_signature
+from lockcheck.frontend.constants import evaluate, number
+from lockcheck.frontend.declarations import (
+    BASIC_TYPES,
+    KEYWORDS,
+    Declared,
+    function_result,
+    is_plain_prototype,
+    read_declaration,
+)
 from lockcheck.frontend.index import FileIndex
 from lockcheck.frontend.macros import Macro, expand, read_macro
 from lockcheck.frontend.records import CALLABLE, ENUM, Member, Record, read_record
@@ -71,7 +78,8 @@ class Language:
         return answer
 
 
-class Symbol(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Symbol:
     """What an identifier that is no local stands for."""
 
     term: Term | None = None
@@ -99,28 +107,22 @@ class Scope:
         self.language = language
         self.file_mark = file_mark
         self.type_mark = type_mark
+        self.names = index.names()
         self._find = find
         self._symbols: dict[str, Symbol] = {}
-        self._types: dict[str, Record | None] = {}
+        self._types: dict[str, Record | None] = {"": None}
         self._enums: dict[str, int | None] = {}
         self._effective: dict[str, bool] = {}
         self._open: set[str] = set()
         self.accessors: dict[str, Term | None] = {}
         """For each function of this file that was looked at, what it returns if it does nothing else."""
 
-    @cached_property
-    def names(self) -> set[str]:
-        return self.index.names()
-
     def release(self) -> None:
         """Drops what refers to other scopes, so that this one can be freed without the cycle collector."""
         self._symbols.clear()
 
     def _home(self, name: str) -> Scope | None:
-        index = self.index
-        if name in index.macros or name in index.functions or name in index.declarations or name in index.enumerators:
-            return self
-        return self._find(name)
+        return self if name in self.names else self._find(name)
 
     def symbol(self, name: str) -> Symbol:
         symbol = self._symbols.get(name)
@@ -145,13 +147,14 @@ class Scope:
             return Symbol((CONST, self.enumerator(name), name))
         attributes = self.language.attributes
         if name in index.functions:
-            signature = read_signature(index.functions[name][1], attributes)
-            return Symbol((FUNCTION, name + self.file_mark), signature.returns if signature else None, home=self)
+            result = function_result(index.functions[name][1], attributes)
+            return Symbol((FUNCTION, name + self.file_mark), result, home=self)
         text = index.declarations.get(name, "")
+        if is_plain_prototype(text, name, attributes):
+            return Symbol((FUNCTION, name), function_result(text, attributes))
         declared = next((d for d in read_declaration(text, attributes) if d.name == name), None)
         if declared is None or (declared.callable and "(*" not in text.partition(name)[0].replace(" ", "")):
-            signature = read_signature(text, attributes)
-            return Symbol((FUNCTION, name), signature.returns if signature else None)
+            return Symbol((FUNCTION, name), function_result(text, attributes))
         return Symbol((GLOBAL, name + self.file_mark * ("static" in text.split())), declared)
 
     def _undeclared(self, name: str) -> Symbol:
@@ -215,12 +218,12 @@ class Scope:
 
     def record(self, base: str) -> Record | None:
         """The type behind `struct tag` or a typedef's name."""
-        try:
-            return self._types[base]
-        except KeyError:
-            self._types[base] = None
-            record = self._types[base] = self._read_type(base) if base else None
-            return record
+        types = self._types
+        if base not in types:
+            # A typedef may lead back to itself.
+            types[base] = None
+            types[base] = self._read_type(base)
+        return types[base]
 
     def _read_type(self, base: str) -> Record | None:
         if base.startswith("enum "):
@@ -263,29 +266,33 @@ class Scope:
 
 
 def _evaluate(scope: Scope, text: str, known: dict[str, int | None], active: tuple[str, ...]) -> int | None:
-    steps = 0
+    plain = number(text.strip())
+    return plain if plain is not None else _Evaluation(known).within(scope, text, active)
 
-    def within(scope: Scope, text: str, active: tuple[str, ...]) -> int | None:
-        def value(name: str, arguments: tuple[int, ...] | None) -> int | None:
-            nonlocal steps
-            steps += 1
-            if name in known:
-                return known[name]
-            if name in scope.language.knowledge.constants:
-                return scope.language.knowledge.constants[name]
-            if arguments and len(arguments) == 1 and name in ("BIT", "BIT_ULL"):
-                return 1 << (arguments[0] & 63)
-            if steps > 200 or name in active or len(active) > _DEEPEST:
-                return None
-            if home := scope.enum_home(name):
-                return home.enumerator(name)
-            if (found := scope.raw_macro(name)) and (found[1].parameters is None) == (arguments is None):
-                return within(found[0], expand(found[1], [str(a) for a in arguments or ()]), (*active, name))
+
+class _Evaluation:
+    def __init__(self, known: dict[str, int | None]) -> None:
+        self.known = known
+        self.steps = 0
+
+    def within(self, scope: Scope, text: str, active: tuple[str, ...]) -> int | None:
+        return evaluate(text, partial(self._value, scope, active))
+
+    def _value(self, scope: Scope, active: tuple[str, ...], name: str, arguments: tuple[int, ...] | None) -> int | None:
+        self.steps += 1
+        if name in self.known:
+            return self.known[name]
+        if name in scope.language.knowledge.constants:
+            return scope.language.knowledge.constants[name]
+        if arguments and len(arguments) == 1 and name in ("BIT", "BIT_ULL"):
+            return 1 << (arguments[0] & 63)
+        if self.steps > 200 or name in active or len(active) > _DEEPEST:
             return None
-
-        return evaluate(text, value)
-
-    return within(scope, text, active)
+        if home := scope.enum_home(name):
+            return home.enumerator(name)
+        if (found := scope.raw_macro(name)) and (found[1].parameters is None) == (arguments is None):
+            return self.within(found[0], expand(found[1], [str(a) for a in arguments or ()]), (*active, name))
+        return None
 
 
 def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:

@@ -23,6 +23,8 @@ EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
 _ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])")
+_PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?")
+_SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
 _CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
 
 
@@ -49,7 +51,16 @@ def _declared(text: str, attributes: frozenset[str]) -> Declared:
     return read_declaration(text, attributes)[0]
 
 
+@lru_cache(maxsize=20_000)
+def _plain_declaration(start: str, attributes: frozenset[str]) -> tuple[Declared, bool] | None:
+    """The one automatic variable that a declaration names up to its first `=`, and whether there is such a sign."""
+    if not _PLAIN_DECLARATION.fullmatch(start) or _SPECIAL_STORAGE.search(start):
+        return None
+    return read_declaration(start.removesuffix(";"), attributes)[0], start[-1] != ";"
+
+
 class Statements(Calls):
+    __slots__ = ("body", "breaks", "cases", "cleanups", "continues", "gotos", "labels", "scope_end", "shadowed")
     statements: ClassVar[dict[int, Callable[[Any, Node], None]]] = {}
 
     def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
@@ -68,7 +79,7 @@ class Statements(Calls):
         raise NotImplementedError
 
     def statement(self, node: Node) -> None:
-        if handler := self.statements.get(node.kind_id):
+        if handler := _HANDLERS.get(node.kind_id):
             handler(self, node)
 
     def _expression_statement(self, node: Node) -> None:
@@ -84,9 +95,8 @@ class Statements(Calls):
 
     def _block(self, node: Node) -> None:
         opened = self.open_scope(node)
-        statements = self.statements
         for inner in node.named_children:
-            if handler := statements.get(inner.kind_id):
+            if handler := _HANDLERS.get(inner.kind_id):
                 handler(self, inner)
         self.close_scope(opened)
 
@@ -144,6 +154,17 @@ class Statements(Calls):
 
     def _declaration(self, node: Node) -> None:
         text = self.text
+        if plain := _plain_declaration(
+            text[node.start_byte : node.end_byte].partition("=")[0], self.language.attributes
+        ):
+            declared, initialised = plain
+            if not initialised:
+                self._declare(declared, self.scope.type_of(declared), False, None)
+                return
+            children = node.children
+            if children[-3].type != ",":
+                self._declare(declared, self.scope.type_of(declared), False, child(children[-2], 2))
+                return
         declarators = node.children_by_field_name("declarator")
         if not declarators:
             return
@@ -375,8 +396,9 @@ def _cases(body: Node) -> list[Node]:
     return found
 
 
+_HANDLERS = Statements.statements
 handle(
-    Statements.statements,
+    _HANDLERS,
     {
         "expression_statement": Statements._expression_statement,
         "compound_statement": Statements._block,

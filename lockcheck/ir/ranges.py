@@ -22,14 +22,21 @@ def exactly(value: int) -> Range:
 
 def meet(first: Range, second: Range) -> Range | None:
     """The values in both, or None if there are none."""
-    low, high = max(first[0], second[0]), min(first[1], second[1])
-    holes = first[2] | second[2]
-    if holes:
+    low, high, holes = first
+    if second[0] > low:
+        low = second[0]
+    if second[1] < high:
+        high = second[1]
+    if low > high:
+        return None
+    if holes or second[2]:
+        holes |= second[2]
         while low in holes:
             low += 1
         while high in holes:
             high -= 1
-        holes = frozenset(hole for hole in holes if low < hole < high)
+        if min(holes) < low or max(holes) > high:
+            holes = frozenset([hole for hole in holes if low < hole < high]) or _NO_HOLES
     return (low, high, holes) if low <= high else None
 
 
@@ -42,12 +49,12 @@ def hull(first: Range, second: Range) -> Range:
     if first == second:
         return first
     low, high = min(first[0], second[0]), max(first[1], second[1])
-    holes = frozenset(
+    holes = [
         hole
         for hole in (0, *first[2], *second[2])
         if low < hole < high and not contains(first, hole) and not contains(second, hole)
-    )
-    return (low, high, holes)
+    ]
+    return (low, high, frozenset(holes) if holes else _NO_HOLES)
 
 
 def negated(values: Range) -> Range:
@@ -56,7 +63,7 @@ def negated(values: Range) -> Range:
 
 def constraint(test: Term, truth: bool) -> tuple[Term, Range]:
     """What the outcome of a test says, as a term and the values that it may have."""
-    term, values = _constraint(test, truth)
+    term, values = _constraint(test, truth) if test[0] == OP else (test, NONZERO if truth else IS_ZERO)
     # Where the result of `container_of` is tested, the member comes first and the two pointers are one.
     while term[0] == OUTER:
         term = term[1]
@@ -71,6 +78,8 @@ def _constraint(test: Term, truth: bool) -> tuple[Term, Range]:
             if value in (0, 1) and left[0] == OP and left[1] in ("==", "<"):
                 test, truth = left, truth == bool(value)
                 continue
+            if value == 0:
+                return left, IS_ZERO if truth else NONZERO
             return left, (value, value, _NO_HOLES) if truth else (-_FAR, _FAR, frozenset((value,)))
         if op == "<":
             if value is not None:

@@ -32,6 +32,9 @@ RESULT: Term = (OPAQUE, "result")
 ADDRESSES = frozenset((GLOBAL, FUNCTION, LOCAL, FIELD))
 _STEPS = frozenset((FIELD, OUTER, INDEX))
 _UNARY = frozenset((FIELD, OUTER, LOAD))
+_OPERATIONS = frozenset((OP, APPLY))
+_PATH_STEPS = _STEPS | {LOAD}
+_INNER = frozenset((VALUE, PHI, LOCAL, OPAQUE))
 _FOLD: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -66,7 +69,7 @@ def outer(pointer: Term, field: str) -> Term:
 
 
 def negation(term: Term) -> Term:
-    return binary("==", term, ZERO)
+    return binary("==", term, ZERO) if term[0] == CONST else (OP, "==", term, ZERO)
 
 
 def binary(op: str, left: Term, right: Term) -> Term:
@@ -128,13 +131,18 @@ def rewrite(term: Term, leaf: Callable[[Term], Term]) -> Term:
 
 def with_arguments(term: Term, arguments: tuple[Term, ...], result: Term = ANY) -> Term:
     """A callee's term as its caller sees it."""
-
-    def leaf(part: Term) -> Term:
-        if part[0] == PARAM:
-            return arguments[part[1]] if part[1] < len(arguments) else ANY  # type: ignore[no-any-return]
-        return result if part == RESULT else part
-
-    return rewrite(term, leaf)
+    tag = term[0]
+    if tag == PARAM:
+        return arguments[term[1]] if term[1] < len(arguments) else ANY  # type: ignore[no-any-return]
+    if tag == FIELD:
+        return member(with_arguments(term[1], arguments, result), term[2])
+    if tag == LOAD:
+        return (LOAD, with_arguments(term[1], arguments, result))
+    if tag == OP:
+        return binary(term[1], with_arguments(term[2], arguments, result), with_arguments(term[3], arguments, result))
+    if tag in (OUTER, INDEX, APPLY):
+        return rewrite(term, lambda leaf: with_arguments(leaf, arguments, result))
+    return result if term == RESULT else term
 
 
 def replace(term: Term, replacements: Mapping[Term, Term]) -> Term:
@@ -143,9 +151,11 @@ def replace(term: Term, replacements: Mapping[Term, Term]) -> Term:
         return found
     tag = term[0]
     if tag == FIELD:
-        return member(replace(term[1], replacements), term[2])
+        inner = replace(term[1], replacements)
+        return term if inner is term[1] else member(inner, term[2])
     if tag == LOAD:
-        return (LOAD, replace(term[1], replacements))
+        inner = replace(term[1], replacements)
+        return term if inner is term[1] else (LOAD, inner)
     if tag == OUTER:
         return outer(replace(term[1], replacements), term[2])
     if tag == OP:
@@ -165,15 +175,36 @@ def parts(term: Term) -> list[Term]:
         tag = part[0]
         if tag in _UNARY:
             found.append(part[1])
-        elif tag in (OP, APPLY):
+        elif tag in _OPERATIONS:
             found += part[2:]
         elif tag == INDEX:
             found += part[1:]
     return found
 
 
+def size(term: Term) -> int:
+    """How many parts it has."""
+    count = 1
+    while (tag := term[0]) in _UNARY:
+        term = term[1]
+        count += 1
+    if tag in _OPERATIONS:
+        return count + sum(map(size, term[2:]))
+    return count + size(term[1]) + size(term[2]) if tag == INDEX else count
+
+
 def mentions(term: Term, part: Term) -> bool:
-    return part in parts(term)
+    while term != part:
+        tag = term[0]
+        if tag in _UNARY:
+            term = term[1]
+        elif tag == OP:
+            if mentions(term[3], part):
+                return True
+            term = term[2]
+        else:
+            return tag in (APPLY, INDEX) and part in parts(term)
+    return True
 
 
 def exported(term: Term) -> Term:
@@ -182,7 +213,11 @@ def exported(term: Term) -> Term:
 
 
 def is_exportable(term: Term) -> bool:
-    return all(part[0] not in (VALUE, PHI, LOCAL, OPAQUE) for part in parts(term))
+    while (tag := term[0]) in _UNARY:
+        term = term[1]
+    if tag in _OPERATIONS:
+        return all(map(is_exportable, term[2:]))
+    return is_exportable(term[1]) and is_exportable(term[2]) if tag == INDEX else tag not in _INNER
 
 
 def object_of(address: Term) -> Term:
@@ -194,7 +229,7 @@ def object_of(address: Term) -> Term:
 
 def root_of(term: Term) -> Term:
     """Where the access path starts, through loads too."""
-    while term[0] in _STEPS or term[0] == LOAD:
+    while term[0] in _PATH_STEPS:
         term = term[1]
     return term
 

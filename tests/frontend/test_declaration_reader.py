@@ -1,5 +1,7 @@
 """Declarations and function headers."""
 
+from dataclasses import astuple
+
 import pytest
 
 from lockcheck.frontend.declarations import read_declaration, read_signature
@@ -18,7 +20,7 @@ ATTRIBUTES = frozenset(("static", "const", "inline", "__init", "__rcu"))
     ],
 )
 def test_declarations(text, expected):
-    assert [declared[:5] for declared in read_declaration(text, ATTRIBUTES)] == expected
+    assert [astuple(declared) for declared in read_declaration(text, ATTRIBUTES)] == expected
 
 
 @pytest.mark.parametrize(
