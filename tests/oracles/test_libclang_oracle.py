@@ -1,0 +1,90 @@
+"""The front end against libclang, on the fixtures. bench/libclang_agreement.py does the same on the kernel."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from agreement import AGREES, CALLS, CLASSES, DIFFERS, EXTENTS, MADE_BY_A_MACRO, TOPICS, compare
+from compiler_view import read_file
+
+TESTDATA = Path(__file__).parents[2] / "testdata"
+
+SAMPLE = """
+#include "kernel.h"
+struct pump { struct mutex lock; struct { spinlock_t lock; } rx; void (*notify)(struct pump *p); };
+struct tank { struct mutex lock; struct pump pump; };
+static void pump_prime(struct pump *p) { msleep(1); }
+void tank_fill(struct tank *t)
+{
+	mutex_lock(&t->lock);
+	mutex_lock(&t->pump.lock);
+	spin_lock(&t->pump.rx.lock);
+	pump_prime(&t->pump);
+	t->pump.notify(&t->pump);
+}
+"""
+
+
+@pytest.fixture
+def flags(tmp_path):
+    shutil.copy(TESTDATA / "kernel.h", tmp_path)
+    (tmp_path / ".git").mkdir()
+    return ["-std=gnu11", "-fno-builtin", "-w", f"-I{tmp_path}"]
+
+
+@pytest.mark.skipif(shutil.which("cc") is None, reason="libclang comes without stddef.h, so it needs a compiler's")
+def test_the_fixtures_are_read_as_the_compiler_reads_them(flags, tmp_path, tmp_path_factory):
+    stubs = tmp_path_factory.mktemp("stubs")
+    (stubs / "linux").mkdir()
+    built_in = subprocess.check_output(["cc", "-print-file-name=include"], text=True).strip()
+    shutil.copytree(TESTDATA, tmp_path, dirs_exist_ok=True)
+    for file in tmp_path.rglob("*.[ch]"):
+        for name in re.findall(r"#include <(linux/\w+\.h)>", file.read_text("utf-8")):
+            (stubs / name).write_text('#include "kernel.h"\n')
+    example = tmp_path / "example"
+    cases = [example, *(p for p in tmp_path.glob("*/*") if p.parent != example and (p.is_dir() or p.suffix == ".c"))]
+
+    verdicts = []
+    for case in sorted(cases):
+        files = sorted(case.rglob("*.c")) if case.is_dir() else [case]
+        views = [read_file(file, [*flags, f"-I{stubs}", "-isystem", built_in]) for file in files]
+        assert [error for view in views for error in view.errors] == []
+        verdicts += compare([case], views)
+
+    # The one known difference: see docs/oracles.md.
+    wrong = [verdict for verdict in verdicts if verdict.outcome == DIFFERS and verdict.kind != MADE_BY_A_MACRO]
+    assert not wrong, "\n".join(f"{verdict.describe()}: {verdict.topic}: {verdict.kind}" for verdict in wrong)
+    for topic in TOPICS:
+        assert sum(verdict.topic == topic and verdict.outcome == AGREES for verdict in verdicts) > 100
+
+
+def test_the_compiler_s_side_is_what_the_source_says(flags, tmp_path):
+    (tmp_path / "a.c").write_text(SAMPLE)
+    _, fill = read_file(tmp_path / "a.c", flags).functions
+    assert SAMPLE[fill.start : fill.end] == SAMPLE[SAMPLE.index("tank_fill") :].rstrip()
+    assert [lock.cls for lock in fill.locks] == ["tank.lock", "pump.lock", "pump.lock"]
+    assert len({lock.declaration for lock in fill.locks}) == 3
+    assert [(call.target, call.indirect) for call in fill.calls[-2:]] == [("pump_prime", False), ("pump.notify", True)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("", "", []),
+        ("msleep(1); }", "}           ", [(EXTENTS, "ends elsewhere")]),
+        ("pump_prime(&", "pump_drain(&", [(CALLS, "missed"), (CALLS, "the compiler has no such call")]),
+        ("pump.notify(", "pump.inform(", [(CALLS, "another pointer")]),
+        ("(&t->pump.lock)", "(&t->     lock)", [(CLASSES, "another class")]),
+        ("pump.rx.lock", "pump.   lock", [(CLASSES, "two locks share a class")]),
+    ],
+)
+def test_a_misreading_would_be_noticed(old, new, expected, flags, tmp_path):
+    """lockcheck is given another text than the compiler was."""
+    file = tmp_path / "a.c"
+    file.write_text(SAMPLE)
+    view = read_file(file, flags)
+    file.write_text(SAMPLE.replace(old, new))
+    assert [(v.topic, v.kind) for v in compare([file], [view]) if v.outcome == DIFFERS] == expected
