@@ -42,7 +42,8 @@ def without_directives(text: str) -> str:
 
 def without_ranges(text: str, ranges: list[tuple[int, int]]) -> str:
     """`ranges` are in order, and apart."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in ranges:
         pieces += (text[done:start], " " * (end - start))
         done = end

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple
 
 from tree_sitter import Node
 
@@ -107,7 +107,7 @@ def _operation(op: str, left: Term, right: Term) -> Term:
     return (INDEX, left, right) if op == "+" and left[0] in (FIELD, GLOBAL) else binary(op, left, right)
 
 
-child = cast(Callable[[Node, int], Node], Node.child)
+child: Callable[[Node, int], Node] = Node.child
 """For children that the grammar guarantees."""
 
 
@@ -200,7 +200,7 @@ class Expressions(Builder):
         if name not in self.objects:
             if name[0] == "$":
                 argument = self.argument(name)
-                return self.within(argument, self.value) if argument else self.unknown()  # type: ignore[no-any-return]
+                return self.within(argument, self.value) if argument else self.unknown()
             symbol = self.scope.symbol(name)
             term = symbol.term
             if term is None:

@@ -112,7 +112,8 @@ class _Edits:
     def applied(self) -> str:
         if not self.changes:
             return self.text
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end, replacement in sorted(self.changes):
             if start >= done:
                 pieces += (self.text[done:start], replacement)

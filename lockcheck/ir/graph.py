@@ -153,3 +153,8 @@ class Graph:
     """The functions that it calls and whose body is in reach, each with the file that holds it."""
     flags: set[int] = field(default_factory=set)
     """The parameters that are neither pointers nor structs."""
+
+    def dismantle(self) -> None:
+        """Cuts the loops, so that the blocks are freed without the cycle collector."""
+        for block in self.blocks:
+            block.successors = ()

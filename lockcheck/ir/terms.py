@@ -133,7 +133,7 @@ def with_arguments(term: Term, arguments: tuple[Term, ...], result: Term = ANY) 
     """A callee's term as its caller sees it."""
     tag = term[0]
     if tag == PARAM:
-        return arguments[term[1]] if term[1] < len(arguments) else ANY  # type: ignore[no-any-return]
+        return arguments[term[1]] if term[1] < len(arguments) else ANY
     if tag == FIELD:
         return member(with_arguments(term[1], arguments, result), term[2])
     if tag == LOAD:
@@ -269,7 +269,7 @@ def spell(term: Term, names: Mapping[Term, str]) -> str:
         return names[term]
     tag = term[0]
     if tag == CONST:
-        return term[2] or str(term[1])  # type: ignore[no-any-return]
+        return term[2] or str(term[1])
     if tag in (GLOBAL, LOCAL, FIELD, INDEX):
         return "&" + spell_place(term, names)
     if tag == LOAD:

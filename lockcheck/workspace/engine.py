@@ -48,7 +48,7 @@ def _working(request: Request) -> Iterator[Workshop]:
         yield workshop
     finally:
         if workshop is not None:
-            workshop.cache.close()
+            workshop.close()
         sys.setrecursionlimit(depth)
         if collecting:
             gc.enable()
@@ -113,6 +113,7 @@ def _link(workshop: Workshop, selection: Selection) -> Linked:
     if looked_up := _look_up(workshop, selection, questions):
         blame = read(looked_up)
     rounds.mute(blame.faulty())
+    workshop.rest()
     workshop.progress("linking", 0, 1)
     program = Program(symbols, Blame(symbols, blame))
     return Linked(program, workshop, selection, rounds, Placer(workshop.sources), questions, looked_up)

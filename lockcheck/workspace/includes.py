@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from hashlib import sha1
+from itertools import compress
 from typing import NamedTuple
 
 from lockcheck.ir.components import components
@@ -42,16 +43,19 @@ class Includes:
         self._with_digests = with_digests
         self._trees: dict[str, Tree] = {}
         self._names: dict[str, list[tuple[bytes, bytes]]] = {}
+        self._spellings: dict[tuple[bytes, bytes], tuple[bytes, bytes]] = {}
         self._edges: dict[tuple[str, Tree], list[str]] = {}
         self._in_kernel: dict[tuple[bytes, Tree], str | None] = {}
         self._nearby: dict[tuple[bytes, bytes, str, Tree], str | None] = {}
         self._search: dict[str, list[str]] = {}
         self._masks: dict[Tree, dict[str, int]] = {}
         self._neighbourhoods: dict[str, Reach] = {}
-        self._mask_digests: dict[int, bytes] = {}
+        self._mask_digests: dict[tuple[int, bool], bytes] = {}
+        self._surroundings: dict[frozenset[str], tuple[bytes, int]] = {}
+        self._folder_digests: dict[str, tuple[bytes, set[str]]] = {}
 
     def tree(self, path: str) -> Tree:
-        folder = os.path.dirname(path)
+        folder = path.rpartition("/")[0] or "/"
         tree = self._trees.get(folder)
         if tree is None:
             root = self._root_above(folder) or self._installed_root()
@@ -90,7 +94,7 @@ class Includes:
         names = self._names.get(path)
         if names is None:
             data = self.sources.read_or_empty(path)
-            names = self._names[path] = _INCLUDE.findall(data)
+            names = self._names[path] = [self._spellings.setdefault(name, name) for name in _INCLUDE.findall(data)]
             if self._with_digests:
                 self.digests[path] = sha1(os.fsencode(path) + b"\0" + data, usedforsecurity=False).digest()
         return names
@@ -173,7 +177,7 @@ class Includes:
         return found
 
     def _mask(self, header: str, tree: Tree) -> int:
-        masks = self._masks.setdefault(tree, {})
+        masks = self._masks.get(tree) or self._masks.setdefault(tree, {})
         if header not in masks:
             for cycle in components([header], lambda h: [e for e in self._edges_of(h, tree) if e not in masks]):
                 mask = 0
@@ -212,6 +216,16 @@ class Includes:
             tuple(p for p in dict.fromkeys(own.private + around.private) if p != path), own.shared | around.shared
         )
 
+    def shared_reach(self, path: str) -> int:
+        """`reach(path).shared`, without the work of listing the private headers."""
+        tree = self.tree(path)
+        if self.is_shared(path, tree):
+            return self._mask(path, tree)
+        own = self._closure([path], tree).shared
+        if path.endswith(".c") and self._included(path):
+            return own
+        return own | self._neighbourhood(os.path.dirname(path), tree).shared
+
     def _neighbourhood(self, folder: str, tree: Tree) -> Reach:
         if folder not in self._neighbourhoods:
             names = [name for name in self.sources.listing(folder) if name.endswith(".c")][:_MOST_NEIGHBOURS]
@@ -221,31 +235,43 @@ class Includes:
             self._neighbourhoods[folder] = reach._replace(private=(*(p for p in paths if p[-1] == "h"), *reach.private))
         return self._neighbourhoods[folder]
 
-    def dependencies(self, path: str) -> Reach:
-        """Every header that can bear on the analysis of `path`, those that its headers rely on included."""
-        reach = self.reach(path)
-        tree = self.tree(path)
-        private, shared = dict.fromkeys(reach.private), reach.shared
-        folders = list(dict.fromkeys(map(os.path.dirname, private)))
-        for folder in folders:
-            around = self._neighbourhood(folder, self.tree(folder + "/"))
-            private.update(dict.fromkeys(around.private))
-            shared |= around.shared
-            folders += [f for f in dict.fromkeys(map(os.path.dirname, around.private)) if f not in folders]
-        if tree.arch != DEFAULT_ARCH:
-            for header in self.headers_in(shared):
-                shared |= self._mask(header, self.tree(header))
-        return Reach(tuple(private), shared)
-
     def headers_in(self, mask: int) -> list[str]:
-        return [header for header, bit in zip(self.shared, bin(mask)[:1:-1], strict=False) if bit == "1"]
+        return list(compress(self.shared, bin(mask)[:1:-1].encode().replace(b"0", b"\0")))
 
     def digest(self, path: str) -> bytes:
-        """Of a file and all that it depends on."""
+        """Of a file and every header that can bear on its analysis, those that its headers rely on included."""
         self._included(path)
-        private, shared = self.dependencies(path)
-        if shared not in self._mask_digests:
-            digests = sorted(map(self.digests.__getitem__, self.headers_in(shared)))
-            self._mask_digests[shared] = sha1(b"".join(digests), usedforsecurity=False).digest()
-        parts = [self.digests[path], self._mask_digests[shared], *map(self.digests.__getitem__, private)]
-        return sha1(b"".join(parts), usedforsecurity=False).digest()
+        private, shared = self.reach(path)
+        around, their_shared = self._surrounding(frozenset([header.rpartition("/")[0] or "/" for header in private]))
+        kernels = self._mask_digest(shared | their_shared, self.tree(path).arch != DEFAULT_ARCH)
+        return _hashed([self.digests[path], kernels, around, *map(self.digests.__getitem__, private)])
+
+    def _surrounding(self, folders: frozenset[str]) -> tuple[bytes, int]:
+        """What the headers in these folders rely on: a digest of the private headers, and the shared ones."""
+        if folders not in self._surroundings:
+            queue, seen, shared, digests = list(folders), set(folders), 0, []
+            for folder in queue:
+                around = self._neighbourhood(folder, self.tree(folder + "/"))
+                if folder not in self._folder_digests:
+                    digest = _hashed([os.fsencode(folder), *map(self.digests.__getitem__, around.private)])
+                    self._folder_digests[folder] = digest, set(map(os.path.dirname, around.private))
+                digest, further = self._folder_digests[folder]
+                digests.append(digest)
+                shared |= around.shared
+                queue += further - seen
+                seen |= further
+            self._surroundings[folders] = _hashed(sorted(digests)), shared
+        return self._surroundings[folders]
+
+    def _mask_digest(self, mask: int, other_arch: bool) -> bytes:
+        key = (mask, other_arch)
+        if key not in self._mask_digests:
+            # The common headers are read as the default architecture has them, whoever includes them.
+            for header in self.headers_in(mask) if other_arch else ():
+                mask |= self._mask(header, self.tree(header))
+            self._mask_digests[key] = _hashed(sorted(map(self.digests.__getitem__, self.headers_in(mask))))
+        return self._mask_digests[key]
+
+
+def _hashed(digests: list[bytes]) -> bytes:
+    return sha1(b"".join(digests), usedforsecurity=False).digest()

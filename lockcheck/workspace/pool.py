@@ -1,88 +1,118 @@
-"""Spreads work over forked processes. One that dies costs only the item that it was working on."""
+"""Spreads work over forked processes. One that dies costs only the job that it was working on."""
 
 import os
+import pickle
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-Item = TypeVar("Item")
+Job = TypeVar("Job")
 _AHEAD = 2
+# A larger job is sent only to a worker that is listening, or each side could wait for the other to read.
+_FITS_THE_PIPE = 4000
 
 
 class Death(NamedTuple):
     reason: str
 
 
-class _Worker(NamedTuple):
-    pid: int
-    owes: deque[int]
+class _Worker:
+    def __init__(self) -> None:
+        self.pid = 0
+        self.connection: Connection | None = None
+        self.waiting: deque[int] = deque()
+        self.owes: deque[int] = deque()
 
 
 def can_fork(jobs: int) -> bool:
     return jobs > 1 and hasattr(os, "fork")
 
 
-def spread(work: Callable[[Item], bytes], items: Sequence[Item], jobs: int) -> Iterator[tuple[Item, bytes | Death]]:
-    """Each item with its result, as they finish. Workers see all that this process knew when it forked them."""
-    from multiprocessing.connection import wait
+class Pool(Generic[Job]):
+    """Workers live until `close`, so that what one has learnt about a file serves that file's later jobs."""
 
-    waiting = deque(range(len(items)))
-    workers: dict[Connection, _Worker] = {}
-    try:
-        while waiting or any(worker.owes for worker in workers.values()):
-            while waiting and len(workers) < min(jobs, len(items)):
-                _start(workers, lambda index: work(items[index]))
-            for depth in range(_AHEAD):
-                for connection, worker in workers.items():
-                    if waiting and len(worker.owes) <= depth:
-                        worker.owes.append(waiting.popleft())
-                        with suppress(OSError):
-                            connection.send(worker.owes[-1])
-            ready = wait(list(workers))
-            for connection in [connection for connection in workers if connection in ready]:
-                worker = workers[connection]
-                try:
-                    result: bytes | Death = connection.recv_bytes()
-                except (EOFError, OSError):
-                    del workers[connection]
-                    connection.close()
-                    result = Death(_cause(os.waitpid(worker.pid, 0)[1]))
-                    waiting.extendleft(list(worker.owes)[1:])
-                if worker.owes:
-                    yield items[worker.owes.popleft()], result
-    finally:
-        for connection, worker in workers.items():
-            connection.close()
+    def __init__(self, work: Callable[[Job], bytes], size: int) -> None:
+        self._work = work
+        self._workers = [_Worker() for _ in range(size)]
+        self._homes: dict[Hashable, _Worker] = {}
+
+    def run(self, jobs: Sequence[Job], subject: Callable[[Job], Hashable]) -> Iterator[tuple[int, bytes | Death]]:
+        """Each job's index with its result, as they finish. Neighbouring jobs mostly go to the same worker."""
+        from multiprocessing.connection import wait
+
+        workers = self._workers
+        for index, job in enumerate(jobs):
+            self._homes.get(subject(job), workers[index * len(workers) // len(jobs)]).waiting.append(index)
+        while any(worker.waiting or worker.owes for worker in workers):
+            for worker in workers:
+                self._feed(worker, jobs)
+            ready = wait([worker.connection for worker in workers if worker.connection and worker.owes])
+            for worker in workers:
+                if worker.connection in ready:
+                    index, result = self._receive(worker)
+                    self._homes[subject(jobs[index])] = worker
+                    yield index, result
+
+    def close(self) -> None:
+        for worker in self._workers:
+            if worker.connection is not None:
+                worker.connection.close()
+                worker.connection = None
+                with suppress(OSError):
+                    os.kill(worker.pid, signal.SIGKILL)
+                    os.waitpid(worker.pid, 0)
+
+    def _feed(self, worker: _Worker, jobs: Sequence[Job]) -> None:
+        if not worker.waiting and not worker.owes:
+            busiest = max(self._workers, key=lambda other: len(other.waiting)).waiting
+            worker.waiting.extendleft([busiest.pop() for _ in range((len(busiest) + 1) // 2)])
+        while worker.waiting and len(worker.owes) < _AHEAD:
+            message = pickle.dumps(jobs[worker.waiting[0]], pickle.HIGHEST_PROTOCOL)
+            if worker.owes and len(message) > _FITS_THE_PIPE:
+                return
+            connection = worker.connection or self._start(worker)
+            worker.owes.append(worker.waiting.popleft())
             with suppress(OSError):
-                os.kill(worker.pid, signal.SIGKILL)
-                os.waitpid(worker.pid, 0)
+                connection.send_bytes(message)
 
-
-def _start(workers: "dict[Connection, _Worker]", work: Callable[[int], bytes]) -> None:
-    from multiprocessing.connection import Pipe
-
-    ours, theirs = Pipe()
-    # Ctrl-C is the parent's to handle, and must not come before the worker is on its list.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        if pid := os.fork():
-            workers[ours] = _Worker(pid, deque())
-            theirs.close()
-            return
+    def _receive(self, worker: _Worker) -> tuple[int, bytes | Death]:
+        connection, index = worker.connection, worker.owes.popleft()
+        assert connection is not None
         try:
-            for connection in (ours, *workers):
-                connection.close()
-            while True:
-                theirs.send_bytes(work(theirs.recv()))
+            return index, connection.recv_bytes()
+        except (EOFError, OSError):
+            connection.close()
+            worker.connection = None
+            worker.waiting.extendleft(worker.owes)
+            worker.owes.clear()
+            return index, Death(_cause(os.waitpid(worker.pid, 0)[1]))
+
+    def _start(self, worker: _Worker) -> "Connection":
+        """The worker sees all that this process knows now."""
+        from multiprocessing.connection import Pipe
+
+        ours, theirs = Pipe()
+        # Ctrl-C is the parent's to handle, and must not come before the worker is on its list.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            if pid := os.fork():
+                worker.pid, worker.connection = pid, ours
+                theirs.close()
+                return ours
+            try:
+                for connection in (ours, *(other.connection for other in self._workers if other.connection)):
+                    connection.close()
+                while True:
+                    theirs.send_bytes(self._work(theirs.recv()))
+            finally:
+                os._exit(1)
         finally:
-            os._exit(1)
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _cause(status: int) -> str:

@@ -56,7 +56,7 @@ class Rounds:
             if not dirty:
                 return
             files: dict[str, dict[str, dict[str, Summary]]] = {}
-            for function in dirty:
+            for function in dict.fromkeys(dirty):
                 files.setdefault(function.path, {})[function.name] = self._callees(function.symbol)
             jobs = [
                 (path, tuple((name, tuple(sorted(callees.items()))) for name, callees in sorted(names.items())))

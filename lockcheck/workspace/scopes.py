@@ -10,7 +10,8 @@ from lockcheck.frontend.scope import Language, Scope
 from lockcheck.workspace.includes import DEFAULT_ARCH, Includes, Reach
 
 _REGISTER_LIST = 1 << 20
-_KEPT_PRIVATE = 1000
+_KEPT_PRIVATE = 1500
+_KEPT_NAMES = 250_000
 
 
 def _mark(path: str) -> str:
@@ -22,28 +23,44 @@ class Scopes:
         self.includes = includes
         self.language = language
         self.packed: dict[str, bytes] = {}
-        """Indexes that were made elsewhere: by a worker, or in an earlier run."""
+        """The indexes of shared headers that were made elsewhere: by a worker, or in an earlier run."""
         self._scopes: dict[str, Scope] = {}
         self._recent: OrderedDict[str, Scope] = OrderedDict()
+        self._recent_names = 0
         self._loaded = 0
         self._definers: dict[str, str | list[str]] = {}
         """For each name, the shared headers that define it."""
 
     def index(self, path: str, data: bytes | None = None) -> FileIndex:
         if path in self.packed:
-            return FileIndex(*marshal.loads(self.packed[path]))
+            return FileIndex(*marshal.loads(self.packed[path].partition(b"\0")[2]))
         data = self.includes.sources.read_or_empty(path) if data is None else data
         if len(data) > _REGISTER_LIST and b"{" not in data:
             return empty_index()
         return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
 
     def pack(self, path: str) -> bytes:
-        return marshal.dumps(tuple(self.index(path)))
+        """The names come first and apart: of most headers nothing else is ever wanted."""
+        index = self.index(path)
+        return "\n".join(index.names()).encode() + b"\0" + marshal.dumps(tuple(index))
+
+    def _names(self, header: str) -> set[str]:
+        if packed := self.packed.get(header):
+            return set(packed[: packed.index(0)].decode().split("\n"))
+        return set(self.scope(header).names)
 
     def forget_some(self) -> None:
         """Called between files. Private headers are many, and each serves only the files near it."""
-        while len(self._recent) > _KEPT_PRIVATE:
-            self._recent.popitem(last=False)[1].release()
+        while len(self._recent) > _KEPT_PRIVATE or self._recent_names > _KEPT_NAMES:
+            scope = self._recent.popitem(last=False)[1]
+            self._recent_names -= len(scope.names)
+            scope.release()
+
+    def release(self) -> None:
+        """Lets everything be freed without the cycle collector."""
+        for scopes in (self._scopes, self._recent):
+            while scopes:
+                scopes.popitem()[1].release()
 
     def scope(self, path: str, data: bytes | None = None) -> Scope:
         scope = self._scopes.get(path)
@@ -60,13 +77,17 @@ class Scopes:
         else:
             type_mark = _mark(path if path.endswith(".c") else os.path.dirname(path))
         scope = Scope(path, self.index(path, data), self.language, _Finder(self, path).find, _mark(path), type_mark)
-        (self._scopes if shared else self._recent)[path] = scope
+        if shared:
+            self._scopes[path] = scope
+        else:
+            self._recent[path] = scope
+            self._recent_names += len(scope.names)
         return scope
 
     def load_shared(self, mask: int) -> None:
         if mask & ~self._loaded:
             for header in self.includes.headers_in(mask & ~self._loaded):
-                self._file_names(header, self.scope(header).index.names())
+                self._file_names(header, self._names(header))
             self._loaded |= mask
 
     def _file_names(self, header: str, names: set[str]) -> None:
@@ -78,11 +99,13 @@ class Scopes:
         definers.update(dict.fromkeys(names, header))
 
     def shared_definer(self, name: str, mask: int) -> Scope | None:
-        headers = self._definers.get(name, ())
+        headers = self._definers.get(name)
+        if headers is None:
+            return None
         bits = self.includes.bits
         for header in (headers,) if isinstance(headers, str) else headers:
             if mask >> bits[header] & 1:
-                return self._scopes[header]
+                return self._scopes.get(header) or self.scope(header)
         return None
 
 

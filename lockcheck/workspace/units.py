@@ -1,5 +1,6 @@
 """Analyses one file: each function after the ones that it calls in the same file and its headers."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -16,6 +17,9 @@ from lockcheck.ir.facts import Function, Unit
 from lockcheck.ir.graph import Graph, Unreadable
 from lockcheck.ir.summary import NO_EFFECT, Summary
 from lockcheck.workspace.scopes import Scopes
+
+_JOBS_PER_COLLECTION = 1000
+_REGISTER_LIST = 1 << 16
 
 Problem = tuple[str, str, bool]
 Revision = tuple[tuple[str, tuple[tuple[str, Summary], ...]], ...]
@@ -64,11 +68,21 @@ class Analyser:
         self.scopes = scopes
         self.knowledge = scopes.language.knowledge
         self._done: WeakKeyDictionary[Scope, dict[str, Analysed]] = WeakKeyDictionary()
+        self._jobs = 0
+
+    def _tidy(self) -> None:
+        """Called between files. The collector looks at each object once, and only in a long run."""
+        self.scopes.forget_some()
+        self._jobs += 1
+        if self._jobs % _JOBS_PER_COLLECTION == 0:
+            gc.collect(0)
 
     def unit(self, path: str) -> Unit:
-        self.scopes.forget_some()
+        self._tidy()
         try:
             data = self.scopes.includes.sources.read(path)
+            if len(data) > _REGISTER_LIST and b"{" not in data and b";" not in data:
+                return Unit(path)
             scope = self.scopes.scope(path, data)
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
             guards = documented_guards(scope, data)
@@ -94,7 +108,8 @@ class Analyser:
 
     def _inlines(self, path: str, results: list[Analysed]) -> tuple[Function, ...]:
         queue = list(dict.fromkeys(callee for result in results for callee in result.callees))
-        seen, found = set(queue), []
+        seen = set(queue)
+        found: list[Function] = []
         for home, name in queue:
             if home != path:
                 result = self._analysed(self.scopes.scope(home), name)
@@ -105,7 +120,7 @@ class Analyser:
 
     def revise(self, path: str, revision: Revision) -> list[Function]:
         """Analyses some functions again, now that more is known of their callees. One that fails keeps its facts."""
-        self.scopes.forget_some()
+        self._tidy()
         scope = self.scopes.scope(path)
         revised: list[Function] = []
         for name, summaries in revision:
@@ -202,4 +217,5 @@ class Analyser:
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)
             analyse(graph, function, self.knowledge, callees)
             functions.append(function)
+            graph.dismantle()
         return functions

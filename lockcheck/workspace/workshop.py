@@ -1,15 +1,18 @@
 """One run's means of analysis: from the cache where it can, else here or in workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lockcheck.ir.facts import Function, Unit
 from lockcheck.primitives.schema import Knowledge
 from lockcheck.workspace import stored
 from lockcheck.workspace.cache import Cache
 from lockcheck.workspace.includes import Includes
-from lockcheck.workspace.pool import Death, can_fork, spread
+from lockcheck.workspace.interning import Interner
+from lockcheck.workspace.parcels import Receiver, Sender
+from lockcheck.workspace.pool import Death, Pool, can_fork
 from lockcheck.workspace.registry import read_packs
 from lockcheck.workspace.request import Request
 from lockcheck.workspace.sources import Sources
@@ -17,8 +20,15 @@ from lockcheck.workspace.sources import Sources
 if TYPE_CHECKING:
     from lockcheck.workspace.units import Analyser, Revision
 
-Item = TypeVar("Item")
 _HEADERS_PER_BATCH = 40
+_REVISIONS_WORTH_A_FORK = 16
+_FILES_WORTH_INTERNING = 2000
+
+
+class Job(NamedTuple):
+    path: str
+    revision: "Revision | None" = None
+    """None for the file's first analysis."""
 
 
 class Workshop:
@@ -30,7 +40,9 @@ class Workshop:
         self.cache = Cache(request.cache_dir)
         self._packs = read_packs(request.packs)
         self._digests: dict[str, bytes] = {}
-        self._indexed: set[str] = set()
+        self._pool: Pool[Job] | None = None
+        self._sender, self._receiver = Sender(), Receiver(self.cache)
+        self._interner: Interner | None = None
         self.lost_a_worker = False
 
     @cached_property
@@ -65,91 +77,130 @@ class Workshop:
 
     def units(self, paths: Sequence[str]) -> Iterator[Unit]:
         """In no fixed order."""
-        for path, unit in self._each(
-            "analysing", paths, lambda path: path, lambda path: b"", lambda p: self.analyser.unit(p)
-        ):
-            yield Unit(path, skipped=(("", unit.reason, False),)) if isinstance(unit, Death) else unit
-
-    def revise(self, jobs: Sequence[tuple[str, "Revision"]]) -> Iterator[list[Function]]:
-        results = self._each(
-            "following calls",
-            jobs,
-            lambda job: job[0],
-            lambda job: repr(job[1]).encode(),
-            lambda j: self.analyser.revise(*j),
-        )
-        return (functions for _, functions in results if not isinstance(functions, Death))
-
-    def _each(
-        self,
-        phase: str,
-        items: Sequence[Item],
-        path_of: Callable[[Item], str],
-        detail: Callable[[Item], bytes],
-        work: Callable[[Item], Any],
-    ) -> Iterator[tuple[Item, Any]]:
-        def key(item: Item) -> bytes:
-            return stored.key(self.digest(path_of(item)), detail(item))
-
-        missing = []
-        for done, item in enumerate(items):
-            if self.caching and (found := stored.unpack(self.cache.get(key(item)))) is not None:
-                self.progress("reading the cache", done, len(items))
-                yield item, found
+        if len(paths) >= _FILES_WORTH_INTERNING:
+            self._interner = Interner()
+        for job, unit in self._each("analysing", [Job(path) for path in paths], worth_a_fork=2):
+            if isinstance(unit, Death):
+                yield Unit(job.path, skipped=(("", unit.reason, False),))
             else:
-                missing.append(item)
-        if not missing:
-            return
-        parallel = can_fork(self.request.jobs) and len(missing) > 1
-        if parallel or self.caching:
-            self._index_headers([path_of(item) for item in missing])
-        if not parallel:
-            for done, item in enumerate(missing):
-                self.progress(phase, done, len(missing))
-                result = work(item)
-                if self.caching:
-                    self.cache.put(key(item), stored.pack(result))
-                yield item, result
-            return
-        for done, (item, data) in enumerate(spread(lambda i: stored.pack(work(i)), missing, self.request.jobs)):
-            self.progress(phase, done + 1, len(missing))
-            self.lost_a_worker |= isinstance(data, Death)
-            if self.caching and isinstance(data, bytes):
-                self.cache.put(key(item), data)
-            yield item, stored.unpack(data) if isinstance(data, bytes) else data
+                self._intern(unit.functions)
+                yield unit
 
-    def _index_headers(self, paths: list[str]) -> None:
-        """Indexes the headers of `paths` ahead, so that the workers and later runs can share them."""
+    def revise(self, revisions: Sequence[tuple[str, "Revision"]]) -> Iterator[list[Function]]:
+        for _, functions in self._each("following calls", list(map(Job._make, revisions)), _REVISIONS_WORTH_A_FORK):
+            if not isinstance(functions, Death):
+                self._intern(functions)
+                yield functions
+
+    def rest(self) -> None:
+        """Gives up the workers, and all that only analysis needs, to make room for linking."""
+        if self._pool is not None:
+            self._pool.close()
+        if self._interner is not None:
+            if analyser := self.__dict__.pop("analyser", None):
+                analyser.scopes.release()
+            self.includes = Includes(self.sources, self.request.include_dirs, self.caching)
+        self._pool = self._interner = None
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
+        self.cache.close()
+
+    def _intern(self, functions: Sequence[Function]) -> None:
+        if self._interner is not None:
+            for function in functions:
+                self._interner.function(function)
+
+    def _key(self, job: Job) -> bytes:
+        return stored.key(self.digest(job.path), repr(job.revision))
+
+    def _each(self, phase: str, jobs: list[Job], worth_a_fork: int) -> Iterator[tuple[Job, Any]]:
+        missing = []
+        for done, job in enumerate(jobs):
+            if self.caching and (found := self._unpack(job, self.cache.get(self._key(job)))) is not None:
+                self.progress("reading the cache", done, len(jobs))
+                yield job, found
+            else:
+                missing.append(job)
+        if missing and self._pool is None:
+            parallel = can_fork(self.request.jobs) and len(missing) >= worth_a_fork
+            if parallel or self.caching:
+                self._index_shared_headers([job.path for job in missing])
+            if parallel:
+                self._pool = Pool(self._work_elsewhere, self.request.jobs)
+        results = self._here(missing) if self._pool is None else self._elsewhere(self._pool, missing)
+        for done, result in enumerate(results):
+            self.progress(phase, done + 1, len(missing))
+            yield result
+
+    def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        for job in jobs:
+            result = self._work(job)
+            if self.caching:
+                self._keep(job, *self._pack(result))
+            yield job, result
+
+    def _elsewhere(self, pool: Pool[Job], jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        for index, message in pool.run(jobs, lambda job: job.path):
+            job = jobs[index]
+            if isinstance(message, Death):
+                self.lost_a_worker = True
+                yield job, message
+            else:
+                data, inlines = stored.unpack(message)
+                self._keep(job, data, inlines)
+                yield job, self._unpack(job, data)
+
+    def _work(self, job: Job) -> Unit | list[Function]:
+        return self.analyser.unit(job.path) if job.revision is None else self.analyser.revise(job.path, job.revision)
+
+    def _work_elsewhere(self, job: Job) -> bytes:
+        return stored.pack(self._pack(self._work(job)))
+
+    def _pack(self, result: Unit | list[Function]) -> tuple[bytes, dict[bytes, bytes]]:
+        return self._sender.pack(result) if isinstance(result, Unit) else (stored.pack(result), {})
+
+    def _unpack(self, job: Job, data: bytes | None) -> Any:
+        return self._receiver.unpack(data) if job.revision is None else stored.unpack(data)
+
+    def _keep(self, job: Job, data: bytes, inlines: dict[bytes, bytes]) -> None:
+        self._receiver.take(inlines)
+        if self.caching:
+            self.cache.put(self._key(job), data)
+
+    def _index_shared_headers(self, paths: list[str]) -> None:
+        """Done ahead, so that all workers and later runs can use one index of each."""
         includes, scopes = self.includes, self.analyser.scopes
-        shared, private = 0, {}
+        shared = 0
         for done, path in enumerate(paths):
-            if path not in self._indexed:
-                self.progress("finding headers", done, len(paths))
-                reach = includes.reach(path)
-                shared |= reach.shared
-                private.update(dict.fromkeys(reach.private))
-        self._indexed.update(paths)
+            self.progress("finding headers", done, len(paths))
+            shared |= includes.shared_reach(path)
 
         def key(header: str) -> bytes:
             return stored.key(self.version, "index", includes.digests[header])
 
         missing = []
-        for header in (*includes.headers_in(shared), *private):
+        for header in includes.headers_in(shared):
             if header not in scopes.packed:
                 if self.caching and (data := self.cache.get(key(header))):
                     scopes.packed[header] = data
                 else:
                     missing.append(header)
-        batches = [missing[at : at + _HEADERS_PER_BATCH] for at in range(0, len(missing), _HEADERS_PER_BATCH)]
+        for done, (header, data) in enumerate(self._indexes(missing)):
+            self.progress("reading headers", done + 1, len(missing))
+            scopes.packed[header] = data
+            if self.caching:
+                self.cache.put(key(header), data)
 
-        def work(batch: list[str]) -> bytes:
-            return stored.pack([scopes.pack(header) for header in batch])
-
-        parallel = can_fork(self.request.jobs) and len(batches) > 1
-        results = spread(work, batches, self.request.jobs) if parallel else ((batch, work(batch)) for batch in batches)
-        for done, (batch, packed) in enumerate(results):
-            self.progress("reading headers", done + 1, len(batches))
-            for header, data in zip(batch, stored.unpack(packed) if isinstance(packed, bytes) else (), strict=False):
-                scopes.packed[header] = data
-                if self.caching:
-                    self.cache.put(key(header), data)
+    def _indexes(self, headers: list[str]) -> Iterator[tuple[str, bytes]]:
+        pack = self.analyser.scopes.pack
+        batches = [headers[at : at + _HEADERS_PER_BATCH] for at in range(0, len(headers), _HEADERS_PER_BATCH)]
+        if not can_fork(self.request.jobs) or len(batches) < 2:
+            yield from zip(headers, map(pack, headers), strict=True)
+            return
+        pool: Pool[list[str]] = Pool(lambda batch: stored.pack(list(map(pack, batch))), self.request.jobs)
+        with closing(pool):
+            for index, packed in pool.run(batches, lambda batch: batch[0]):
+                if isinstance(packed, bytes):
+                    yield from zip(batches[index], stored.unpack(packed), strict=True)
