@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from lockcheck.flow.events import Events
 from lockcheck.flow.lifetimes import LifetimeWalk
-from lockcheck.flow.outcomes import Ends, is_balanced, undone
+from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.classes import lock_class
@@ -37,16 +37,20 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     function.flows = tuple(dict.fromkeys(graph.flows))
     function.annotated = tuple((verb, lock_class(lock, ()) or str(lock)) for verb, lock in graph.annotations)
     outcomes: tuple[Outcome, ...] = ()
+    reach = 0
     if walk is not None:
         function.faults = tuple(walk.faults.values())
         function.sections = tuple(walk.sections.values())
         function.successions = tuple(walk.successions.values())
         function.undoes = undone(walk)
+        function.blurred = walk.blurred
+        function.unsettled = frozenset(hold.lock.family for hold in left_over(walk))
         if plan.found and function.acquisitions and not plan.exchanges:
             function.stale_uses = _stale_uses(plan)
         if walk.precise:
             ends = Ends(walk, function.static)
             outcomes = ends.outcomes()
+            reach = ends.reach if outcomes else 0
             function.imbalances = ends.imbalances()
             function.gated_writes = ends.gated_writes()
     results = [block.result for block in graph.blocks if block.result is not None]
@@ -58,24 +62,32 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
         fresh=graph.returns_pointer and any(object_of(result) in plan.fresh for result in objects),
         writes=tuple(events.writes) if function.static else (),
         found_in=_looked_into(plan, objects) if graph.returns_pointer and not function.acquisitions else None,
+        reach=reach,
     )
     function.summary = NO_EFFECT if summary == NO_EFFECT else summary
 
 
 def _walk(plan: Plan) -> Walk:
     """Merging freely is quick, and proves most functions sound. The rest get a closer look."""
+    rough = None
     if not plan.exchanges and plan.gate is None:
-        walk = Walk(plan, precise=False)
-        walk.run()
-        if is_balanced(walk) and not walk.faults and not walk.chose_a_lock:
-            return walk
+        with suppress(Unreadable):
+            rough = _run(plan, precise=False)
+        if rough and is_balanced(rough) and not rough.faults and not rough.chose_a_lock:
+            return rough
     try:
-        walk = Walk(plan, precise=True)
-        walk.run()
+        return _run(plan, precise=True)
     except Unreadable:
-        walk = Walk(plan, precise=False)
-        walk.run()
-        walk.precise = True
+        if rough is None and not plan.exchanges and plan.gate is None:
+            raise
+    rough = rough or _run(plan, precise=False)
+    rough.precise = rough.blurred = True
+    return rough
+
+
+def _run(plan: Plan, precise: bool) -> Walk:
+    walk = Walk(plan, precise)
+    walk.run()
     return walk
 
 

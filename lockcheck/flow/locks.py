@@ -92,7 +92,10 @@ class LockSolver(Solver):
                 return self.holding(state, held, (*_without(owed, at), loosened(given)), hold.span)
             if not given.lock.loose and not lock.loose and not given.through:
                 self.retaken.setdefault(given.span, given)
+            hold = loosened(hold) if given.lock.loose and given.through else hold
             return self.holding(state, (*held, hold._replace(borrowed=True)), _without(owed, at), hold.span)
+        if lock.loose and hold.through and any(h.lock.loose and h.lock.family == lock.family for h in held):
+            return state
         twins = [other for other in held if other.lock.address == lock.address and other.lock.cls == lock.cls]
         if twins:
             hold = self._again(state, hold, twins)
@@ -141,6 +144,8 @@ class LockSolver(Solver):
     def _release_unheld(self, state: State, hold: Hold) -> State:
         lock, owed = hold.lock, state.locks.owed
         if lock.loose and any(given.lock.loose and given.lock.family == lock.family for given in owed):
+            return state
+        if sum(given.lock.family == lock.family for given in owed) >= _MOST_NESTED - 1 and not self.precise:
             return state
         twins = [given for given in owed if given.lock.address == lock.address and given.lock.cls == lock.cls]
         if twins:

@@ -1,6 +1,6 @@
 """Turns the ends of a function's paths into its summary, and finds the ends that are out of balance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ from lockcheck.ir.terms import (
 _MOST_OUTCOMES = 12
 _MOST_COMPARED = 60
 _FARTHEST_EXCHANGE = 1
+_FARTHEST_EFFECT = 6
 
 
 class End(NamedTuple):
@@ -51,7 +52,26 @@ class End(NamedTuple):
 
 
 def is_balanced(walk: Walk) -> bool:
-    return not any(e.state.locks.owed or any(not h.borrowed for h in e.state.locks.held) for e in walk.endings)
+    """Whether nothing is left over that callers should hear of."""
+    return not any(_is_passed_on(walk, hold) for hold in left_over(walk))
+
+
+def left_over(walk: Walk) -> Iterator[Hold]:
+    for locks in dict.fromkeys(ending.state.locks for ending in walk.endings):
+        yield from (hold for hold in (*locks.held, *locks.owed) if not hold.borrowed)
+
+
+def _reach(walk: Walk, hold: Hold) -> int:
+    """Hand-overs are short, and vague ones pass through wrappers only. Else one misreading would taint every caller."""
+    if not hold.through:
+        return 0
+    if walk.is_wrapper:
+        return walk.reaches[hold.through] + (3 if hold.lock.loose else 1)
+    return walk.reaches[hold.through] + (_FARTHEST_EFFECT + 1 if hold.lock.loose else 2)
+
+
+def _is_passed_on(walk: Walk, hold: Hold) -> bool:
+    return not hold.lock.loose or _reach(walk, hold) <= _FARTHEST_EFFECT
 
 
 class Ends:
@@ -67,6 +87,10 @@ class Ends:
         )
         """Its callers go by a flag that it sets, which no outcome records, and not by the memory that it tests."""
         self._settled = self._settled_families()
+        reaches = [(hold.lock.family, _reach(walk, hold)) for hold in left_over(walk)]
+        near = {family for family, reach in reaches if reach <= _FARTHEST_EFFECT}
+        self._withheld = {family for family, _ in reaches} - near
+        self.reach = max((reach for _, reach in reaches if reach <= _FARTHEST_EFFECT), default=0)
         ends = {
             (
                 e.ending.block,
@@ -180,6 +204,7 @@ class Ends:
             for other in (e for pair in pairs for e in pair if family not in known and _overlap(end, e)):
                 holds = other.held if acquired else other.owed
                 locks += _loose(_exported(h.lock, other.ending.result) for h in holds if h.lock.family == family)
+        locks = [lock for lock in locks if lock.family not in self._withheld]
         return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
 
     def _exchanges(self, end: End) -> tuple[Exchange, ...]:

@@ -1,8 +1,9 @@
 """The effect of each instruction on a path: primitives, callees with a summary, writes and exchanges."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from lockcheck.flow.locks import LockSolver, loosened, mask_of
+from lockcheck.flow.locks import MASK_KINDS, LockSolver, loosened, mask_of
 from lockcheck.flow.matching import find
 from lockcheck.flow.plan import Plan
 from lockcheck.flow.relevance import Relevance
@@ -34,6 +35,7 @@ from lockcheck.primitives.schema import Primitive
 
 WRITTEN, WRITTEN_BY_CALLEE = "written", "written by a callee"
 _MOST_ATTEMPTS = 4
+_WRAPPER_BLOCKS = 12
 _RESULTS = {"zero": (IS_ZERO, NONZERO), "nonzero": (POSITIVE, IS_ZERO), "nonnegative": (NONNEGATIVE, NEGATIVE)}
 
 
@@ -50,8 +52,13 @@ class Walk(LockSolver):
         self.demanded: dict[Call, Hold] = {}
         self.exchanged: dict[Instruction, dict[Exchange, None]] = {}
         self.successions: dict[tuple[Span, Span, tuple[str, ...]], Succession] = {}
+        self.blurred = False
+        """There were too many paths to keep apart all that differ."""
         self.chose_a_lock = False
         """A lock's address depends on the path."""
+        self.reaches = {call.callee: summary.reach for call, summary in plan.summaries.items()}
+        self.is_wrapper = len(plan.graph.blocks) <= _WRAPPER_BLOCKS
+        self._vague: dict[tuple[str, str], Hold] = {}
         self._holds: dict[tuple[Call, Term], Hold] = {}
 
     def run(self) -> None:
@@ -203,12 +210,41 @@ class Walk(LockSolver):
                 address = with_arguments(lock.address, arguments, result)
                 known = self.class_of(address)
                 mine = lock._replace(address=address, cls=known if known and "()" not in known else lock.cls or known)
-                state = operation(state, self.named_hold(mine, call.span, call.callee))
+                hold = self.named_hold(mine, call.span, call.callee)
+                if mine.loose:
+                    if not self._may_matter(state, mine, operation == self.acquire):
+                        continue
+                    # One stands for all from this callee, so that paths do not stay apart over nothing.
+                    first = self._vague.setdefault((call.callee, mine.family), hold)
+                    hold = first if find((*state.locks.held, *state.locks.owed), mine) < 0 else hold
+                state = operation(state, hold)
         for exchange in outcome.exchanges:
             address, old, new = (with_arguments(term, arguments) for term in exchange[:3])
             distance = 0 if PARAM in (exchange.old[0], exchange.new[0]) else exchange.distance + 1
             state = self._attempt(state, call, call.span, Exchange(address, old, new, exchange.succeeded, distance))
         return state
+
+    def _may_matter(self, state: State, lock: Lock, acquired: bool) -> bool:
+        """A callee's vague effect goes no further than a wrapper, unless there is something for it to even out."""
+        if self.is_wrapper or find(state.locks.owed if acquired else state.locks.held, lock) >= 0:
+            return True
+        if acquired and not {(lock.kind, False), (lock.family, False)}.isdisjoint(self._planned):
+            return True
+        return (lock.family, not acquired) in self._planned and lock.family not in self.knowledge.kinds
+
+    @cached_property
+    def _planned(self) -> set[tuple[str, bool]]:
+        """The families that are acquired, or released, anywhere in the function."""
+        outcomes = [outcome for summary in self.plan.summaries.values() for outcome in summary.outcomes]
+        found = {(lock.family, True) for outcome in outcomes for lock in outcome.acquired}
+        found |= {(lock.family, False) for outcome in outcomes for lock in outcome.released}
+        for call in (i for steps in self.steps.values() for i in steps if type(i) is Call):
+            primitive = self.knowledge.calls.get(call.callee)
+            if primitive and (kind := primitive.acquire or primitive.release):
+                address = call.arguments[primitive.lock : primitive.lock + 1] if primitive.lock is not None else ()
+                families = (primitive.named or "".join(map(self.class_of, address)) or kind, primitive.masks)
+                found.update((MASK_KINDS.get(f, f), bool(primitive.acquire)) for f in families if f)
+        return found
 
     def _compare_and_set(self, state: State, call: Call, primitive: Primitive) -> Iterator[State]:
         address, old, new = (state.resolve(argument) for argument in call.arguments[:3])

@@ -213,6 +213,10 @@ class Function:
     accesses: tuple[Access, ...] = ()
     flows: tuple[Flow, ...] = ()
     imbalances: tuple[Imbalance, ...] = ()
+    blurred: bool = False
+    """It has too many paths to keep apart all that differ, so some that were followed may be impossible."""
+    unsettled: frozenset[str] = frozenset()
+    """The lock families that it may leave changed, whether or not its summary says so."""
     undoes: tuple[tuple[str, str, bool], ...] = ()
     """The callees whose effect it evens out: symbol, lock family, and whether the callee acquires."""
     faults: tuple[Fault, ...] = ()

@@ -59,6 +59,8 @@ class Summary(NamedTuple):
     """Some of what it always writes through its parameters."""
     found_in: Term | None = None
     """It returns an element of this collection, and takes no reference."""
+    reach: int = 0
+    """How far its effects on locks have been passed up from the functions where they start."""
 
     @property
     def changes_callers(self) -> bool:

@@ -141,9 +141,22 @@ class Blame:
             if imbalance.alone and not imbalance.hold.lock.loose:
                 if self._is_unexplained(function, imbalance):
                     if not any(self._is_unexplained(*origin) for origin in self._origins(function, imbalance)):
-                        yield imbalance
+                        if not self._may_be_evened_below(function, imbalance):
+                            yield imbalance
                 elif imbalance.contradicts and self._keeps_it_on_success(function, imbalance):
                     yield imbalance
+
+    def _may_be_evened_below(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether a callee does something to this lock that was too vague, or too far down, for its summary."""
+        family = imbalance.hold.lock.family
+        callees = (self.symbols.resolve(name, function) for name in self.symbols.called_names(function))
+        return any(
+            family in callee.unsettled
+            and not any(lock.family == family for o in callee.summary.outcomes for lock in o.acquired + o.released)
+            and not any(i.hold.lock.family == family and i.acquired == imbalance.acquired for i in callee.imbalances)
+            for callee in callees
+            if callee is not None and callee.symbol != function.symbol
+        )
 
     def _keeps_it_on_success(self, function: Function, imbalance: Imbalance) -> bool:
         family = imbalance.hold.lock.family
