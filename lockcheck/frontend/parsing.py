@@ -9,7 +9,7 @@ import tree_sitter_c
 from tree_sitter import Node
 
 from lockcheck.frontend.blanking import spaces
-from lockcheck.frontend.brackets import closing_paren, nested
+from lockcheck.frontend.brackets import braced, closing_paren, nested
 from lockcheck.frontend.declarations import KEYWORDS
 from lockcheck.frontend.scope import Language
 from lockcheck.ir.graph import Unreadable
@@ -29,13 +29,16 @@ _TYPE_ARGUMENTS = {tag: re.compile(rf"{tag}\s++\w++[\s*]*+(?=[,)])") for tag in 
 _ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])")
 _DUNDER = re.compile(r"__\w++")
 _TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(")
-_CASE_RANGE = re.compile(r"\.\.\.[^:;\]]*+(?=[:\]])")
+_CASE_RANGE = re.compile(r"\.\.\.(?:[^:;\[\]]++|\[[^:;\[\]]*+\])*+(?=[:\]])")
 _BARE_LABEL = re.compile(r":\s(?=\s*\})")
 _STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?")
 _ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w\s]*+\(")
 _STRINGS = re.compile(rf'(?:\b\w++(?:\({nested(2)}\))?\s*+)*+""(?:\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
 _EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))")
 _BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)")
+_OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)")
+_LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})")
+_INITIALISER = re.compile(rf"=\s*+({braced(8)})")
 _JUMP = re.compile(r"\b(?:return|goto|break|continue)\b")
 _CALLED = re.compile(r"(\w++)\s*+\(")
 _BRACKET = re.compile(r"[(){}]")
@@ -198,6 +201,8 @@ def _follows_control(text: str, close: int, loops: dict[int, tuple[str, int, int
 
 def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, int, int]]) -> str:
     code = _BARE_LABEL.sub(":;", code)
+    # The grammar takes only a member's plain name there.
+    code = _OFFSETOF.sub(lambda match: "sizeof(0)".ljust(len(match[0])), code)
     code = _EMPTY_ARGUMENT.sub("0", code)
     code = re.sub(r"goto\s*\*", lambda match: "return".ljust(len(match[0])) if len(match[0]) > 5 else match[0], code)
     edits = _Edits(code)
@@ -209,6 +214,9 @@ def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, i
         spelt = len(words) > 1 or "*" in match[1] or words[0] in ("int", "long", "char", "void", "unsigned", "short")
         if spelt and words[0] != "sizeof" and not code.endswith("return", 0, match.start() + 1):
             edits.put(*match.span(1), "T")
+    for match in _LOCAL_RECORD.finditer(code):
+        if "(" in match[1]:
+            edits.put(match.start(1) + 1, match.end() - 1)
     for match in _BARE_WORD.finditer(code):
         if match[1] not in ("else", "do"):
             edits.put(*match.span(1))
@@ -219,7 +227,7 @@ def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, i
 
 
 def _without_error(code: str, root: Node, language: Language) -> str:
-    """Blanks the smallest argument list or statement around the first error, unless locks or jumps stand in it."""
+    """Blanks the smallest argument list, initialiser or statement around the first error, unless it locks or jumps."""
     node = root
     while inner := next((child for child in node.children if child.has_error or child.is_missing), None):
         node = inner
@@ -233,6 +241,9 @@ def _without_error(code: str, root: Node, language: Language) -> str:
         if close >= at and code[opening + 1 : close].strip() not in ("", "0"):
             start, end, filler = opening + 1, close, "0"
             break
+    for match in _INITIALISER.finditer(code) if not filler else ():
+        if match.start(1) < at < match.end() and code[match.start(1) + 1 : match.end() - 1].strip() not in ("", "0"):
+            start, end, filler = match.start(1) + 1, match.end() - 1, "0"
     lost = code[start:end]
     calls = language.knowledge.calls
     for name in _CALLED.findall(lost):

@@ -70,6 +70,14 @@ def constraint(test: Term, truth: bool) -> tuple[Term, Range]:
     return term, values
 
 
+def sides(test: Term) -> tuple[Term, Range, Range]:
+    """The term that a test is about, with its values when the test is true and when it is false."""
+    if test[0] != OP and test[0] != OUTER:
+        return test, NONZERO, IS_ZERO
+    term, if_true = constraint(test, True)
+    return term, if_true, _constraint(test, False)[1]
+
+
 def _constraint(test: Term, truth: bool) -> tuple[Term, Range]:
     while test[0] == OP:
         _, op, left, right = test

@@ -1,0 +1,26 @@
+"""C that the grammar cannot take as it stands."""
+
+import pytest
+
+import lockcheck
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "switch (n) { case offsetof(struct pump, rate.low): n++; }",
+        "switch (n) { case offsetof(struct pump, v[0]) ... offsetof(struct pump, v[3]): n++; }",
+        "struct mask { DECLARE_BITMAP(map, MOST + 1); } *mask;",
+        'static const struct field first = { NAMED("first") PLAIN, 1, 2 };',
+    ],
+)
+def test_the_function_is_still_checked(tmp_path, statement):
+    path = tmp_path / "pump.c"
+    path.write_text(
+        "struct pump { struct mutex lock; };\n"
+        f"int stroke(struct pump *p, int n)\n{{\n{statement}\n"
+        "mutex_lock(&p->lock);\nif (n > 9) return -1;\nmutex_unlock(&p->lock);\nreturn 0;\n}\n"
+    )
+    result = lockcheck.check(path, cache=False)
+    assert not result.skipped
+    assert [finding.rule for finding in result.findings] == ["lock-leak"]
