@@ -56,18 +56,22 @@ class _Comparison:
         self.public = {found.name: view.path for view in views for found in view.functions if found.public}
 
     def file(self, view: FileView) -> Iterator[Verdict]:
-        ours = {(f.name, span_range(f.span)[0]): f for f in reversed(self.symbols.units[view.path].functions)}
+        ours = {f.end: f for f in reversed(self.symbols.units[view.path].functions)}
+        starts = {span_range(f.span)[0]: end for end, f in ours.items()}
         for theirs in view.functions:
             place = view.path, theirs.start, theirs.name
-            function = ours.pop((theirs.name, theirs.start), None)
+            function = ours.pop(starts.get(theirs.start, theirs.end), None)
             if function is None:
                 yield Verdict(EXTENTS, DIFFERS, "missed" if theirs.written else MADE_BY_A_MACRO, *place)
             elif function.end != theirs.end:
                 yield Verdict(EXTENTS, DIFFERS, "ends elsewhere", *place)
             else:
-                yield Verdict(EXTENTS, AGREES, "", *place)
+                if (function.name, span_range(function.span)[0]) == (theirs.name, theirs.start):
+                    yield Verdict(EXTENTS, AGREES, "", *place)
+                else:
+                    yield Verdict(EXTENTS, DIFFERS, "another name", view.path, theirs.start, function.name)
                 yield from self._body(view, theirs, function)
-        for name, start in ours:
+        for name, start in ((f.name, span_range(f.span)[0]) for f in ours.values()):
             if _is_active(view, start):
                 yield Verdict(EXTENTS, DIFFERS, "the compiler has no such function", view.path, start, name)
             else:

@@ -54,7 +54,7 @@ class Definition(NamedTuple):
     end: int
     public: bool
     written: bool
-    """False if a macro makes it."""
+    """False if its body comes from a macro."""
     calls: list[CallSite]
     locks: list[LockSite]
 
@@ -124,7 +124,7 @@ def _is_written(cursor: Cursor, text: bytes) -> bool:
 
 def _definition(function: Cursor, text: bytes) -> Definition:
     start, end = _offset(function.location), _offset(function.extent.end)
-    written = _is_written(function, text) and text[end - 1 : end] == b"}"
+    written = text[end - 1 : end] == b"}"
     calls = sorted(set(_calls(function, text))) if written else []
     locks = list(_locks(function, text, start, end)) if written else []
     return Definition(function.spelling, start, end, function.linkage == LinkageKind.EXTERNAL, written, calls, locks)
