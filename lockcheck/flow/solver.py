@@ -8,8 +8,8 @@ from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import FALSE, LOCKING, TRUE, Attempt, Mark, Property, State, merged
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.graph import Block, Graph, Instruction, Unreadable
-from lockcheck.ir.ranges import EVERYTHING, NONNEGATIVE, POSITIVE, constraint, meet
-from lockcheck.ir.terms import APPLY, CONST, LOAD, OP, PHI, VALUE, Term, is_exportable, parts
+from lockcheck.ir.ranges import EVERYTHING, NONNEGATIVE, POSITIVE, constraint, meet, sides
+from lockcheck.ir.terms import APPLY, CONST, LOAD, OP, PHI, VALUE, Term, is_exportable, parts, replace, size
 
 BASE_STEPS = 30_000
 STEPS_PER_BLOCK = 60
@@ -26,6 +26,26 @@ class Ending(NamedTuple):
 
 class Solver:
     """With `precise`, paths that differ in a fact that still matters stay apart as well, up to a limit."""
+
+    # Attributes are slow to reach once an object's dictionary holds 30.
+    __slots__ = (
+        "_apart",
+        "_arrived",
+        "_budget",
+        "_conditions",
+        "_doubted",
+        "_heap",
+        "_newest",
+        "_pending",
+        "_properties",
+        "endings",
+        "first",
+        "graph",
+        "last",
+        "precise",
+        "seen",
+        "steps",
+    )
 
     def __init__(
         self, graph: Graph, steps: Mapping[int, Sequence[Instruction]], relevance: Relevance, precise: bool
@@ -120,19 +140,21 @@ class Solver:
                 self._branch(block, block.test, state)
         elif block.successors:
             target = block.successors[0]
+            changes = block.moves or target.index <= block.index
             for state in states:
-                self._arrive(target, self._moved(block, target, state))
+                self._arrive(target, self._moved(block, target, state) if changes else state)
         elif block.result is not None:
             self.endings += [Ending(state, block, state.resolve(block.result)) for state in states]
 
     def _branch(self, block: Block, test: Term, state: State) -> None:
-        resolved = state.resolve(test)
+        resolved = replace(test, state.binds) if state.binds else test
         lasts = self.last.get(constraint(test, True)[0], -1) if resolved is not test else -1
-        for target, truth in zip(block.successors, (True, False), strict=True):
-            atom, wanted = constraint(resolved, truth)
-            known = state.range_of(atom)
+        atom, if_true, if_false = sides(resolved)
+        known = state.range_of(atom)
+        true, false = block.successors
+        for target, wanted, how in ((true, if_true, TRUE), (false, if_false, FALSE)):
             values = wanted if known is EVERYTHING else meet(known, wanted)
-            trail = (state.trail, block.span, TRUE if truth else FALSE, atom)
+            trail = (state.trail, block.span, how, atom)
             if values is None:
                 if target not in self.seen and target not in self._doubted and _may_be_stale(atom, state):
                     self._doubted[target] = State(
@@ -172,7 +194,7 @@ class Solver:
                 if counts_up and state.range_of(state.resolve(raw[2]))[0] >= NONNEGATIVE[0]:
                     facts[phi] = POSITIVE
             elif not backward or self.newest(value) < target.first_value:
-                if len(parts(value)) < 60:
+                if size(value) < 60:
                     binds[phi] = value
             elif (values := state.range_of(value)) is not EVERYTHING:
                 facts[phi] = values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from lockcheck.ir.classes import lock_class
@@ -25,6 +26,7 @@ from lockcheck.ir.terms import (
     parts,
     plain,
     root_of,
+    size,
     with_arguments,
 )
 from lockcheck.primitives.schema import Primitive
@@ -96,6 +98,10 @@ class Chain(NamedTuple):
         return [Step(link.place, describe(link.edge) if link.edge else last) for link in self.links()]
 
 
+_Queues = list[list[tuple[Effect, Chain]]]
+"""The effects that are yet to be passed to callers, by cost."""
+
+
 def describe(edge: Edge) -> str:
     name, called = edge.callee.name, plain(edge.site.callee)
     if edge.site.indirect:
@@ -120,30 +126,60 @@ class Effects:
         self.knowledge = graph.symbols.knowledge
         self._blocking = const(self.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
         self.of: dict[Function, dict[Effect, Chain]] = {}
-        queues: list[list[tuple[Effect, Chain]]] = [[] for _ in range(DEAREST + 1)]
+        queues: _Queues = [[] for _ in range(DEAREST + 1)]
         for function in graph.symbols.functions:
             for holding, effect, chain in self.acquisitions(function):
-                self._offer(queues, _through(effect, holding), chain)
+                self._offer(queues, _through(*effect, holding), chain)
             for site in function.sites:
                 if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
                     for effect, chain in self._direct(function, site, primitive):
-                        self._offer(queues, _through(effect, site.holding), chain)
+                        self._offer(queues, _through(*effect, site.holding), chain)
         # Cheapest first, so that each effect keeps its most convincing chain.
         for queue in queues:
             for effect, chain in queue:
-                if self.of[chain.function][effect] is chain:
-                    for edge in graph.callers.get(chain.function, ()):
-                        if not edge.is_through_parameter and (lifted := self.lift(edge, effect, chain)):
-                            self._offer(queues, _through(lifted[0], edge.site.holding), lifted[1])
+                edges = graph.callers.get(chain.function)
+                if edges and chain.cost < DEAREST and self.of[chain.function][effect] is chain:
+                    self._pass_up(queues, edges, effect, chain)
             queue.clear()
 
-    def _offer(self, queues: list[list[tuple[Effect, Chain]]], effect: Effect, chain: Chain) -> None:
-        if chain.cost <= DEAREST and (effect.what != FREE or object_of(effect.lock.address)[0] == PARAM):
-            known = self.of.setdefault(chain.function, {})
-            other = known.get(effect)
-            if (len(known) < _MOST_PER_FUNCTION or effect.what == SLEEP) if other is None else chain.cost < other.cost:
-                known[effect] = chain
-                queues[chain.cost].append((effect, chain))
+    def _pass_up(self, queues: _Queues, edges: list[Edge], effect: Effect, chain: Chain) -> None:
+        """The hot loop of linking: it makes no object until that is known to be wanted."""
+        what, lock, guards, dropped, masked = effect
+        is_absolute = not guards and (lock.address is ANY or lock.address[0] == GLOBAL)
+        least = chain.cost + 1
+        for edge in edges:
+            site = edge.site
+            doubt = _doubt(edge) if edge.choices or edge.last_put else site.doubt
+            if least + doubt > DEAREST or (edge.choices and edge.is_through_parameter):
+                continue
+            holding = site.holding
+            if is_absolute and not (site.guards or holding.may or holding.dropped):
+                lifted = effect
+            elif translated := self._translate(edge, effect):
+                lifted = _through(what, translated[0], translated[1], dropped, masked, holding)
+                doubt += translated[2]
+            else:
+                continue
+            cost = least + doubt
+            if self._is_wanted(edge.caller, lifted, cost):
+                longer = Chain(cost, chain.doubt + doubt, edge.caller, site.span, "", edge, chain)
+                self.of[edge.caller][lifted] = longer
+                queues[cost].append((lifted, longer))
+
+    def _offer(self, queues: _Queues, effect: Effect, chain: Chain) -> None:
+        if self._is_wanted(chain.function, effect, chain.cost):
+            self.of[chain.function][effect] = chain
+            queues[chain.cost].append((effect, chain))
+
+    def _is_wanted(self, function: Function, effect: Effect, cost: int) -> bool:
+        if cost > DEAREST or (effect.what == FREE and object_of(effect.lock.address)[0] != PARAM):
+            return False
+        known = self.of.get(function)
+        if known is None:
+            self.of[function] = {}
+            return True
+        other = known.get(effect)
+        return (len(known) < _MOST_PER_FUNCTION or effect.what == SLEEP) if other is None else cost < other.cost
 
     def acquisitions(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
         """The effects of the function's own lock calls, each with the locks that are held there."""
@@ -200,8 +236,18 @@ class Effects:
 
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""
+        translated = self._translate(edge, effect)
+        if translated is None:
+            return None
+        lock, guards, doubt = translated
+        doubt += _doubt(edge)
+        lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
+        return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain)
+
+    def _translate(self, edge: Edge, effect: Effect) -> tuple[Lock, Guards, int] | None:
+        """The lock and the guards in the caller's terms, and the doubt from guards that are lost on the way."""
         site, arguments = edge.site, edge.arguments
-        doubt = site.doubt + LAST_PUT * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
+        doubt = 0
         guards = site.guards
         for test, wanted in effect.guards:
             mine = with_arguments(test, arguments)
@@ -232,17 +278,20 @@ class Effects:
                 cls = lock.cls
             else:
                 cls = lock_class(address, self.knowledge.names.containers) or lock.cls
-            lock = Lock(address, cls, *lock[2:])
-        lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
-        return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, site.span, "", edge, chain)
+            if address != lock.address or cls != lock.cls:
+                lock = Lock._make((address, cls, *lock[2:]))
+        return lock, guards, doubt
 
     def is_gfp_test(self, test: Term) -> bool:
         return test[0] == OP and test[3] == self._blocking
 
 
-def _through(effect: Effect, holding: Holding) -> Effect:
+def _doubt(edge: Edge) -> int:
+    return edge.site.doubt + LAST_PUT * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
+
+
+def _through(what: str, lock: Lock, guards: Guards, dropped: frozenset[str], masked: int, holding: Holding) -> Effect:
     """An effect as seen from the function's entry, where it was seen from a point inside."""
-    what, lock, guards, dropped, masked = effect
     if holding.may:
         dropped = dropped and dropped - {hold.lock.family for hold in holding.may if not hold.borrowed}
         if what == ACQUIRE:
@@ -251,12 +300,13 @@ def _through(effect: Effect, holding: Holding) -> Effect:
         dropped = dropped | holding.dropped
     address = lock.address
     if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address):
-        lock = Lock(ANY, *lock[1:])
+        lock = Lock._make((ANY, *lock[1:]))
     return Effect(what, lock, guards, dropped, masked)
 
 
+@lru_cache(maxsize=50_000)
 def _is_worth_following(address: Term) -> bool:
-    return root_of(address)[0] in (PARAM, GLOBAL) and len(parts(address)) <= _LARGEST_ADDRESS and is_exportable(address)
+    return root_of(address)[0] in (PARAM, GLOBAL) and size(address) <= _LARGEST_ADDRESS and is_exportable(address)
 
 
 def _own_mask(lock: Lock) -> int:
