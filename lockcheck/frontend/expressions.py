@@ -56,7 +56,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
     )
 )
 _PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+")
-_STEP = re.compile(r"(->|\.)(\w+)")
+_STEP = re.compile(r"(->|\.)([^-.]*)")
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
 _LARGEST_TERM = 40
@@ -87,10 +87,8 @@ class Object(NamedTuple):
 
 
 @lru_cache(maxsize=50_000)
-def _plain_path(text: str) -> tuple[str, bool, str, list[tuple[str, str]]] | None:
+def _steps(text: str) -> tuple[str, bool, str, list[tuple[str, str]]]:
     """`a->b.c`, taken apart without visiting its nodes: the root, whether `->` follows, a member, and further steps."""
-    if not _PATH.fullmatch(text):
-        return None
     (operator, first), *rest = _STEP.findall(text)
     if len(rest) >= DEEPEST_NESTING:
         raise RecursionError
@@ -169,6 +167,8 @@ class Expressions(Builder):
         if name in self.variables:
             self.type = self.types.get(name)
             return self.variables[name]
+        if "-" in name or "." in name:
+            return self.load(self._path_address(name, node), node)
         return self.named_value(name, node)
 
     def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
@@ -249,7 +249,8 @@ class Expressions(Builder):
         if kind in MEMBER:
             return self._member_address(node)
         if kind in IDENTIFIER:
-            return self.named_address(self.source(node), node)
+            name = self.text[node.start_byte : node.end_byte]
+            return self._path_address(name, node) if "-" in name or "." in name else self.named_address(name, node)
         if kind in PARENTHESIZED and child(node, 1).kind_id not in COMPOUND:
             return self.address(child(node, 1))
         if kind in CALL:
@@ -268,20 +269,26 @@ class Expressions(Builder):
         return address
 
     def _member_address(self, node: Node) -> Term:
-        path = _plain_path(self.text[node.start_byte : node.end_byte])
-        if path is None:
-            left, operator, field = node.children
-            base = self.value(left) if operator.end_byte - operator.start_byte == 2 else self.address(left)
-            return self.step(base, self.source(field))
-        root, through_pointer, first, rest = path
+        text = self.text[node.start_byte : node.end_byte]
+        if _PATH.fullmatch(text):
+            return self._path_address(text, node)
+        left, operator, field = node.children
+        base = self.value(left) if operator.end_byte - operator.start_byte == 2 else self.address(left)
+        first, rest = _steps("." + self.source(field))[2:]
+        return self._follow(self.step(base, first), rest, node)
+
+    def _path_address(self, text: str, node: Node) -> Term:
+        root, through_pointer, first, rest = _steps(text)
         if not through_pointer:
             address = self.named_address(root, node)
         elif root in self.variables:
             address, self.type = self.variables[root], self.types.get(root)
         else:
             address = self.named_value(root, node)
-        address = self.step(address, first)
-        for operator_text, name in rest:
+        return self._follow(self.step(address, first), rest, node) if rest else self.step(address, first)
+
+    def _follow(self, address: Term, steps: list[tuple[str, str]], node: Node) -> Term:
+        for operator_text, name in steps:
             address = self.step(self.load(address, node) if operator_text == "->" else address, name)
         return address
 

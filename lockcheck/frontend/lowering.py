@@ -15,6 +15,9 @@ from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 
 _LONGEST_ACCESSOR = 400
+_TYPE_AND_NAME = r"\s*+(?!(?:return|goto|else|do|case|static|extern|typedef)\b)\w++[\s*]++\w"
+_LEADING_DECLARATIONS = re.compile(rf"\{{(?:{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+", re.A)
+_PLAIN_LOCAL = re.compile(r"(?<=[;{])(\s*+(?:(?:struct|const|unsigned|enum) )*+[a-z]\w*+[\s*]++[a-z]\w*+;)", re.A)
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
 
@@ -51,6 +54,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     start = offset - len(head) + signature.offset
     graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
+    plain_locals, code = _without_plain_locals(code)
     parsed = parse(code, scope.language)
     lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
     attributes = scope.language.attributes
@@ -60,12 +64,23 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
         if not declared.pointer and not declared.array:
             graph.flags.add(index)
     _annotate(lowering, signature, scope)
+    for text in plain_locals:
+        lowering.declare_plain(_parameter(text, attributes))
     lowering.statement(parsed.root)
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
         if any(block.index >= 0 for block, _ in exits):
             raise Unreadable(f"the label `{label}` was not found")
     return graph
+
+
+def _without_plain_locals(code: str) -> tuple[list[str], str]:
+    """Takes out the leading declarations that name one variable and do nothing else: they need no parser."""
+    end = match.end() if (match := _LEADING_DECLARATIONS.match(code)) else 0
+    pieces = _PLAIN_LOCAL.split(code[:end])
+    found = pieces[1::2]
+    pieces[1::2] = [" " * len(text) for text in found]
+    return [text.strip()[:-1] for text in found], "".join(pieces) + code[end:]
 
 
 @lru_cache(maxsize=20_000)

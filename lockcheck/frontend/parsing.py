@@ -21,7 +21,7 @@ _PARSER = tree_sitter.Parser(GRAMMAR)
 _STATEMENT_FOLLOWS = r"(?=\s*+(?:[{\w]|(?<=\s)[*(]|\+\+\w|--\w))"
 _NOT_MACROS = r"(?!(?:if|for|while|switch|return|sizeof|else|do|case|typeof|__typeof__|__attribute__|asm)\b)"
 _MACRO_HEAD = rf"\s*+(?=\w++\s*+\(){_NOT_MACROS}([A-Za-z_]\w++)\s*+\(({nested(5)})\){_STATEMENT_FOLLOWS}"
-_LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}")
+_LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}", re.A)
 # A pattern that begins with a literal is searched for many times faster than one that begins with `\b` or a choice.
 _LOOP_AFTER_ELSE = re.compile(rf"else(?<!\welse)\s{_MACRO_HEAD}")
 _LOOP_AFTER_DO = re.compile(rf"do(?<!\wdo)\s{_MACRO_HEAD}")
@@ -36,6 +36,10 @@ _ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w
 _STRINGS = re.compile(rf'(?:\b\w++(?:\({nested(2)}\))?\s*+)*+""(?:\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
 _EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))")
 _BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)")
+# The last step stays where a name could be taken for a function's, or for a type's in a cast.
+_JOINED = r"(?=[A-Za-z_]\w*+\s*+(?!\(|\)\s*+[-+*&(]))"
+_ARROW = re.compile(rf"->(?<=\w->){_JOINED}", re.A)
+_DOT = re.compile(rf"\.(?<=[A-Za-z_]\.){_JOINED}", re.A)
 _OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)")
 _LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})")
 _INITIALISER = re.compile(rf"=\s*+({braced(8)})")
@@ -77,7 +81,7 @@ def parse(text: str, language: Language) -> Parsed:
     loops: dict[int, tuple[str, int, int]] = {}
     asm_labels: dict[int, list[str]] = {}
     code = _rewrite(text, language, loops, asm_labels)
-    root = _tree(code)
+    root = _tree(_with_paths_joined(code))
     if root.has_error:
         code = _rewrite_harder(code, language, loops)
         root = _tree(code)
@@ -90,6 +94,11 @@ def parse(text: str, language: Language) -> Parsed:
     if root.has_error or body is None or body.end_byte != len(text):
         raise Unreadable("it does not parse as C")
     return Parsed(body, text, loops, asm_labels)
+
+
+def _with_paths_joined(code: str) -> str:
+    """Makes one identifier of `a->b.c`. Lowering reads such a path from the text, so its nodes would be wasted."""
+    return _DOT.sub("_", _ARROW.sub("__", code))
 
 
 def _tree(code: str) -> Node:

@@ -22,7 +22,7 @@ from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
 EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
-_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])")
+_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?")
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
 _CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
@@ -159,7 +159,7 @@ class Statements(Calls):
         ):
             declared, initialised = plain
             if not initialised:
-                self._declare(declared, self.scope.type_of(declared), False, None)
+                self.declare_plain(declared)
                 return
             children = node.children
             if children[-3].type != ",":
@@ -185,6 +185,10 @@ class Statements(Calls):
             ):
                 if cleanup := _CLEANUP.search(whole.partition("=")[0]):
                     self.arm(f"{cleanup[1]}(&{declared.name})", self.span(node))
+
+    def declare_plain(self, declared: Declared) -> None:
+        """An automatic variable with no initialiser."""
+        self._declare(declared, self.scope.type_of(declared), False, None)
 
     def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
         name = declared.name

@@ -67,7 +67,7 @@ class Surveyor:
 
 def _machines(whole: Linked) -> list[Machine]:
     def graph_of(function: Function) -> Graph | None:
-        whole.workshop.analyser.scopes.forget_some()
+        whole.workshop.analyser.tidy()
         try:
             return next(iter(_graphs(whole, function)), None)
         except Unreadable:

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import sys
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 
@@ -10,14 +12,34 @@ from lockcheck.ir.errors import InputError
 
 GROUP = "lockcheck.rules"
 _BUILT_IN = "lockcheck_rules"
+_OWN_METADATA = "lockcheck_c-"
+
+
+def _registered() -> list[str]:
+    """The modules that entry points name. Asking costs a tenth of a warm run, so first see whether there are any."""
+    if not any(map(_may_register, sys.path)):
+        return []
+    from importlib.metadata import entry_points
+
+    return [entry.module for entry in entry_points(group=GROUP)]
+
+
+def _may_register(folder: str) -> bool:
+    if not os.path.isdir(folder or "."):
+        return os.path.exists(folder)
+    with suppress(OSError):
+        for name in os.listdir(folder or "."):
+            if name.lower().endswith(("dist-info", "egg-info")) and not name.startswith(_OWN_METADATA):
+                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                    if GROUP.encode() in file.read():
+                        return True
+    return False
 
 
 @cache
 def _packages() -> list[ModuleType]:
-    from importlib.metadata import entry_points
-
     found = []
-    for name in dict.fromkeys((_BUILT_IN, *sorted(entry.module for entry in entry_points(group=GROUP)))):
+    for name in dict.fromkeys((_BUILT_IN, *sorted(_registered()))):
         try:
             found.append(importlib.import_module(name))
         except Exception as error:

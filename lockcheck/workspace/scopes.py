@@ -4,13 +4,14 @@ import marshal
 import os
 import zlib
 from collections import OrderedDict
+from collections.abc import Iterator
 
 from lockcheck.frontend.index import FileIndex, empty_index, index_file
 from lockcheck.frontend.scope import Language, Scope
 from lockcheck.workspace.includes import DEFAULT_ARCH, Includes, Reach
 
 _REGISTER_LIST = 1 << 20
-_KEPT_PRIVATE = 1500
+_KEPT_PRIVATE = 1000
 _KEPT_NAMES = 250_000
 
 
@@ -49,12 +50,13 @@ class Scopes:
             return set(packed[: packed.index(0)].decode().split("\n"))
         return set(self.scope(header).names)
 
-    def forget_some(self) -> None:
-        """Called between files. Private headers are many, and each serves only the files near it."""
+    def forget_some(self) -> Iterator[str]:
+        """Gives the paths that it drops. Private headers are many, and each serves only the files near it."""
         while len(self._recent) > _KEPT_PRIVATE or self._recent_names > _KEPT_NAMES:
             scope = self._recent.popitem(last=False)[1]
             self._recent_names -= len(scope.names)
             scope.release()
+            yield scope.path
 
     def release(self) -> None:
         """Lets everything be freed without the cycle collector."""

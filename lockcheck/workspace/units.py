@@ -2,11 +2,12 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from lockcheck.flow.analysis import analyse, annotated_summary
+from lockcheck.flow.plan import Callees
 from lockcheck.frontend.comments import documented_guards
 from lockcheck.frontend.index import Body
 from lockcheck.frontend.lowering import lower, lower_prototype, signature_of
@@ -26,21 +27,41 @@ Revision = tuple[tuple[str, tuple[tuple[str, Summary], ...]], ...]
 """Functions to analyse again, each with the summaries of its callees."""
 
 
-class Analysed(NamedTuple):
+@dataclass(slots=True)
+class Analysed:
     functions: list[Function]
     """One for each variant; none if it could not be read."""
     problems: list[Problem]
     callees: list[tuple[str, str]]
     """The file and name of each function with a body in reach that it calls."""
+    summary: Summary | None = NO_EFFECT
+    """For its callers. None if it does nothing that matters."""
 
 
-class _Pending(NamedTuple):
+@dataclass(slots=True)
+class _Pending:
     scope: Scope
     body: Body
     graphs: list[Graph]
     static: bool
-    callees: dict[str, tuple[Scope, str]]
-    rest: Iterator[tuple[Scope, str]]
+    callees: list[tuple[str, Scope, str]]
+    """The symbol, home and name of each."""
+    rest: Iterator[tuple[str, Scope, str]]
+
+    def dismantle(self) -> None:
+        for graph in self.graphs:
+            graph.dismantle()
+
+
+@dataclass(slots=True)
+class _Notes:
+    """What has been worked out about one file, for as long as its scope is kept."""
+
+    analysed: dict[str, Analysed] = field(default_factory=dict)
+    unread: dict[str, Summary | None] = field(default_factory=dict)
+    """The summaries of its callees whose bodies are elsewhere."""
+    revised: dict[Body, _Pending] = field(default_factory=dict)
+    """A function that is revised once mostly is again."""
 
 
 def problem(name: str, error: Exception) -> Problem:
@@ -67,18 +88,20 @@ class Analyser:
     def __init__(self, scopes: Scopes) -> None:
         self.scopes = scopes
         self.knowledge = scopes.language.knowledge
-        self._done: WeakKeyDictionary[Scope, dict[str, Analysed]] = WeakKeyDictionary()
+        self._notes: defaultdict[str, _Notes] = defaultdict(_Notes)
         self._jobs = 0
 
-    def _tidy(self) -> None:
+    def tidy(self) -> None:
         """Called between files. The collector looks at each object once, and only in a long run."""
-        self.scopes.forget_some()
+        for path in self.scopes.forget_some():
+            for pending in self._notes.pop(path, _Notes()).revised.values():
+                pending.dismantle()
         self._jobs += 1
         if self._jobs % _JOBS_PER_COLLECTION == 0:
             gc.collect(0)
 
     def unit(self, path: str) -> Unit:
-        self._tidy()
+        self.tidy()
         try:
             data = self.scopes.includes.sources.read(path)
             if len(data) > _REGISTER_LIST and b"{" not in data and b";" not in data:
@@ -120,17 +143,21 @@ class Analyser:
 
     def revise(self, path: str, revision: Revision) -> list[Function]:
         """Analyses some functions again, now that more is known of their callees. One that fails keeps its facts."""
-        self._tidy()
+        self.tidy()
         scope = self.scopes.scope(path)
+        lowered = self._notes[path].revised
         revised: list[Function] = []
         for name, summaries in revision:
-            callees = self._known_callees(scope, dict(summaries))
+            known = {symbol: NO_EFFECT if summary == NO_EFFECT else summary for symbol, summary in summaries}
+            callees = self._known_callees(scope, known)
             bodies = [
                 body for body in (scope.index.functions.get(name), *scope.index.others) if body and body[0] == name
             ]
             for body in bodies:
                 try:
-                    functions = self._flow(self._lower(scope, body), callees)
+                    if body not in lowered:
+                        lowered[body] = self._lower(scope, body)
+                    functions = self._flow(lowered[body], callees)
                 except Exception as error:
                     problem(name, error)
                     continue
@@ -144,12 +171,15 @@ class Analyser:
         bodies = [body for body in (*scope.index.functions.values(), *scope.index.others) if body[0] == name]
         return [graph for body in bodies for graph in self._lower(scope, body).graphs]
 
-    def _known_callees(self, scope: Scope, summaries: Mapping[str, Summary]) -> Callable[[str], Summary | None]:
+    def _known_callees(self, scope: Scope, summaries: Mapping[str, Summary | None]) -> Callees:
+        unread = self._notes[scope.path].unread
+
         def callees(symbol: str) -> Summary | None:
             if symbol in summaries:
-                summary = summaries[symbol]
-                return NO_EFFECT if summary == NO_EFFECT else summary
-            return None if "@" in symbol else self._unread(scope, symbol)
+                return summaries[symbol]
+            if symbol not in unread:
+                unread[symbol] = None if "@" in symbol else self._unread(scope, symbol)
+            return unread[symbol]
 
         return callees
 
@@ -161,55 +191,59 @@ class Analyser:
         return annotated_summary(graph, self.knowledge) if graph else NO_EFFECT
 
     def _analysed(self, scope: Scope, name: str) -> Analysed:
-        done = self._done.setdefault(scope, {})
+        done = self._notes[scope.path].analysed
         if name not in done:
             done[name] = self._run(scope, scope.index.functions[name])
         return done[name]
 
     def _run(self, scope: Scope, body: Body) -> Analysed:
         """Depth first, with a stack of its own: a chain of calls can be longer than Python's."""
+        notes = self._notes
         stack: list[_Pending] = []
         started: set[tuple[Scope, str]] = set()
-        wanted: tuple[Scope, Body] | None = (scope, body)
+        is_new = True
         while True:
-            home, current = wanted or stack[-1][:2]
             try:
-                if wanted:
-                    started.add((home, current[0]))
-                    wanted = None
-                    stack.append(self._lower(home, current))
-                top = stack[-1]
-                callee = next((c for c in top.rest if c not in started and c[1] not in self._done.get(c[0], ())), None)
-                if callee is not None:
-                    wanted = callee[0], callee[0].index.functions[callee[1]]
+                if is_new:
+                    started.add((scope, body[0]))
+                    stack.append(self._lower(scope, body))
+                is_new = False
+                for _, home, name in stack[-1].rest:
+                    if name not in notes[home.path].analysed and (home, name) not in started:
+                        scope, body, is_new = home, home.index.functions[name], True
+                        break
+                if is_new:
                     continue
                 result = self._finish(stack.pop())
             except Exception as error:
-                result = Analysed([], [problem(current[0], error)], [])
+                result = Analysed([], [problem(body[0], error)], [])
             if not stack:
                 return result
-            self._done.setdefault(home, {})[current[0]] = result
+            notes[scope.path].analysed[body[0]] = result
+            scope, body, is_new = stack[-1].scope, stack[-1].body, False
 
     def _lower(self, scope: Scope, body: Body) -> _Pending:
         signature = signature_of(scope, body)
         graphs = lower(scope, body, signature)
-        homes = {symbol: path for graph in graphs for symbol, path in graph.callees.items()}
-        callees = {symbol: (self.scopes.scope(path), symbol.partition("@")[0]) for symbol, path in homes.items()}
-        return _Pending(scope, body, graphs, signature.static, callees, iter(callees.values()))
+        homes = graphs[0].callees
+        if len(graphs) > 1:
+            homes = {symbol: path for graph in graphs for symbol, path in graph.callees.items()}
+        callees = [(symbol, self.scopes.scope(path), symbol.partition("@")[0]) for symbol, path in homes.items()]
+        return _Pending(scope, body, graphs, signature.static, callees, iter(callees))
 
     def _finish(self, pending: _Pending) -> Analysed:
-        summaries: dict[str, Summary] = {}
+        summaries: dict[str, Summary | None] = {}
         callees = []
-        for symbol, (home, name) in pending.callees.items():
-            result = self._done.get(home, {}).get(name)
-            if result is None or not result.functions:
-                summaries[symbol] = NO_EFFECT
-            elif not _is_idle(result.functions[0]):
-                summaries[symbol] = result.functions[0].summary
+        for symbol, home, name in pending.callees:
+            result = self._notes[home.path].analysed.get(name)
+            summary = summaries[symbol] = result.summary if result else NO_EFFECT
+            if summary is not None and result and result.functions:
                 callees.append((home.path, name))
-        return Analysed(self._flow(pending, self._known_callees(pending.scope, summaries)), [], callees)
+        functions = self._flow(pending, self._known_callees(pending.scope, summaries))
+        pending.dismantle()
+        return Analysed(functions, [], callees, None if _is_idle(functions[0]) else functions[0].summary)
 
-    def _flow(self, pending: _Pending, callees: Callable[[str], Summary | None]) -> list[Function]:
+    def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
         path, functions = pending.scope.path, []
         end = pending.body[2] + len(pending.body[3])
         realm = self.scopes.includes.tree(path).root
@@ -217,5 +251,4 @@ class Analyser:
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)
             analyse(graph, function, self.knowledge, callees)
             functions.append(function)
-            graph.dismantle()
         return functions
