@@ -30,6 +30,7 @@ from lockcheck.ir.terms import (
     LOCAL,
     OP,
     PARAM,
+    PHI,
     Term,
     is_exportable,
     object_of,
@@ -58,6 +59,31 @@ def matters_to_callers(primitive: Primitive) -> bool:
         or primitive.frees is not None
         or primitive.initialises
     )
+
+
+def _compares_sizes(condition: Condition) -> bool:
+    """Bounds and counts seldom say in which context the code runs."""
+    test = condition.test
+    while test[0] == OP and test[1] == "==" and test[2][0] == OP:
+        test = test[2]
+    return test[0] == OP and test[1] == "<"
+
+
+def _is_a_raised_flag(condition: Condition) -> bool:
+    atom, values = constraint(condition.test, condition.truth)
+    return atom[0] == PHI and values == NONZERO
+
+
+def _null_checks(condition: Condition | None, arguments: tuple[Term, ...]) -> int:
+    """How many of the last tests only make sure that there is something to pass."""
+    count = 0
+    for _ in range(_MOST_GUARDS):
+        if condition is None:
+            break
+        atom, values = constraint(condition.test, condition.truth)
+        count += atom[0] == LOAD and values == NONZERO and atom in arguments
+        condition = condition.before
+    return count
 
 
 class Events:
@@ -134,8 +160,12 @@ class Events:
         guards, doubt = self._guards[condition]
         for condition in reversed(pending):
             tags = {part[0] for part in parts(condition.test)}
-            if LOAD in tags or APPLY in tags:
-                doubt += max(self._doubt(part, condition) for part in parts(condition.test)) if APPLY in tags else 1
+            if APPLY in tags:
+                doubt += max(self._doubt(part, condition) for part in parts(condition.test))
+            elif LOAD in tags:
+                doubt += not _compares_sizes(condition)
+            elif PHI in tags:
+                doubt += _is_a_raised_flag(condition)
             elif PARAM in tags and tags <= {PARAM, CONST, OP} and len(guards) < _MOST_GUARDS:
                 guards = (*guards, (condition.test, condition.truth))
             self._guards[condition] = guards, doubt
@@ -170,6 +200,8 @@ class Events:
                 if object_of(argument) in self._private:
                     fresh |= 1 << index
         guards, doubt = self._guards.get(block.condition) or self.guards(block.condition)
+        if doubt:
+            doubt -= _null_checks(block.condition, call.arguments)
         self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh))
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:

@@ -1,5 +1,6 @@
 """Follows the elements that are found under a lock, to see whether they are used after it is gone."""
 
+import re
 from collections.abc import Iterable
 
 from lockcheck.flow.plan import Plan
@@ -7,13 +8,19 @@ from lockcheck.flow.state import Mark, Property, State, branches
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold, StaleUse
 from lockcheck.ir.graph import Block, Call, Found, Instruction, Read, Span, Write
-from lockcheck.ir.terms import FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
+from lockcheck.ir.terms import APPLY, FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
 
 PROTECTED, STALE = "protected", "stale"
 WALKING, INTERRUPTED = "walking", "interrupted"
 """A walk that has fetched its next element already, before and after its lock is dropped."""
 _AFTER_UNLOCK = {PROTECTED: STALE, WALKING: INTERRUPTED}
 _MOST_MARKS = 4
+_CLAIMING = re.compile(r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|^[^@]*\.")
+
+
+def _only_asks(instruction: Instruction) -> bool:
+    """A call whose result is tested on the spot, and whose name promises no more than an answer."""
+    return type(instruction) is Call and instruction.result[0] == APPLY and not _CLAIMING.search(instruction.callee)
 
 
 class LifetimeWalk(Walk):
@@ -98,7 +105,7 @@ class LifetimeWalk(Walk):
             return touches or place_name(addresses[0]) == place_name(collection)
         # So may a call on something that the element points to, or on the whole collection.
         near = any(a[0] == LOAD and object_of(a[1]) == mark.subject for a in addresses) or collection in addresses
-        return instruction not in self.plan.idle and (touches or near)
+        return instruction not in self.plan.idle and not _only_asks(instruction) and (touches or near)
 
     def _report(self, state: State, mark: Mark, span: Span, how: str, field: str) -> None:
         found, hold = self._origins[mark.span], mark.holds[-1]
@@ -110,6 +117,10 @@ class LifetimeWalk(Walk):
 
     def next_turn(self, state: State, head: Block) -> Property:
         locks = super().next_turn(state, head)
-        walks = {span for span, found in self._origins.items() if found.walk}
-        marks = (m for m in locks.marks if m.span in walks or self.newest(m.subject) < head.first_value)
+        marks = (m for m in locks.marks if self.newest(m.subject) < head.first_value or self._walks_from(m, head))
         return self.property(locks.held, locks.owed, (), tuple(marks))
+
+    def _walks_from(self, mark: Mark, head: Block) -> bool:
+        """A loop around the walk starts it afresh."""
+        walk = self._origins[mark.span].walk
+        return bool(walk) and any(type(read) is Read and read.span == walk for read in head.code)

@@ -143,6 +143,8 @@ class Calls(Expressions):
         macro = symbol.macro
         if macro is not None and symbol.home is not None and name not in self.expanding:
             if macro.parameters is None and macro.body.isidentifier() and aliases < DEEPEST_EXPANSION:
+                if self._is_only_a_link_name(macro.body) and self.scope.prototype(name):
+                    return self._function(name, node, arguments, None, name)
                 return self._named_call(macro.body, node, arguments, address, aliases + 1)
             if macro.parameters is None:
                 return self._pointer_call(node, self.macro_value(name, symbol, self.span(node), False), arguments)
@@ -157,6 +159,11 @@ class Calls(Expressions):
         result = self._function(target, node, arguments, symbol.home if macro is None else None, name)
         self.type = self.scope.type_of(symbol.declared)
         return result
+
+    def _is_only_a_link_name(self, name: str) -> bool:
+        """A macro may rename a function for the linker, while all the source goes on using the old name."""
+        symbol = self.scope.symbol(name)
+        return name not in self.primitives and symbol.term == (GLOBAL, name) and symbol.declared is None
 
     def _is_namesake(self, name: str) -> bool:
         """A C file's own static function is not the platform's, whatever its name."""

@@ -78,6 +78,8 @@ class Primitive(NamedTuple):
     """The argument in which interrupt flags are saved, or from which they are restored."""
 
     sleeps: bool = False
+    defers: bool = False
+    """With `sleeps`: in an interrupt, it leaves its work for later instead."""
     sleeps_if: int | None = None
     """It sleeps when this argument is not zero."""
     gfp: int | None = None
@@ -95,6 +97,8 @@ class Primitive(NamedTuple):
     """With `calls`: the arguments that it passes on, in order; -1 for some other value."""
     last_put: bool = False
     """It drops a reference. When the last one goes it returns true or, with `calls`, makes that call."""
+    hands_over: bool = False
+    """With `calls`: that function gets a lock, and is to release it."""
     registers: tuple[Handler, ...] = ()
     waits_for: Channel | None = None
     """It waits until that family's code has finished."""
@@ -149,6 +153,8 @@ class Slot(NamedTuple):
     """Global locks that are held during every call."""
     under: str | None = None
     """The kind of a lock of the platform's own that is held during every call."""
+    hands_over: bool = False
+    """Its function may leave locks to another, as an iterator's `start` does to `stop`."""
 
 
 class Definer(NamedTuple):
@@ -176,6 +182,8 @@ class Names(NamedTuple):
     """Structs whose lock belongs to whatever embeds them, as an xarray's does."""
     many_classes: tuple[str, ...] = ()
     """Lock classes that lockdep splits at run time, so that an order among them proves little."""
+    recursive: tuple[str, ...] = ()
+    """Constants that make a mutex recursive, when they are passed to a call with `initialises`."""
     context_tests: tuple[str, ...] = ()
     """Calls that ask whether the code may sleep, or runs in an interrupt."""
 

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import LOAD, PARAM, root_of
+from lockcheck.ir.terms import FUNCTION, LOAD, PARAM, root_of
 from lockcheck.program.symbols import Symbols
 
 Effect = tuple[str, str, bool]
@@ -57,6 +57,7 @@ class Blame:
         self._keepers = Counter(
             family for f in self.uneven for family in {i.hold.lock.family for i in f.imbalances if _keeps_a_callees(i)}
         )
+        self._licensed = _licensed(symbols)
         for is_contract in (self._is_declared, self._has_partner, self._is_the_custom):
             for function in self.uneven:
                 for imbalance in function.imbalances:
@@ -64,8 +65,10 @@ class Blame:
                         self._accept(function, imbalance)
 
     def _is_declared(self, function: Function, imbalance: Imbalance) -> bool:
-        """A caller undoes it, or an annotation announces it."""
+        """A caller undoes it, or an annotation or a pack announces it."""
         lock = imbalance.hold.lock
+        if function.symbol in self._licensed or function.name in self.symbols.knowledge.calls:
+            return True
         families = self._undone.get((function.symbol, imbalance.acquired), ())
         if lock.family in families or (families and not self._has_fixed_class(imbalance)):
             return True
@@ -87,11 +90,16 @@ class Blame:
                 if _differ_by_a_word(function.name, other.name) and (named or not imbalance.counterpart):
                     if named or not self._undone.get((other.symbol, not acquired)):
                         return True
-                if other.path == function.path and not is_mask and imbalance.everywhere:
-                    orphan = not self._undone.get((other.symbol, not acquired))
-                    if orphan and any(i.everywhere and i.hold.lock.family == family for i in other.imbalances):
-                        return True
+                if other.path == function.path and not is_mask and self._is_wanted(other, family, not acquired):
+                    return True
         return False
+
+    def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
+        """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
+        return not self._undone.get((function.symbol, acquired)) and any(
+            i.acquired == acquired and i.hold.lock.family == family and not (i.on_error and acquired and i.counterpart)
+            for i in function.imbalances
+        )
 
     def _is_the_custom(self, function: Function, imbalance: Imbalance) -> bool:
         """Many functions release it on failure and keep it on success, so something unseen takes it over."""
@@ -179,6 +187,10 @@ class Blame:
         acquired = imbalance.acquired
         if imbalance.hold.through and self._keepers[imbalance.hold.lock.family] >= _CUSTOM:
             return "this lock is commonly handed over in a way that was not followed"
+        if function.blurred and not imbalance.everywhere:
+            return "it has too many paths to be sure that this one is possible"
+        if imbalance.hold.through and not self._is_plain_wrapper(function, imbalance):
+            return f"`{imbalance.hold.through.partition('@')[0]}` does that on some paths only"
         for site in self._unread_sites(function, imbalance):
             if _LOCKS[not acquired].search(site.callee):
                 return f"`{site.callee.partition('@')[0]}` was not read, and may {'release' if acquired else 'take'} it"
@@ -188,6 +200,14 @@ class Blame:
                 if not (function.static and self.symbols.direct_callers(function.symbol)):
                     return "no caller that undoes it was read"
         return ""
+
+    def _is_plain_wrapper(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether a callee always has its effect, or else takes a lock just when its result says so."""
+        callee = self.symbols.resolve(imbalance.hold.through, function)
+        outcomes = callee.summary.outcomes if callee else ()
+        if len({(outcome.acquired, outcome.released) for outcome in outcomes}) < 2:
+            return True
+        return imbalance.acquired and bool(imbalance.counterpart) and not any(o.conditions for o in outcomes)
 
     def _unread_sites(self, function: Function, imbalance: Imbalance) -> Iterator[Site]:
         """The calls that were not followed, and were handed the lock's object."""
@@ -218,6 +238,20 @@ class Blame:
             if len(queue) < 20:
                 queue += [f for f in self.symbols.direct_callers(current.symbol) if f.imbalances and f not in queue]
         return [f.name for f in queue if not f.static or f.path.endswith(".h")]
+
+
+def _licensed(symbols: Symbols) -> set[str]:
+    """The functions to which the platform gives a lock, or from which it takes one."""
+    knowledge = symbols.knowledge
+    slots = {name for name, slot in knowledge.slots.items() if slot.hands_over}
+    named = [(flow.source, path) for path, unit in symbols.units.items() for flow in unit.flows if flow.slot in slots]
+    givers = {name: call.calls for name, call in knowledge.calls.items() if call.hands_over and call.calls is not None}
+    for function in symbols.functions:
+        for site in function.sites:
+            if site.callee in givers:
+                handed = site.arguments[givers[site.callee] :][:1]
+                named += [(argument[1], function.path) for argument in handed if argument[0] == FUNCTION]
+    return {target.symbol for name, path in named if (target := symbols.resolve_from(name, path, None))}
 
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:

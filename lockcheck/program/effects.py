@@ -212,6 +212,8 @@ class Effects:
         address = argument(primitive.lock) if primitive.named is None else (GLOBAL, primitive.named)
         cls = lock_class(address, self.knowledge.names.containers)
         dropped = frozenset((cls or "?", "irq", "bh")) if primitive.drops else _NONE
+        if primitive.defers:
+            dropped = frozenset(("bh",))
         test = None
         if primitive.gfp is not None:
             test = binary("&", argument(primitive.gfp), self._blocking)

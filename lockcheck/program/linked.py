@@ -15,10 +15,12 @@ from lockcheck.program.entry import EntryLocks
 from lockcheck.program.handlers import Handler, find_handlers
 from lockcheck.program.order import Dependency, LockOrder
 from lockcheck.program.pointers import Pointers
+from lockcheck.program.recursion import recursive_classes
 from lockcheck.program.sharing import is_private
 from lockcheck.program.symbols import Symbols
 
 _UNKNOWN_KIND = Kind(excludes=False)
+_SOMETIMES_HELD = 3
 
 
 class Encounter(NamedTuple):
@@ -40,7 +42,11 @@ class Program:
 
     def culprits(self) -> Iterator[Culprit]:
         """The paths that end out of balance, each in the function where that starts."""
-        return self._blame.culprits()
+        return iter(self._culprits)
+
+    @cached_property
+    def _culprits(self) -> list[Culprit]:
+        return list(self._blame.culprits())
 
     @cached_property
     def pointers(self) -> Pointers:
@@ -82,8 +88,17 @@ class Program:
         """Whether a store retargets a pointer in an object that others can see."""
         return store.retargets and not store.private and not self.is_private(function, store.address)
 
+    @cached_property
+    def _recursive(self) -> set[str]:
+        return recursive_classes(self.symbols)
+
     def is_recursive(self, lock: Lock) -> bool:
-        return False
+        """Whether a lock of this class is set up so that its holder may take it again."""
+        return lock.cls in self._recursive
+
+    def is_taken(self, cls: str) -> bool:
+        """Whether any code that was read acquires this class."""
+        return cls in self._kinds
 
     def is_revert(self, succession: Succession) -> bool:
         """Whether the second exchange goes back to the first one's start, or to a state that leads there."""
@@ -118,28 +133,38 @@ class Program:
     def _encounters(self) -> dict[str, list[Encounter]]:
         found: dict[str, list[Encounter]] = {}
         effects = self.effects
+        # What follows from a missing unlock is not reported again.
+        leaks: dict[Function, set[int]] = {}
+        for function, imbalance, doubt in self.culprits():
+            if imbalance.acquired and not doubt:
+                leaks.setdefault(function, set()).add(imbalance.hold.span)
         for function in self.functions:
             events = (
                 [event for event in effects.acquisitions(function) if event[0].may] if function.acquisitions else []
             )
             events += [(s.holding, *e) for s in function.sites if s.holding.may for e in effects.at(function, s)]
+            leaked = leaks.get(function)
             for holding, effect, chain in events:
-                holds = self._still_held(holding, effect)
-                if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
-                    found.setdefault(effect.what, []).append(Encounter(holds, effect, chain, holding))
+                for holds, weighed in self._still_held(holding, effect, chain):
+                    if leaked:
+                        holds = tuple(hold for hold in holds if hold.span not in leaked)
+                    if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
+                        found.setdefault(effect.what, []).append(Encounter(holds, effect, weighed, holding))
         return found
 
-    def _still_held(self, holding: Holding, effect: Effect) -> tuple[Hold, ...]:
+    def _still_held(self, holding: Holding, effect: Effect, chain: Chain) -> list[tuple[tuple[Hold, ...], Chain]]:
         if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):
-            return ()
-        return tuple(
-            hold
-            for hold in holding.may
-            if not hold.lock.loose
-            and hold.lock.family not in effect.dropped
-            # The test that guards the effect may be the one that decides about the lock.
-            and (not effect.guards or hold.lock.family in holding.must)
-        )
+            return []
+        holds = tuple(h for h in holding.may if not h.lock.loose and h.lock.family not in effect.dropped)
+        # A test further down may be the one that decided whether to take the lock.
+        asks_the_caller = effect.guards and (chain.edge is None or effect.guards != chain.edge.site.guards)
+        if not (asks_the_caller or chain.inner_doubt):
+            return [(holds, chain)]
+        sure = tuple(hold for hold in holds if hold.lock.family in holding.must)
+        if asks_the_caller or len(sure) == len(holds):
+            return [(sure, chain)]
+        doubted = chain._replace(doubt=chain.doubt + _SOMETIMES_HELD)
+        return [(sure, chain), (tuple(hold for hold in holds if hold not in sure), doubted)]
 
     @cached_property
     def _unclassed(self) -> frozenset[str]:

@@ -74,7 +74,8 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None
     for hold, waits, holding, guards, doubt in function.acquisitions:
-        if hold.lock.cls == lock.cls and waits and not (guards or doubt or hold.lock.subclass or holding.dropped):
+        optional = guards or doubt > 1
+        if hold.lock.cls == lock.cls and waits and not (optional or hold.lock.subclass or holding.dropped):
             return Step(
                 Place(function, hold.span), f"`{function.name}` takes `{hold.name}` itself, so no caller holds it"
             )

@@ -30,8 +30,10 @@ def check(program: Program) -> Iterator[Finding]:
 def _within_a_function(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, "relock", "relock-shared"):
         hold, at = fault.hold, Place(function, fault.span)
+        if program.is_recursive(hold.lock):
+            continue
         yield Finding(
-            Severity.ERROR if fault.kind == "relock" else Severity.WARNING,
+            Severity.NOTE if function.blurred else Severity.ERROR if fault.kind == "relock" else Severity.WARNING,
             at,
             f"`{function.name}` takes `{hold.name}` while it holds it",
             key=(lock_name(hold),),
@@ -48,7 +50,7 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             puts = [edge for edge in chain.edges() if edge.last_put]
             if puts and _dies_with_the_object(hold, chain):
                 continue
-            severity = by_doubt(chain, probable=3 if puts else 0)
+            severity = by_doubt(chain, probable=3 if puts else 2)
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING
             yield Finding(

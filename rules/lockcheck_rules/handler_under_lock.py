@@ -13,7 +13,7 @@ that sleeps under a spinlock, is an error. Tables of operations are left out.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Site, Step, plain, rule
-from lockcheck.api.provisional import ACQUIRE
+from lockcheck.api.provisional import ACQUIRE, CROWDED
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import best, by_doubt, held, listed, lock_name, passes_a_callback, taken
 from lockcheck_rules._sleeps import sleeps_under_locks
@@ -30,8 +30,9 @@ def check(program: Program) -> Iterator[Finding]:
     for hold, chain, what in best(offences, lambda o: (o[0].lock.family, o[1].end.place), lambda o: (o[1].cost,)):
         handler = next(e.callee for e in chain.edges() if e.site.callee in program.pointers.registered)
         relocked = what != "may sleep"
+        severity = by_doubt(chain, certain=6, probable=6) if relocked else by_doubt(chain, certain=1, probable=1)
         yield Finding(
-            by_doubt(chain, certain=6, probable=6) if relocked else by_doubt(chain, certain=1, probable=1),
+            Severity.NOTE if any(edge.choices > CROWDED for edge in chain.edges()) else severity,
             chain.place,
             f"the handler `{handler.name}` is called with {held(hold)}, and {what}",
             key=(lock_name(hold), handler.name, chain.end.function.name),

@@ -60,7 +60,7 @@ def _oddness(program: Program, edge: Dependency) -> tuple[int, int]:
 
 def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
     classes = {edge.outer.lock.cls for edge in cycle}
-    if len(classes) < 2 or frozenset.intersection(*(edge.gates for edge in cycle)) - classes:
+    if len(classes) < len(cycle) or frozenset.intersection(*(edge.gates for edge in cycle)) - classes:
         return False
     following = [*cycle[1:], cycle[0]]
     return not any(

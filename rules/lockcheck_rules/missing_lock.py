@@ -43,7 +43,8 @@ def _demanded(program: Program) -> Iterator[Finding]:
     found = []
     for function in program.functions:
         for demand in best(function.demands, lambda d: (d.lock.cls, d.guards), lambda d: (d.doubt,)):
-            if demand.lock.cls and program.excludes(demand.lock.cls) and not function.variant and demand.doubt <= 1:
+            cls = demand.lock.cls
+            if program.is_taken(cls) and cls and program.excludes(cls) and not function.variant and demand.doubt <= 1:
                 path = unlocked_path(program, function, demand.lock, demand.guards)
                 if path is not None and path.edges:
                     found.append((function, demand, path))
@@ -53,7 +54,7 @@ def _demanded(program: Program) -> Iterator[Finding]:
         first = path.edges[0]
         doubt = path.doubt - first.site.doubt + 2 * demand.doubt
         yield Finding(
-            Severity.ERROR if doubt == 0 else Severity.WARNING if doubt == 1 else Severity.NOTE,
+            Severity.ERROR if doubt == 0 else Severity.NOTE,
             Place(first.caller, first.site.span),
             f"`{function.name}` needs `{demand.name}`, and `{first.caller.name}` gets there without it",
             key=(demand.lock.cls, function.name),

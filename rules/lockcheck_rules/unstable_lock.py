@@ -6,7 +6,8 @@ The unlock reads the pointer again, so it may release another object's lock:
     mutex_unlock(&job->queue->lock);    /* elsewhere: job->queue = other; */
 
 Holding that lock in the writer is no cure: a waiter has already chosen the old one. Read the pointer once,
-or hold a second lock on both sides. It is a warning in a registered callback, and otherwise a note.
+or hold a second lock on both sides. It is a warning in a registered callback, unless the writer seems to be
+setting the object up, and otherwise a note.
 """
 
 from collections.abc import Iterator
@@ -39,9 +40,11 @@ def check(program: Program) -> Iterator[Finding]:
                 :1
             ]:
                 moves = store.replaces or bool(store.holding.may) or not writer.sites
+                locks_too = any(a.hold.lock.cls == hold.lock.cls for a in writer.acquisitions)
+                knowing = store.replaces or locks_too or not (writer.sites or writer.acquisitions)
                 release, name = Place(function, section.release), plain(field)
                 finding = Finding(
-                    Severity.WARNING if program.is_callback(function) else Severity.NOTE,
+                    Severity.WARNING if program.is_callback(function) and knowing else Severity.NOTE,
                     release,
                     f"`{hold.name}` may not be the lock that was taken: `{writer.name}` rewrites `{name}`",
                     key=(field, lock_name(hold)),

@@ -30,9 +30,10 @@ def check(program: Program) -> Iterator[Finding]:
             continue
         for use in function.stale_uses:
             rivals = removers.get(use.collection) or removers.get(_struct(use.field), [])
+            consumes = any(place.function is function for place in rivals)
             rivals = [place for place in rivals if place.function.symbol != function.symbol]
             if rivals or use.how == "walk":
-                yield _finding(program, function, use, rivals)
+                yield _finding(program, function, use, rivals, consumes)
 
 
 def _struct(field: str) -> str:
@@ -56,7 +57,7 @@ def _removers(program: Program) -> dict[str, list[Place]]:
     return found
 
 
-def _finding(program: Program, function: Function, use: StaleUse, rivals: list[Place]) -> Finding:
+def _finding(program: Program, function: Function, use: StaleUse, rivals: list[Place], consumes: bool) -> Finding:
     lock, at = use.hold.name, Place(function, use.span)
     walk = use.how == "walk"
     if walk:
@@ -74,8 +75,10 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     at_run_time = [place for place in rivals if not is_set_up_or_tear_down(place.function, removal=False)]
     steps += [Step(place, f"`{place.function.name}` can remove it meanwhile") for place in (at_run_time or rivals)[:1]]
     covered = any(program.excludes(cls) for edge in program.callers(function) for cls in edge.site.holding.must)
+    # A function that removes the element itself is mostly a queue's only consumer.
+    exposed = walk or (at_run_time and not consumes)
     return Finding(
-        Severity.WARNING if at_run_time and not covered else Severity.NOTE,
+        Severity.WARNING if exposed and not covered else Severity.NOTE,
         at,
         message,
         key=(use.how, use.collection, use.name),

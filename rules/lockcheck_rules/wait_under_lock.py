@@ -43,6 +43,7 @@ def check(program: Program) -> Iterator[Finding]:
                 distance = _distance(wait, chain, handler)
                 if (
                     distance is not None
+                    and handler.function not in (link.function for link in chain.links())
                     and not _both_read(program, hold, effect)
                     and effect.lock.subclass == hold.lock.subclass
                 ):
