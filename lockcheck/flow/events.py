@@ -17,10 +17,11 @@ from lockcheck.ir.facts import (
     Hold,
     Holding,
     Site,
+    Tests,
     Transition,
 )
 from lockcheck.ir.graph import Block, Call, Condition, Read, Write
-from lockcheck.ir.ranges import NONZERO, constraint
+from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
@@ -43,6 +44,7 @@ from lockcheck.primitives.schema import Primitive
 
 _MOST_GUARDS = 4
 _MOST_WRITES = 4
+_MOST_TESTS = 6
 
 
 def matters_to_callers(primitive: Primitive) -> bool:
@@ -67,6 +69,17 @@ def _compares_sizes(condition: Condition) -> bool:
     while test[0] == OP and test[1] == "==" and test[2][0] == OP:
         test = test[2]
     return test[0] == OP and test[1] == "<"
+
+
+def _tested_field(atom: Term) -> tuple[str, Term | None] | None:
+    """The field or predicate that a test is about, with its mask or bit."""
+    detail = None
+    if atom[0] == OP and atom[3][0] == CONST:
+        atom, detail = atom[2], atom[3]
+    if atom[0] == APPLY:
+        return atom[1], next((argument for argument in atom[2:] if argument[0] == CONST), detail or ANY)
+    name = place_name(atom[1]) if atom[0] == LOAD else None
+    return (name, detail) if name else None
 
 
 def _is_a_raised_flag(condition: Condition) -> bool:
@@ -97,8 +110,10 @@ class Events:
         self.transitions: list[Transition] = []
         self.writes: list[Term] = []
         self._private = plan.fresh | plan.private
+        self._set: set[str] = set()
         self._first_reads: dict[Term, int] | None = None
         self._holdings: dict[tuple[Property, ...], Holding] = {}
+        self._tested: dict[Condition | None, Tests] = {None: ()}
         self._guards: dict[Condition | None, tuple[Guards, int]] = {None: ((), 0)}
 
     def collect(self, function: Function) -> None:
@@ -129,6 +144,7 @@ class Events:
                     holding = self._holding(seen[instruction])
         if walk:
             holds = (*walk.entry_holds, *(h for h in walk.retaken.values() if walk.kind(h.lock).excludes))
+            function.sets = frozenset(self._set)
             self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
         function.sites = tuple(self.sites)
         function.acquisitions = tuple(self.acquisitions)
@@ -171,6 +187,17 @@ class Events:
             self._guards[condition] = guards, doubt
         return guards, doubt
 
+    def _tests(self, innermost: Condition | None) -> Tests:
+        if innermost not in self._tested:
+            found, condition = [], innermost
+            while condition is not None and len(found) < _MOST_TESTS:
+                atom, values = constraint(condition.test, condition.truth)
+                if tested := _tested_field(atom):
+                    found.append((tested[0], tested[1] or (CONST, values[0], ""), values != IS_ZERO))
+                condition = condition.before
+            self._tested[innermost] = tuple(found)
+        return self._tested[innermost]
+
     def _doubt(self, part: Term, condition: Condition) -> int:
         if part[0] != APPLY:
             return 1
@@ -185,7 +212,9 @@ class Events:
             if call in walk.taken:
                 waits = plan.knowledge.calls[call.callee].waits
                 for hold in walk.taken[call].values():
-                    self.acquisitions.append(Acquisition(hold, waits, holding, *self.guards(block.condition)))
+                    self.acquisitions.append(
+                        Acquisition(hold, waits, holding, *self.guards(block.condition), self._tests(block.condition))
+                    )
             elif demanded := walk.demanded.get(call):
                 self.demands.append(Demand(demanded.lock, demanded.name, *self.guards(block.condition), call.span))
         primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)
@@ -200,14 +229,18 @@ class Events:
                 if object_of(argument) in self._private:
                     fresh |= 1 << index
         guards, doubt = self._guards.get(block.condition) or self.guards(block.condition)
+        tests: Tests = ()
         if doubt:
+            tests = self._tests(block.condition)
             doubt -= _null_checks(block.condition, call.arguments)
-        self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh))
+        self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh, tests))
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all:
             self._access(write, holding)
         address, value = write.address, write.value
+        if value[0] == CONST and address[0] == FIELD:
+            self._set.add(address[2])
         if block.index == 0 and address[0] == FIELD and len(self.writes) < _MOST_WRITES:
             if object_of(address)[0] == PARAM and is_exportable(address):
                 self.writes.append(address)

@@ -18,11 +18,6 @@ _MOST_MARKS = 4
 _CLAIMING = re.compile(r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|^[^@]*\.")
 
 
-def _only_asks(instruction: Instruction) -> bool:
-    """A call whose result is tested on the spot, and whose name promises no more than an answer."""
-    return type(instruction) is Call and instruction.result[0] == APPLY and not _CLAIMING.search(instruction.callee)
-
-
 class LifetimeWalk(Walk):
     def __init__(self, plan: Plan) -> None:
         steps = {block.index: block.code for block in plan.graph.blocks if block.code}
@@ -105,7 +100,12 @@ class LifetimeWalk(Walk):
             return touches or place_name(addresses[0]) == place_name(collection)
         # So may a call on something that the element points to, or on the whole collection.
         near = any(a[0] == LOAD and object_of(a[1]) == mark.subject for a in addresses) or collection in addresses
-        return instruction not in self.plan.idle and not _only_asks(instruction) and (touches or near)
+        return (touches or near) and not self._only_asks(instruction)
+
+    def _only_asks(self, call: Instruction) -> bool:
+        """It does little or is tested on the spot, and its name promises no more than an answer."""
+        assert type(call) is Call
+        return (call in self.plan.idle or call.result[0] == APPLY) and not _CLAIMING.search(call.callee)
 
     def _report(self, state: State, mark: Mark, span: Span, how: str, field: str) -> None:
         found, hold = self._origins[mark.span], mark.holds[-1]

@@ -77,8 +77,9 @@ class StatementMacros(Statements):
             self.join(true)
             true, _ = self.fork(binary("<", ZERO, element), 0)
             self.join(true)
+            walk = 0 if iterator.by_index else span
             self.block.code.append(
-                Found(element, collection, span, span, iterator.lookahead is not None, iterator.lockless)
+                Found(element, collection, span, walk, iterator.lookahead is not None, iterator.lockless)
             )
             return [self.leave()], false
 

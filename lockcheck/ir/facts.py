@@ -11,6 +11,8 @@ Trail = tuple[tuple[Span, str], ...]
 """Steps along a path through one function."""
 Guards = tuple[tuple[Term, bool], ...]
 """Tests on the parameters that must go a given way for an event to happen."""
+Tests = tuple[tuple[str, Term, bool], ...]
+"""Tests of memory that lead to an event: the field, the constant or mask that it is held against, and the answer."""
 LAST_PUT = 3
 """The doubt of code that runs only when the last reference goes: most callers hold another."""
 ASKS_CONTEXT = 100
@@ -60,6 +62,7 @@ class Site(NamedTuple):
     indirect: bool = False
     fresh: int = 0
     """A bit for each argument that points into an object which nobody else has yet."""
+    tests: Tests = ()
 
 
 class Acquisition(NamedTuple):
@@ -68,6 +71,7 @@ class Acquisition(NamedTuple):
     holding: Holding
     guards: Guards
     doubt: int
+    tests: Tests = ()
 
 
 class Demand(NamedTuple):
@@ -215,6 +219,8 @@ class Function:
     imbalances: tuple[Imbalance, ...] = ()
     blurred: bool = False
     """It has too many paths to keep apart all that differ, so some that were followed may be impossible."""
+    sets: frozenset[str] = frozenset()
+    """The fields in which it stores a constant, if it locks."""
     unsettled: frozenset[str] = frozenset()
     """The lock families that it may leave changed, whether or not its summary says so."""
     undoes: tuple[tuple[str, str, bool], ...] = ()
@@ -225,6 +231,10 @@ class Function:
     successions: tuple[Succession, ...] = ()
     gated_writes: tuple[GatedWrite, ...] = ()
     stale_uses: tuple[StaleUse, ...] = ()
+
+    def tests_at(self, span: Span) -> Tests:
+        found = (event.tests for event in self.acquisitions if event.hold.span == span)
+        return next(found, None) or next((site.tests for site in self.sites if site.span == span), ())
 
 
 class Registration(NamedTuple):

@@ -40,6 +40,7 @@ DEAREST = 14
 """Each call and each doubt costs one. A dearer chain is more likely infeasible than not, and is not followed."""
 _MOST_PER_FUNCTION = 96
 _MOST_GUARDS = 3
+_UNTOUCHED = 2
 _LARGEST_ADDRESS = 8
 _NONE: frozenset[str] = frozenset()
 _NO_LOCK = Lock(ANY, "", "")
@@ -87,6 +88,19 @@ class Chain(NamedTuple):
         return self.doubt - (self.edge.site.doubt if self.edge.site.doubt < ASKS_CONTEXT else 0)
 
     @property
+    def contradicts_itself(self) -> bool:
+        """Whether one function on the way tests or sets what another one further down tests in another way."""
+        known: dict[str, tuple[Term, bool] | None] = {}
+        for link in self.links():
+            tests = link.edge.site.tests if link.edge else link.function.tests_at(link.span)
+            for field, against, answer in tests:
+                if field in known and _may_conflict(known[field], against, answer):
+                    return True
+            known |= dict.fromkeys(link.function.sets)
+            known |= {field: (against, answer) for field, against, answer in tests}
+        return False
+
+    @property
     def place(self) -> Place:
         return Place(self.function, self.span)
 
@@ -100,6 +114,15 @@ class Chain(NamedTuple):
 
 _Queues = list[list[tuple[Effect, Chain]]]
 """The effects that are yet to be passed to callers, by cost."""
+
+
+def _may_conflict(earlier: tuple[Term, bool] | None, against: Term, answer: bool) -> bool:
+    """Named bits of one word are independent; plain values are not."""
+    if earlier is None:
+        return True
+    if earlier[0] == against:
+        return earlier[1] != answer
+    return not (earlier[0][-1] and against[-1])
 
 
 def describe(edge: Edge) -> str:
@@ -183,7 +206,7 @@ class Effects:
 
     def acquisitions(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
         """The effects of the function's own lock calls, each with the locks that are held there."""
-        for hold, waits, holding, guards, doubt in function.acquisitions:
+        for hold, waits, holding, guards, doubt, _ in function.acquisitions:
             kind = self.knowledge.kinds[hold.lock.kind]
             if waits and kind.excludes:
                 chain = Chain(doubt, doubt, function, hold.span, hold.name)
@@ -242,7 +265,8 @@ class Effects:
         if translated is None:
             return None
         lock, guards, doubt = translated
-        doubt += _doubt(edge)
+        # Tests on an object that was only just made mostly find it in its default state.
+        doubt += _doubt(edge) + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
         lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
         return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain)
 

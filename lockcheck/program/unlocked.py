@@ -73,7 +73,7 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
             return Step(handler.at, f"`{function.name}` is registered here, and starts with no lock")
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None
-    for hold, waits, holding, guards, doubt in function.acquisitions:
+    for hold, waits, holding, guards, doubt, _ in function.acquisitions:
         optional = guards or doubt > 1
         if hold.lock.cls == lock.cls and waits and not (optional or hold.lock.subclass or holding.dropped):
             return Step(

@@ -71,6 +71,8 @@ def imbalance_severity(culprit: Culprit) -> Severity:
 def by_doubt(chain: Chain, certain: int = 0, probable: int = 2) -> Severity:
     """The more tests of run-time state a chain of calls must pass, the likelier it is that one forbids it."""
     doubt = chain.inner_doubt
+    if doubt and chain.contradicts_itself:
+        return Severity.NOTE
     return Severity.ERROR if doubt <= certain else Severity.WARNING if doubt <= probable else Severity.NOTE
 
 

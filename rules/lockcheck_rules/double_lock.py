@@ -17,6 +17,7 @@ from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
 
+_FEW_TARGETS = 3
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
 
@@ -51,6 +52,8 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             if puts and _dies_with_the_object(hold, chain):
                 continue
             severity = by_doubt(chain, probable=3 if puts else 2)
+            if any(edge.choices > _FEW_TARGETS for edge in chain.edges()):
+                severity = Severity.NOTE
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING
             yield Finding(

@@ -48,7 +48,7 @@ def _last_one_out(program: Program) -> Iterator[Finding]:
     """Two functions each decide under an object's mutex whether they are the one to free it."""
     deciders: dict[str, dict[str, tuple[Function, Hold, Chain]]] = {}
     for function in program.functions:
-        for hold, _, _, _, doubt in function.acquisitions:
+        for hold, _, _, _, doubt, _ in function.acquisitions:
             if hold.lock.kind == "mutex" and (chain := _conditional_free(program, function, hold, doubt)):
                 deciders.setdefault(hold.lock.cls, {})[function.symbol] = function, hold, chain
     for cls, functions in deciders.items():

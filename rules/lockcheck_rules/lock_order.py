@@ -15,9 +15,10 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, node
-from lockcheck_rules._shared import taken
+from lockcheck_rules._shared import passes_a_callback, taken
 
-_MOST_DOUBT = 4
+_MOST_DOUBT = 2
+_MOST_DOUBT_IN_CALLBACKS = 6
 
 
 @rule("lock-order")
@@ -71,8 +72,11 @@ def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
 
 def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     split = program.knowledge.names.many_classes
-    return _doubt(cycle) <= _MOST_DOUBT and not any(
-        edge.is_crowded or edge.inner.cls in split or edge.inner.subclass == "?" for edge in cycle
+    # Those who write a callback cannot see the locks that it runs under, so more is likely to be overlooked.
+    hidden = len(cycle) == 2 and any(passes_a_callback(program, edge.chain) for edge in cycle)
+    return _doubt(cycle) <= (_MOST_DOUBT_IN_CALLBACKS if hidden else _MOST_DOUBT) and not any(
+        edge.is_crowded or edge.inner.cls in split or edge.inner.subclass == "?" or edge.chain.contradicts_itself
+        for edge in cycle
     )
 
 

@@ -62,7 +62,7 @@ def check(program: Program) -> Iterator[Finding]:
     ):
         if doubt <= _FAINTEST:
             awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
-            weak = doubt > 2 or hold.lock.cls in program.knowledge.names.many_classes
+            weak = doubt > 2 or chain.contradicts_itself or hold.lock.cls in program.knowledge.names.many_classes
             yield Finding(
                 Severity.NOTE if weak else Severity.WARNING,
                 chain.place,

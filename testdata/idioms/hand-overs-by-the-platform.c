@@ -1,0 +1,45 @@
+/* Locks that change hands where no caller can be read. */
+#include "kernel.h"
+
+int kref_put_mutex(struct kref *kref, void (*release)(struct kref *kref), struct mutex *lock);
+
+struct locker { struct kref users; struct list_head link; };
+static struct mutex lockers_mutex;
+
+static void locker_gone(struct kref *users)
+{
+	struct locker *l = container_of(users, struct locker, users);
+
+	list_del(&l->link);
+	mutex_unlock(&lockers_mutex);
+	kfree(l);
+}
+
+void locker_leave(struct locker *l)
+{
+	kref_put_mutex(&l->users, locker_gone, &lockers_mutex);
+}
+
+/* The framework calls `settle` after each `agrees` that said yes. */
+struct ledger { struct mutex lock; int edition; };
+struct ledger_ops {
+	int (*agrees)(struct ledger *l, int edition);
+	void (*settle)(struct ledger *l);
+};
+
+static int ledger_agrees(struct ledger *l, int edition)
+{
+	mutex_lock(&l->lock);
+	if (l->edition == edition)
+		return 1;
+	mutex_unlock(&l->lock);
+	return 0;
+}
+
+static void publish_edition(struct ledger *l)
+{
+	l->edition++;
+	mutex_unlock(&l->lock);
+}
+
+const struct ledger_ops ledger_ops = { .agrees = ledger_agrees, .settle = publish_edition };
