@@ -83,7 +83,8 @@ def analyse(request: Request) -> Result:
 
 def _run_key(workshop: Workshop, selection: Selection) -> bytes:
     request, paths = workshop.request, selection.named + selection.context
-    rules = stored.code_digest(module.__file__ for module in rule_modules() if module.__file__)
+    modules = [module.__file__ for module in rule_modules() if module.__file__]
+    rules = stored.code_digest(stored.room_files("program", "api") + modules)
     chosen = sorted(load_rules() if request.rules is None else request.rules)
     digests = []
     for done, path in enumerate(paths):

@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import re
 import zlib
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -10,13 +11,21 @@ from lockcheck.frontend.index import FileIndex, empty_index, index_file
 from lockcheck.frontend.scope import Language, Scope
 from lockcheck.workspace.includes import DEFAULT_ARCH, Includes, Reach
 
-_REGISTER_LIST = 1 << 20
+_LARGE, _HUGE = 1 << 16, 1 << 20
+_MACRO_WITH_PARAMETERS = re.compile(rb"define[ \t]++\w++\(")
 _KEPT_PRIVATE = 1000
-_KEPT_NAMES = 250_000
+_KEPT_NAMES = 150_000
 
 
 def _mark(path: str) -> str:
     return f"@{zlib.crc32(os.fsencode(path)):x}"
+
+
+def is_register_list(data: bytes) -> bool:
+    """Thousands of constants and nothing else. Their values bear on no lock, and they can be most of a tree."""
+    if len(data) <= _LARGE or b"{" in data:
+        return False
+    return len(data) > _HUGE or not (b");" in data or _MACRO_WITH_PARAMETERS.search(data))
 
 
 class Scopes:
@@ -28,6 +37,7 @@ class Scopes:
         self._scopes: dict[str, Scope] = {}
         self._recent: OrderedDict[str, Scope] = OrderedDict()
         self._recent_names = 0
+        self._register_lists: set[str] = set()
         self._loaded = 0
         self._definers: dict[str, str | list[str]] = {}
         """For each name, the shared headers that define it."""
@@ -35,8 +45,11 @@ class Scopes:
     def index(self, path: str, data: bytes | None = None) -> FileIndex:
         if path in self.packed:
             return FileIndex(*marshal.loads(self.packed[path].partition(b"\0")[2]))
+        if path in self._register_lists:
+            return empty_index()
         data = self.includes.sources.read_or_empty(path) if data is None else data
-        if len(data) > _REGISTER_LIST and b"{" not in data:
+        if is_register_list(data):
+            self._register_lists.add(path)
             return empty_index()
         return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
 
@@ -129,7 +142,7 @@ class _Finder:
         scopes = self._scopes
         if self._reach is None:
             self._reach = scopes.includes.reach(self._path)
-            self._private = [(path, scopes.scope(path).names) for path in self._reach.private]
+            self._private = [(path, names) for path in self._reach.private if (names := scopes.scope(path).names)]
             scopes.load_shared(self._reach.shared)
         for path, names in self._private:
             if name in names:

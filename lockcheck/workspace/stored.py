@@ -39,14 +39,15 @@ def key(*parts: bytes | str) -> bytes:
     return sha1(joined, usedforsecurity=False).digest()
 
 
-def code_digest(files: Iterable[str] = ()) -> bytes:
-    """Of `files`, or else of the engine's source, so that no change of code meets an old result."""
-    home = os.path.dirname(lockcheck.__file__)
-    rooms = [os.path.join(home, room) for room in ("ir", "primitives", "frontend", "flow", "program", "workspace")]
+def room_files(*rooms: str) -> list[str]:
+    folders = [os.path.join(os.path.dirname(lockcheck.__file__), room) for room in rooms]
+    return sorted(os.path.join(folder, name) for folder in folders for name in os.listdir(folder) if name[-3:] == ".py")
+
+
+def code_digest(files: Iterable[str]) -> bytes:
+    """So that no change of code meets an old result."""
     contents = [sys.version.encode()]
-    for path in list(files) or sorted(
-        os.path.join(room, n) for room in rooms for n in os.listdir(room) if n.endswith(".py")
-    ):
+    for path in files:
         with open(path, "rb") as file:
             contents.append(file.read())
     return key(*contents)

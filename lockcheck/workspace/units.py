@@ -20,7 +20,6 @@ from lockcheck.ir.summary import NO_EFFECT, Summary
 from lockcheck.workspace.scopes import Scopes
 
 _JOBS_PER_COLLECTION = 1000
-_REGISTER_LIST = 1 << 16
 
 Problem = tuple[str, str, bool]
 Revision = tuple[tuple[str, tuple[tuple[str, Summary], ...]], ...]
@@ -104,8 +103,6 @@ class Analyser:
         self.tidy()
         try:
             data = self.scopes.includes.sources.read(path)
-            if len(data) > _REGISTER_LIST and b"{" not in data and b";" not in data:
-                return Unit(path)
             scope = self.scopes.scope(path, data)
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
             guards = documented_guards(scope, data)

@@ -62,9 +62,10 @@ class Workshop:
 
     @cached_property
     def version(self) -> bytes:
-        """Of all that results depend on, other than the source."""
+        """Of all that a file's facts depend on, other than the source."""
         settings = repr((self.request.defines, self.request.undefines))
-        return stored.key(stored.code_digest(), settings, *(content for _, content in self._packs))
+        code = stored.code_digest(stored.room_files("ir", "primitives", "frontend", "flow", "workspace"))
+        return stored.key(code, settings, *(content for _, content in self._packs))
 
     def digest(self, path: str) -> bytes:
         if path not in self._digests:
