@@ -1,5 +1,6 @@
 """Compares lockcheck's functions, call targets and lock classes with the compiler's."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,8 @@ from lockcheck.workspace.request import Request
 
 EXTENTS, CALLS, CLASSES = TOPICS = "function extents", "call targets", "lock classes"
 AGREES, DIFFERS, LEFT_OUT = "agrees", "differs", "left out"
-MADE_BY_A_MACRO = "missed: a macro defines it"
+MADE_BY_A_MACRO, NAMED_BY_A_MACRO = "missed: a macro defines it", "a macro makes its name"
+_NAME = re.compile(rb"\w*")
 
 
 class Verdict(NamedTuple):
@@ -54,6 +56,7 @@ class _Comparison:
         self.classed: list[_Classed] = []
         # What the linker would do.
         self.public = {found.name: view.path for view in views for found in view.functions if found.public}
+        self.renamed = {(view.path, start): macro for view in views for start, macro in _naming_macros(view)}
 
     def file(self, view: FileView) -> Iterator[Verdict]:
         ours = {f.end: f for f in reversed(self.symbols.units[view.path].functions)}
@@ -69,7 +72,8 @@ class _Comparison:
                 if (function.name, span_range(function.span)[0]) == (theirs.name, theirs.start):
                     yield Verdict(EXTENTS, AGREES, "", *place)
                 else:
-                    yield Verdict(EXTENTS, DIFFERS, "another name", view.path, theirs.start, function.name)
+                    kind = NAMED_BY_A_MACRO if (view.path, theirs.start) in self.renamed else "another name"
+                    yield Verdict(EXTENTS, DIFFERS, kind, view.path, theirs.start, function.name)
                 yield from self._body(view, theirs, function)
         for name, start in ((f.name, span_range(f.span)[0]) for f in ours.values()):
             if _is_active(view, start):
@@ -123,7 +127,10 @@ class _Comparison:
         direct = (call for call in calls if not call.indirect and call.callee not in self.knowledge.calls)
         for start, name in sorted({(span_range(call.span)[0], plain(call.callee)) for call in direct} - known):
             if text.startswith(f"{name}(".encode(), start) and _is_active(view, start):
-                yield Verdict(CALLS, DIFFERS, "the compiler has no such call", view.path, start, name)
+                if name in self.renamed.values():
+                    yield Verdict(CALLS, LEFT_OUT, "a macro renames the callee", view.path, start, name)
+                else:
+                    yield Verdict(CALLS, DIFFERS, "the compiler has no such call", view.path, start, name)
 
     def _lock(self, path: str, site: LockSite, calls: list[Call]) -> Iterator[Verdict]:
         containers = self.knowledge.names.containers
@@ -141,6 +148,15 @@ class _Comparison:
             yield Verdict(CLASSES, DIFFERS, "another class", path, site.offset, f"{site.cls}, not {plain(cls)}")
         else:
             self.classed.append(_Classed(path, site, cls))
+
+
+def _naming_macros(view: FileView) -> Iterator[tuple[int, str]]:
+    """The macros that stand where a function's name should."""
+    text = Path(view.path).read_bytes()
+    for function in view.functions:
+        match = _NAME.match(text, function.start)
+        if function.written and match and match[0].decode() != function.name:
+            yield function.start, match[0].decode()
 
 
 def _judge_identities(classed: list[_Classed]) -> Iterator[Verdict]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agreement import AGREES, CALLS, CLASSES, DIFFERS, EXTENTS, MADE_BY_A_MACRO, TOPICS, compare
+from agreement import AGREES, CALLS, CLASSES, DIFFERS, EXTENTS, MADE_BY_A_MACRO, NAMED_BY_A_MACRO, TOPICS, compare
 from compiler_view import read_file
 
 TESTDATA = Path(__file__).parents[2] / "testdata"
@@ -54,8 +54,9 @@ def test_the_fixtures_are_read_as_the_compiler_reads_them(flags, tmp_path, tmp_p
         assert [error for view in views for error in view.errors] == []
         verdicts += compare([case], views)
 
-    # The one known difference: see docs/oracles.md.
-    wrong = [verdict for verdict in verdicts if verdict.outcome == DIFFERS and verdict.kind != MADE_BY_A_MACRO]
+    # See docs/oracles.md.
+    known = (MADE_BY_A_MACRO, NAMED_BY_A_MACRO)
+    wrong = [verdict for verdict in verdicts if verdict.outcome == DIFFERS and verdict.kind not in known]
     assert not wrong, "\n".join(f"{verdict.describe()}: {verdict.topic}: {verdict.kind}" for verdict in wrong)
     for topic in TOPICS:
         assert sum(verdict.topic == topic and verdict.outcome == AGREES for verdict in verdicts) > 100
