@@ -8,10 +8,11 @@ from typing import NamedTuple
 from lockcheck.frontend.blanking import DIRECTIVE_BODY, without_directives, without_ranges
 from lockcheck.frontend.constants import evaluate, number
 
-_CONDITIONAL = re.compile(rf"\n[ \t]*+#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})")
-_DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)")
-_ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*")
+_CONDITIONAL = re.compile(rf"\n[ \t]*+#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})", re.A)
+_DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)", re.A)
+_DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)", re.A)
+_ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", re.A)
+_ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*", re.A)
 _MATTERS = re.compile(
     r"lock|mutex|guard|\b(?:return|goto|break|continue|up|down)\b|\b(?:up|down)_|_(?:en|dis)able", re.I
 )
@@ -38,12 +39,16 @@ class _Group:
     atoms: tuple[str, ...] = ()
 
 
-def dead_arms(text: str, settings: Settings, flipped: frozenset[str] = frozenset()) -> list[DeadArm]:
+def dead_arms(
+    text: str, settings: Settings, flipped: frozenset[str] = frozenset(), file_scope: bool = False
+) -> list[DeadArm]:
     """The outermost arms that are not chosen. `flipped` are the questions to answer the other way."""
     text = "\n" + text
+    directives = list(_CONDITIONAL.finditer(text))
+    fallbacks = _fallbacks(text, directives, settings) if file_scope else set()
     dead: list[DeadArm] = []
     stack: list[_Group] = []
-    for match in _CONDITIONAL.finditer(text):
+    for match in directives:
         word = match[1]
         if word[0] == "i":
             stack.append(_Group(bool(stack) and (stack[-1].enclosed or stack[-1].dead_since >= 0)))
@@ -59,7 +64,7 @@ def dead_arms(text: str, settings: Settings, flipped: frozenset[str] = frozenset
         if word == "endif":
             continue
         chosen = not group.taken
-        if word == "ifndef" and (default := _DEFAULT.match(text, match.end())) and default[1] == match[2].strip():
+        if word == "ifndef" and (match in fallbacks or _sets_a_default(match)):
             pass
         elif word != "else":
             condition = match[2] if word.endswith("if") else f"{'!' * word.endswith('ndef')}defined {match[2]}"
@@ -70,6 +75,28 @@ def dead_arms(text: str, settings: Settings, flipped: frozenset[str] = frozenset
         else:
             group.dead_since = match.end() - 1
     return dead + [DeadArm(g.dead_since, len(text) - 1, g.atoms) for g in stack if g.dead_since >= 0]
+
+
+def _sets_a_default(ifndef: re.Match[str]) -> bool:
+    default = _DEFAULT.match(ifndef.string, ifndef.end())
+    return default is not None and default[1] == ifndef[2].strip()
+
+
+def _fallbacks(text: str, directives: list[re.Match[str]], settings: Settings) -> set[re.Match[str]]:
+    """Each `#ifndef` with no other arm, on a name that is no option and that the file has not defined."""
+    lone: list[re.Match[str]] = []
+    stack: list[re.Match[str]] = []
+    for match in directives:
+        if match[1][0] == "i":
+            stack.append(match)
+        elif stack and match[1] != "endif":
+            stack[-1] = match
+        elif stack and (opening := stack.pop())[1] == "ifndef":
+            name = opening[2].strip()
+            if not name[:1].isupper() and name not in settings.defined and not _sets_a_default(opening):
+                lone.append(opening)
+    defined = {match[1]: match.start() for match in reversed(list(_DEFINED.finditer(text)))} if lone else {}
+    return {opening for opening in lone if defined.get(opening[2].strip(), len(text)) > opening.start()}
 
 
 def _decide(condition: str, settings: Settings, flipped: frozenset[str]) -> tuple[bool, tuple[str, ...]]:

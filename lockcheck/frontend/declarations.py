@@ -45,13 +45,13 @@ ANNOTATIONS = {
     "__must_hold": "must_hold",
 }
 _TAGS = ("struct", "union", "enum")
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_CALLED = re.compile(r"\b(\w++)\s*+\(")
-_POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?")
-_DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)")
+_WORD = re.compile(r"[A-Za-z_]\w*", re.A)
+_CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
+_POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?", re.A)
+_DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)", re.A)
 _SUFFIX = re.compile(r"[\[:=]")
-_PLAIN_DECLARATION = re.compile(r"([\w\s*]*[\s*])([a-z]\w*+)\s*+([\[:=][^,(]*+)?")
-_PLAIN_HEADER = re.compile(r"([^(]*[\s*])([a-z_]\w*+)\s*+\((?!\s*\*)([^()]*+)\)[^(]*+")
+_PLAIN_DECLARATION = re.compile(r"([\w\s*]*[\s*])([a-z]\w*+)\s*+([\[:=][^,(]*+)?", re.A)
+_PLAIN_HEADER = re.compile(r"([^(]*[\s*])([a-z_]\w*+)\s*+\((?!\s*\*)([^)]*+)\)[^(]*+", re.A)
 
 
 @dataclass(slots=True)
@@ -133,7 +133,7 @@ def _split_type(words: list[str]) -> tuple[str, list[str]]:
 
 def _plain_header(head: str, attributes: frozenset[str]) -> re.Match[str] | None:
     """Nearly all headers have one pair of parentheses, and are quick to read."""
-    plain = _PLAIN_HEADER.fullmatch(head)
+    plain = _PLAIN_HEADER.fullmatch(head) if head.count("(") == 1 else None
     return None if not plain or plain[2] in attributes or plain[2] in ANNOTATIONS or plain[2].isupper() else plain
 
 

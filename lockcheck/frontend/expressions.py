@@ -55,7 +55,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
         "compound_statement",
     )
 )
-_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+")
+_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+", re.A)
 _STEP = re.compile(r"(->|\.)([^-.]*)")
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))

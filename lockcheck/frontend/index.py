@@ -12,17 +12,17 @@ from lockcheck.frontend.declarations import function_name, read_declaration
 
 _BRACES = re.compile(r"[{}]")
 _BRACED = re.compile(braced(8))
-_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
-_TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
+_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})", re.A)
+_TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
-_ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)")
-_PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)")
-_MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)")
-_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z")
+_ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
+_PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
+_MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
+_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z", re.A)
 _CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
-_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(")
-_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
-_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
+_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
+_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
+_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
 _HEAD_REACH = 4000
 
 Body = tuple[str, str, int, str]
@@ -86,7 +86,7 @@ class _Splitter:
 
     def run(self) -> bool:
         """Fills the index, and says whether the braces matched."""
-        dead = dead_arms(self.clean, self.settings)
+        dead = dead_arms(self.clean, self.settings, file_scope=True)
         self._macros(dead)
         self._items(chosen_code(self.clean, dead), 0)
         balanced, self.chosen = self.balanced, False

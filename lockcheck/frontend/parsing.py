@@ -23,28 +23,28 @@ _NOT_MACROS = r"(?!(?:if|for|while|switch|return|sizeof|else|do|case|typeof|__ty
 _MACRO_HEAD = rf"\s*+(?=\w++\s*+\(){_NOT_MACROS}([A-Za-z_]\w++)\s*+\(({nested(5)})\){_STATEMENT_FOLLOWS}"
 _LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}", re.A)
 # A pattern that begins with a literal is searched for many times faster than one that begins with `\b` or a choice.
-_LOOP_AFTER_ELSE = re.compile(rf"else(?<!\welse)\s{_MACRO_HEAD}")
-_LOOP_AFTER_DO = re.compile(rf"do(?<!\wdo)\s{_MACRO_HEAD}")
+_LOOP_AFTER_ELSE = re.compile(rf"else(?<!\welse)\s{_MACRO_HEAD}", re.A)
+_LOOP_AFTER_DO = re.compile(rf"do(?<!\wdo)\s{_MACRO_HEAD}", re.A)
 _TYPE_ARGUMENTS = {tag: re.compile(rf"{tag}\s++\w++[\s*]*+(?=[,)])") for tag in ("struct", "union", "enum")}
-_ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])")
-_DUNDER = re.compile(r"__\w++")
-_TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(")
+_ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])", re.A)
+_DUNDER = re.compile(r"__\w++", re.A)
+_TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(", re.A)
 _CASE_RANGE = re.compile(r"\.\.\.(?:[^:;\[\]]++|\[[^:;\[\]]*+\])*+(?=[:\]])")
-_BARE_LABEL = re.compile(r":\s(?=\s*\})")
-_STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?")
-_ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w\s]*+\(")
+_BARE_LABEL = re.compile(r":\s(?=\s*\})", re.A)
+_STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?", re.A)
+_ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w\s]*+\(", re.A)
 _STRINGS = re.compile(rf'(?:\b\w++(?:\({nested(2)}\))?\s*+)*+""(?:\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
-_EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))")
-_BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)")
+_EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))", re.A)
+_BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)", re.A)
 # The last step stays where a name could be taken for a function's, or for a type's in a cast.
 _JOINED = r"(?=[A-Za-z_]\w*+\s*+(?!\(|\)\s*+[-+*&(]))"
 _ARROW = re.compile(rf"->(?<=\w->){_JOINED}", re.A)
 _DOT = re.compile(rf"\.(?<=[A-Za-z_]\.){_JOINED}", re.A)
-_OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)")
-_LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})")
-_INITIALISER = re.compile(rf"=\s*+({braced(8)})")
-_JUMP = re.compile(r"\b(?:return|goto|break|continue)\b")
-_CALLED = re.compile(r"(\w++)\s*+\(")
+_OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)", re.A)
+_LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})", re.A)
+_INITIALISER = re.compile(rf"=\s*+({braced(8)})", re.A)
+_JUMP = re.compile(r"\b(?:return|goto|break|continue)\b", re.A)
+_CALLED = re.compile(r"(\w++)\s*+\(", re.A)
 _BRACKET = re.compile(r"[(){}]")
 _MOST_REPAIRS = 12
 

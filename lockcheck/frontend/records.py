@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from lockcheck.frontend.declarations import Declared, read_declaration
 
 _STRUCTURE = re.compile(r"[{};]")
-_INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z")
-_GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,")
+_INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z", re.A)
+_GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,", re.A)
 _LOCK_TYPE = re.compile(r"lock|mutex|mtx|sem")
 _DEEPEST = 20
 

@@ -24,9 +24,9 @@ from lockcheck.frontend.records import CALLABLE, ENUM, Member, Record, read_reco
 from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.primitives.schema import Knowledge
 
-_CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(")
-_JUMP = re.compile(r"\b(?:return|goto)\b")
-_LOOP_JUMP = re.compile(r"\b(?:break|continue)\b")
+_CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
+_JUMP = re.compile(r"\b(?:return|goto)\b", re.A)
+_LOOP_JUMP = re.compile(r"\b(?:break|continue)\b", re.A)
 _NOT_CALLS = frozenset(
     [
         "if",

@@ -23,9 +23,9 @@ EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
 _ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
-_PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?")
+_PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
-_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
+_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)", re.A)
 
 
 class Cleanup(NamedTuple):

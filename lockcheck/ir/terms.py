@@ -90,7 +90,8 @@ def binary(op: str, left: Term, right: Term) -> Term:
         if op in ("==", "&", "|") and (right[0] != CONST or left[1] is not None):
             left, right = right, left
     elif op == "==" and right[0] != CONST:
-        if left == right and not mentions(left, ANY):
+        # Memory may have changed between two reads.
+        if left == right and not any(part[0] == LOAD or part == ANY for part in parts(left)):
             return ONE
         if repr(left) > repr(right):
             left, right = right, left

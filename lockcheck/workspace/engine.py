@@ -117,6 +117,8 @@ def _link(workshop: Workshop, selection: Selection) -> Linked:
     workshop.rest()
     workshop.progress("linking", 0, 1)
     program = Program(symbols, Blame(symbols, blame))
+    # The cycle through the workshop leaves millions of objects to the collector, which the command never runs.
+    workshop.keepsake = (program, rounds)
     return Linked(program, workshop, selection, rounds, Placer(workshop.sources), questions, looked_up)
 
 

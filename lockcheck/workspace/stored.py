@@ -6,6 +6,7 @@ import pickle
 import sys
 from collections.abc import Iterable
 from hashlib import sha1
+from importlib.util import find_spec
 from typing import Any
 
 import lockcheck
@@ -42,6 +43,16 @@ def key(*parts: bytes | str) -> bytes:
 def room_files(*rooms: str) -> list[str]:
     folders = [os.path.join(os.path.dirname(lockcheck.__file__), room) for room in rooms]
     return sorted(os.path.join(folder, name) for folder in folders for name in os.listdir(folder) if name[-3:] == ".py")
+
+
+def parser_digest() -> bytes:
+    """Of the compiled parts of tree-sitter and its grammar, which is quicker than asking for their versions."""
+    binaries = []
+    for package in ("tree_sitter", "tree_sitter_c"):
+        spec = find_spec(package)
+        for folder in (spec and spec.submodule_search_locations) or ():
+            binaries += [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith((".so", ".pyd"))]
+    return code_digest(sorted(binaries))
 
 
 def code_digest(files: Iterable[str]) -> bytes:

@@ -44,6 +44,7 @@ class Workshop:
         self._sender, self._receiver = Sender(), Receiver(self.cache)
         self._interner: Interner | None = None
         self.lost_a_worker = False
+        self.keepsake: object = None
 
     @cached_property
     def knowledge(self) -> Knowledge:
@@ -65,11 +66,11 @@ class Workshop:
         """Of all that a file's facts depend on, other than the source."""
         settings = repr((self.request.defines, self.request.undefines))
         code = stored.code_digest(stored.room_files("ir", "primitives", "frontend", "flow", "workspace"))
-        return stored.key(code, settings, *(content for _, content in self._packs))
+        return stored.key(code, stored.parser_digest(), settings, *(content for _, content in self._packs))
 
     def digest(self, path: str) -> bytes:
         if path not in self._digests:
-            self._digests[path] = stored.key(self.version, self.includes.digest(path))
+            self._digests[path] = stored.key(self.version, self.includes.tree(path).root, self.includes.digest(path))
         return self._digests[path]
 
     def progress(self, phase: str, done: int, total: int) -> None:

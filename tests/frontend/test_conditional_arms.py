@@ -3,6 +3,7 @@
 import pytest
 
 from lockcheck.frontend.conditionals import Settings, variants
+from lockcheck.frontend.index import index_file
 
 NOTHING_SET = Settings({}, frozenset())
 
@@ -40,3 +41,17 @@ def test_a_dead_arm_hides_the_groups_in_it():
 def test_blocks_on_one_condition_flip_together():
     body = "#ifdef A\na\n#else\nlock\n#endif\n#if !defined(A)\nunlock\n#endif"
     assert words(body) == ["a", "lock unlock"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_read"),
+    [
+        ("#ifndef take\nvoid take(void) {}\n#endif", True),
+        ("#ifndef __GENERATING\nvoid take(void) {}\n#endif", True),
+        ("#define take other\n#ifndef take\nvoid take(void) {}\n#endif", False),
+        ("#ifndef take\nvoid take(void) {}\n#else\nint taken;\n#endif", False),
+        ("#ifndef OPTION\nvoid take(void) {}\n#endif", False),
+    ],
+)
+def test_a_fallback_at_file_scope_is_chosen(text, is_read):
+    assert ("take" in index_file(text, Settings({}, frozenset()), frozenset()).functions) == is_read
