@@ -6,10 +6,10 @@ from lockcheck.flow.matching import find, same_instance
 from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.solver import Solver
 from lockcheck.flow.state import LOCKING, Property, State, branches
-from lockcheck.ir.facts import Fault, Hold, Section
+from lockcheck.ir.facts import Fault, Hold, Section, Undoing
 from lockcheck.ir.graph import Block, Graph, Instruction, Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, PHI, VALUE, Term, mentions, rewrite
+from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, OP, PHI, VALUE, Term, mentions, replace, rewrite
 from lockcheck.primitives.schema import Kind, Knowledge
 
 MASK_KINDS = {"irq": "irq", "irqsave": "irq", "bh": "bh"}
@@ -40,6 +40,17 @@ def _is_repeat(first: Hold, second: Hold) -> bool:
     return mentions(first.lock.address, ANY) and mentions(second.lock.address, ANY)
 
 
+def _find_by_equality(state: State, lock: Lock) -> int:
+    """The hold that is `lock`, given the pointers that this path has found to be equal."""
+    for term, values in state.facts.items():
+        if term[0] == OP and term[1] == "==" and values[0] > 0:
+            for one, other in (term[2:], term[:1:-1]):
+                address = replace(lock.address, {one: other})
+                if address != lock.address and (at := find(state.locks.held, lock._replace(address=address))) >= 0:
+                    return at
+    return -1
+
+
 class LockSolver(Solver):
     def __init__(
         self,
@@ -55,6 +66,7 @@ class LockSolver(Solver):
         self.sections: dict[tuple[Span, Span, str], Section] = {}
         self.operations: dict[tuple[str, bool], Span] = {}
         """For each lock family, the last place that acquires it and the last that releases it."""
+        self.releases: set[tuple[Span, str]] = set()
         self.balanced: set[Span] = set()
         """The operations that met their counterpart on some path."""
         self.retaken: dict[Span, Hold] = {}
@@ -76,8 +88,8 @@ class LockSolver(Solver):
         if not earlier.through and not later.through:
             return state
         evidence = {
-            (hold.through, hold.lock.family, acquires)
-            for hold, acquires in ((earlier, earlier_acquires), (later, not earlier_acquires))
+            Undoing(hold.through, hold.lock.family, acquires, other.through)
+            for hold, other, acquires in ((earlier, later, earlier_acquires), (later, earlier, not earlier_acquires))
             if hold.through
         }
         return State(state.locks, state.facts, state.binds, state.trail, state.undone | evidence)
@@ -123,7 +135,10 @@ class LockSolver(Solver):
     def release(self, state: State, hold: Hold, prefer: Span = 0) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, False] = hold.span
+        self.releases.add((hold.span, lock.family))
         at = find(held, lock)
+        if at < 0 and held:
+            at = _find_by_equality(state, lock)
         if at < 0:
             return self._release_unheld(state, hold)
         if prefer:
@@ -165,7 +180,7 @@ class LockSolver(Solver):
             if first.kind != second.kind:
                 self.fault("kind", taken, given.span, state, second.kind)
             elif first.shared != second.shared and self._has_modes(first.kind):
-                self.fault("mode", taken, given.span, state)
+                self.fault("mode", taken, given.span, state, given.through)
             elif {first.masks, second.masks} == {"irq", "irqsave"} and first.cls != first.kind:
                 self.fault("masks", taken, given.span, state, second.masks)
             elif (

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 from typing import NamedTuple
 
+from lockcheck.flow.hedging import is_hedged
 from lockcheck.flow.solver import Ending
 from lockcheck.flow.state import branches
 from lockcheck.flow.walk import WRITTEN, Walk, state_name
-from lockcheck.ir.facts import GatedWrite, Hold, Imbalance
+from lockcheck.ir.facts import GatedWrite, Hold, Imbalance, Undoing
 from lockcheck.ir.graph import Call, Write
 from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONZERO, POSITIVE, Range, hull, meet
 from lockcheck.ir.summary import Exchange, Lock, Outcome
@@ -229,7 +230,8 @@ class Ends:
             for hold in end.held + end.owed:
                 acquired, family = hold in end.held, hold.lock.family
                 key = (family, acquired, hold.span, block.span if acquired else 0)
-                if key in found and (hold.lock.loose or not found[key].hold.lock.loose):
+                hedged = is_hedged(walk, state, hold, acquired)
+                if key in found and (hold.lock.loose, hedged) >= (found[key].hold.lock.loose, found[key].hedged):
                     continue
                 trail = branches(state.trail, since=hold.span) if acquired else branches(state.trail, until=hold.span)
                 rivals = [e for pair in self.contradicted[family] if any(e[1:] == end[1:] for e in pair) for e in pair]
@@ -244,6 +246,7 @@ class Ends:
                     failing and acquired and any(e.result[1] < 0 and e.net(family) == 0 for e in rivals),
                     hold.lock.cls != hold.lock.kind
                     or not any(h.span == hold.span and h.lock.cls != h.lock.kind for h in end.held + end.owed),
+                    hedged,
                 )
         return tuple(found.values())
 
@@ -273,14 +276,14 @@ class Ends:
         return tuple(found.values())
 
 
-def undone(walk: Walk) -> tuple[tuple[str, str, bool], ...]:
+def undone(walk: Walk) -> tuple[Undoing, ...]:
     """The callees' effects that were evened out on a path which ends in balance."""
     found = set()
     for state, _, _ in walk.endings:
         if state.undone:
             holds = (*state.locks.held, *state.locks.owed)
             uneven = {hold.lock.family for hold in holds if not hold.borrowed and not hold.lock.loose}
-            found |= {evidence for evidence in state.undone if evidence[1] not in uneven}
+            found |= {evidence for evidence in state.undone if evidence.family not in uneven}
     return tuple(sorted(found))
 
 

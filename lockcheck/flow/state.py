@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lockcheck.ir import ranges
-from lockcheck.ir.facts import Hold, Trail
+from lockcheck.ir.facts import Hold, Trail, Undoing
 from lockcheck.ir.graph import Span
 from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
 from lockcheck.ir.summary import Exchange
@@ -60,7 +60,7 @@ class State:
         facts: dict[Term, Range],
         binds: dict[Term, Term],
         trail: Crumb | None,
-        undone: frozenset[tuple[str, str, bool]],
+        undone: frozenset[Undoing],
     ) -> None:
         self.locks = locks
         self.facts = facts

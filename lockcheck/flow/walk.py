@@ -52,6 +52,7 @@ class Walk(LockSolver):
         self.demanded: dict[Call, Hold] = {}
         self.exchanged: dict[Instruction, dict[Exchange, None]] = {}
         self.successions: dict[tuple[Span, Span, tuple[str, ...]], Succession] = {}
+        self.hedges: dict[str, dict[Span, set[Span]]] = {}
         self.blurred = False
         """There were too many paths to keep apart all that differ."""
         self.chose_a_lock = False

@@ -71,6 +71,9 @@ class StatementMacros(Statements):
             if collection is not None:
                 self.block.code.append(Read(collection, span, iterator.lockless, True, True))
             true, false = self.fork(self.unknown(), span)
+            if element is not None and iterator.ends_null and false:
+                self.join(false)
+                false, _ = self.fork(binary("==", element, ZERO), 0)
             if element is None or collection is None or not true:
                 return true, false
             # The body sees an element; after the loop the cursor may be NULL, or no element at all.

@@ -120,6 +120,18 @@ class Imbalance(NamedTuple):
     """Another failing path differs, and a caller could not tell the two apart."""
     alone: bool
     """False for disabled interrupts that only follow an unbalanced lock."""
+    hedged: bool = False
+    """On the way, a test of memory decides about the unlock. It may well tell whether the lock is held."""
+
+
+class Undoing(NamedTuple):
+    """A callee's effect on a lock is evened out."""
+
+    callee: str
+    family: str
+    acquires: bool
+    by: str
+    """The other callee that does it; empty for a primitive."""
 
 
 class Fault(NamedTuple):
@@ -223,8 +235,7 @@ class Function:
     """The fields in which it stores a constant, if it locks."""
     unsettled: frozenset[str] = frozenset()
     """The lock families that it may leave changed, whether or not its summary says so."""
-    undoes: tuple[tuple[str, str, bool], ...] = ()
-    """The callees whose effect it evens out: symbol, lock family, and whether the callee acquires."""
+    undoes: tuple[Undoing, ...] = ()
     faults: tuple[Fault, ...] = ()
     sections: tuple[Section, ...] = ()
     transitions: tuple[Transition, ...] = ()

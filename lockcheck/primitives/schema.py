@@ -142,6 +142,8 @@ class Iterator(NamedTuple):
     """The argument that holds the next element, in a walk that is safe against removal."""
     lockless: bool = False
     """It is made for RCU readers."""
+    ends_null: bool = False
+    """The cursor is NULL once the walk has run out."""
     by_index: bool = False
     """Each turn looks its element up afresh, so the last one may be gone by then."""
 

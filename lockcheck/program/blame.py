@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Imbalance, Site
@@ -47,22 +47,49 @@ class Blame:
         self.contracts: set[Effect] = set(earlier.contracts) if earlier else set()
         self._undone: dict[tuple[str, bool], set[str]] = {}
         for function in symbols.functions:
-            for name, family, acquires in function.undoes:
+            for name, family, acquires, by in function.undoes:
                 callee = symbols.resolve(name, function)
-                self._undone.setdefault((callee.symbol if callee else name, acquires), set()).add(family)
+                if not by or callee is None or self._go_together(callee, symbols.resolve(by, function), acquires):
+                    self._undone.setdefault((callee.symbol if callee else name, acquires), set()).add(family)
         self._by_effect: dict[tuple[str, bool], list[Function]] = {}
         for function in self.uneven:
             for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
                 self._by_effect.setdefault(effect, []).append(function)
-        self._keepers = Counter(
-            family for f in self.uneven for family in {i.hold.lock.family for i in f.imbalances if _keeps_a_callees(i)}
-        )
         self._licensed = _licensed(symbols)
-        for is_contract in (self._is_declared, self._has_partner, self._is_the_custom):
-            for function in self.uneven:
-                for imbalance in function.imbalances:
-                    if _effect(function, imbalance) not in self.contracts and is_contract(function, imbalance):
-                        self._accept(function, imbalance)
+        self._accept_all(self._is_declared)
+        self._accept_all(self._has_partner)
+        self._keepers = Counter(
+            family
+            for function in self.uneven
+            for family in {i.hold.lock.family for i in function.imbalances if self._keeps_a_callees(function, i)}
+        )
+        self._accept_all(self._is_the_custom)
+
+    def _accept_all(self, is_contract: Callable[[Function, Imbalance], bool]) -> None:
+        for function in self.uneven:
+            for imbalance in function.imbalances:
+                if _effect(function, imbalance) not in self.contracts and is_contract(function, imbalance):
+                    self._accept(function, imbalance)
+
+    def _go_together(self, function: Function, other: Function | None, acquires: bool) -> bool:
+        """Two faults can cancel out by chance, so a pair of callees must look like one, or mostly be called as one."""
+        if other is None or _differ_by_a_word(function.name, other.name):
+            return True
+        if _SAYS[acquires].search(function.name) and _SAYS[not acquires].search(other.name):
+            return True
+        if _LOCKS[acquires].search(function.name) or _LOCKS[not acquires].search(other.name):
+            return True
+        callers = self.symbols.direct_callers(function.symbol)
+        return 2 * sum(bool(caller.imbalances) for caller in callers) <= len(callers)
+
+    def _is_own(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether it is more than the echo of a callee's fault."""
+        return not any(self._is_unexplained(*origin) for origin in self._origins(function, imbalance))
+
+    def _keeps_a_callees(self, function: Function, imbalance: Imbalance) -> bool:
+        hold = imbalance.hold
+        keeps = imbalance.acquired and not imbalance.on_error and bool(hold.through) and not hold.lock.loose
+        return keeps and self._is_own(function, imbalance)
 
     def _is_declared(self, function: Function, imbalance: Imbalance) -> bool:
         """A caller undoes it, or an annotation or a pack announces it."""
@@ -82,6 +109,8 @@ class Blame:
         if imbalance.on_error and acquired and imbalance.counterpart:
             return False
         for other in self._by_effect.get((family, not acquired), ()):
+            if not self._could_pair(function, imbalance, other):
+                continue
             nearby = other.path == function.path or (not is_mask and not other.static and not function.static)
             if other.symbol != function.symbol and (
                 nearby or os.path.dirname(other.path) == os.path.dirname(function.path)
@@ -94,6 +123,14 @@ class Blame:
                     return True
         return False
 
+    def _could_pair(self, function: Function, imbalance: Imbalance, other: Function) -> bool:
+        """Without names that say so, an effect that a callee's fault may have caused pairs with nothing."""
+        acquired, family = imbalance.acquired, imbalance.hold.lock.family
+        if _SAYS[acquired].search(function.name) and _SAYS[not acquired].search(other.name):
+            return True
+        opposite = (i for i in other.imbalances if i.acquired != acquired and i.hold.lock.family == family)
+        return self._is_own(function, imbalance) and any(self._is_own(other, i) for i in opposite)
+
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
         return not self._undone.get((function.symbol, acquired)) and any(
@@ -103,7 +140,7 @@ class Blame:
 
     def _is_the_custom(self, function: Function, imbalance: Imbalance) -> bool:
         """Many functions release it on failure and keep it on success, so something unseen takes it over."""
-        return _keeps_a_callees(imbalance) and self._keepers[imbalance.hold.lock.family] >= _CUSTOM
+        return self._keeps_a_callees(function, imbalance) and self._keepers[imbalance.hold.lock.family] >= _CUSTOM
 
     def _accept(self, function: Function, imbalance: Imbalance) -> None:
         """What a contract passes on from its callees is a contract there too."""
@@ -148,9 +185,8 @@ class Blame:
         for imbalance in function.imbalances:
             if imbalance.alone and not imbalance.hold.lock.loose:
                 if self._is_unexplained(function, imbalance):
-                    if not any(self._is_unexplained(*origin) for origin in self._origins(function, imbalance)):
-                        if not self._may_be_evened_below(function, imbalance):
-                            yield imbalance
+                    if self._is_own(function, imbalance) and not self._may_be_evened_below(function, imbalance):
+                        yield imbalance
                 elif imbalance.contradicts and self._keeps_it_on_success(function, imbalance):
                     yield imbalance
 
@@ -189,6 +225,11 @@ class Blame:
             return "this lock is commonly handed over in a way that was not followed"
         if function.blurred and not imbalance.everywhere:
             return "it has too many paths to be sure that this one is possible"
+        if imbalance.hedged and not imbalance.everywhere:
+            return "the test before the unlock may tell whether it is held"
+        if imbalance.hold.through and not acquired and not imbalance.counterpart:
+            if not self._has_a_known_opposite(imbalance):
+                return "the function that takes it was not followed"
         if imbalance.hold.through and not self._is_plain_wrapper(function, imbalance):
             return f"`{imbalance.hold.through.partition('@')[0]}` does that on some paths only"
         for site in self._unread_sites(function, imbalance):
@@ -200,6 +241,15 @@ class Blame:
                 if not (function.static and self.symbols.direct_callers(function.symbol)):
                     return "no caller that undoes it was read"
         return ""
+
+    def _has_a_known_opposite(self, imbalance: Imbalance) -> bool:
+        """Whether the callee that releases a lock has a namesake that was seen to take it."""
+        name = imbalance.hold.through.partition("@")[0]
+        takers = self._by_effect.get((imbalance.hold.lock.family, True), ())
+        return any(
+            _differ_by_a_word(name, taker.name) and not any(i.hold.lock.loose for i in taker.imbalances)
+            for taker in takers
+        ) and bool(_LOCKS[False].search(name))
 
     def _is_plain_wrapper(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether a callee always has its effect, or else takes a lock just when its result says so."""
@@ -256,12 +306,6 @@ def _licensed(symbols: Symbols) -> set[str]:
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:
     return function.symbol, imbalance.hold.lock.family, imbalance.acquired
-
-
-def _keeps_a_callees(imbalance: Imbalance) -> bool:
-    return (
-        imbalance.acquired and bool(imbalance.hold.through) and not imbalance.on_error and not imbalance.hold.lock.loose
-    )
 
 
 def _differ_by_a_word(first: str, second: str) -> bool:

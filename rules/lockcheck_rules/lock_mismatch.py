@@ -14,7 +14,7 @@ nested `irqsave` a flags word of its own, and test the result of every lock that
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Place, Program, Severity, Step, rule
+from lockcheck.api import Finding, Function, Place, Program, Severity, Step, rule
 from lockcheck.api.provisional import Fault
 from lockcheck_rules._shared import best, branch_steps, faults, held, imbalance_severity, is_section, lock_name, taken
 
@@ -25,11 +25,25 @@ _KINDS = ("kind", "mode", "masks", "flags-differ", "flags-overwritten", "uncheck
 def check(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, *_KINDS):
         severity, message, advice = _wording(fault)
+        if fault.kind == "mode" and not _has_a_plain_mode(program, function, fault):
+            severity = Severity.NOTE
         at = Place(function, fault.span)
         earlier = [taken(function, fault.hold), *branch_steps(function, fault.trail)] * (fault.kind != "unchecked")
         name = lock_name(fault.hold)
         yield Finding(severity, at, message, (name, fault.kind), (*earlier, Step(at, "here")), advice, (name,))
     yield from _masks_left_over(program)
+
+
+def _has_a_plain_mode(program: Program, function: Function, fault: Fault) -> bool:
+    """Code that uses both modes, or leaves the choice to a callee with branches, keeps track of it in its own way."""
+    cls = fault.hold.lock.cls
+    callees = [program.symbols.resolve(name, function) for name in (fault.hold.through, fault.detail) if name]
+    if any(callee and (len(callee.summary.outcomes) > 1 or callee.summary.reach > 1) for callee in callees):
+        return False
+    takers = (program.symbols.resolve(site.callee, function) for site in function.sites)
+    locks = [lock for taker in takers if taker for outcome in taker.summary.outcomes for lock in outcome.acquired]
+    locks += [acquisition.hold.lock for acquisition in function.acquisitions]
+    return not function.blurred and len({lock.shared for lock in locks if lock.cls == cls}) < 2
 
 
 def _wording(fault: Fault) -> tuple[Severity, str, str]:

@@ -1,0 +1,43 @@
+"""Recognises code that asks memory whether it holds a lock before it unlocks."""
+
+from lockcheck.flow.state import FALSE, TRUE, State
+from lockcheck.flow.walk import Walk
+from lockcheck.ir.facts import Hold
+from lockcheck.ir.graph import Block, Call, Span
+from lockcheck.ir.terms import APPLY, LOAD, parts
+
+_LONGEST_CONDITION = 3
+
+
+def is_hedged(walk: Walk, state: State, hold: Hold, acquired: bool) -> bool:
+    """Whether an unbalanced path passes a test of memory that guards an unlock, and is reached locked and unlocked."""
+    family = hold.lock.family
+    if family not in walk.hedges:
+        walk.hedges[family] = _hedges(walk, family)
+    hedges, crumb = walk.hedges[family], state.trail
+    while hedges and crumb is not None:
+        crumb, span, what, _ = crumb
+        if what in (TRUE, FALSE) and span in hedges and (acquired or hold.span in hedges[span]):
+            return True
+    return False
+
+
+def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
+    """Each such test, with the unlocks that it guards."""
+    found: dict[Span, set[Span]] = {}
+    for block in walk.graph.blocks:
+        if block.test is not None and any(part[0] in (LOAD, APPLY) for part in parts(block.test)):
+            held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
+            if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
+                found.setdefault(block.span, set()).update(unlocks)
+    return found
+
+
+def _unlocks_behind(walk: Walk, block: Block, family: str, tests: int) -> set[Span]:
+    found: set[Span] = set()
+    for arm in block.successors:
+        calls = [call for call in arm.code if type(call) is Call]
+        found |= {call.span for call in calls if (call.span, family) in walk.releases}
+        if arm.test is not None and tests > 1 and all(call.used for call in calls):
+            found |= _unlocks_behind(walk, arm, family, tests - 1)
+    return found
