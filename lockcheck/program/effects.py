@@ -219,14 +219,16 @@ class Effects:
             label = plain(effect.lock.cls) if effect.what == ACQUIRE else f"`{site.callee}`"
             yield effect, Chain(site.doubt, site.doubt, function, site.span, label)
 
-    def at(self, function: Function, site: Site) -> Iterator[tuple[Effect, Chain]]:
-        """The effects of one call, in the caller's terms."""
+    def at(self, function: Function, site: Site, sleeps: bool = True) -> Iterator[tuple[Effect, Chain]]:
+        """The effects of one call, in the caller's terms. Without `sleeps`, those of callees are left out."""
         if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
             yield from self._direct(function, site, primitive)
         for edge in self.graph.edges(function, site):
+            dearest = DEAREST - 1 - _doubt(edge)
             for effect, rest in self.of.get(edge.callee, {}).items():
-                if (lifted := self.lift(edge, effect, rest)) and lifted[1].cost <= DEAREST:
-                    yield lifted
+                if rest.cost <= dearest and (sleeps or effect.what != SLEEP):
+                    if (lifted := self.lift(edge, effect, rest)) and lifted[1].cost <= DEAREST:
+                        yield lifted
 
     def _of_primitive(self, primitive: Primitive, site: Site) -> Iterator[Effect]:
         def argument(index: int | None) -> Term:

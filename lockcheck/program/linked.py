@@ -142,7 +142,10 @@ class Program:
             events = (
                 [event for event in effects.acquisitions(function) if event[0].may] if function.acquisitions else []
             )
-            events += [(s.holding, *e) for s in function.sites if s.holding.may for e in effects.at(function, s)]
+            for site in function.sites:
+                if site.holding.may:
+                    is_atomic = any(self.kind(hold.lock).atomic for hold in site.holding.may)
+                    events += [(site.holding, *event) for event in effects.at(function, site, sleeps=is_atomic)]
             leaked = leaks.get(function)
             for holding, effect, chain in events:
                 for holds, weighed in self._still_held(holding, effect, chain):

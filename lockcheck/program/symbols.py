@@ -14,6 +14,14 @@ def _order(function: Function) -> tuple[str, int, int]:
     return function.path, function.span, function.variant
 
 
+def _nearest(candidates: list[Function], path: str) -> Function | None:
+    def rank(f: Function) -> tuple[int, bool, bool]:
+        return -len(os.path.commonpath((f.path, path))), "/arch/" in f.path and "/x86/" not in f.path, "nommu" in f.path
+
+    ranks = list(map(rank, candidates))
+    return candidates[ranks.index(best)] if ranks and ranks.count(best := min(ranks)) == 1 else None
+
+
 class Symbols:
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
@@ -24,8 +32,10 @@ class Symbols:
         self._others: dict[str, list[Function]] = {}
         self._public: dict[str, list[Function]] = {}
         self._callers: dict[str, list[Function]] = {}
+        self._nearest: dict[tuple[str, str, str | None], Function | None] = {}
 
     def add(self, units: Iterable[Unit]) -> None:
+        self._nearest.clear()
         new: list[Function] = []
         inlines: dict[str, Function] = {}
         for unit in units:
@@ -77,20 +87,11 @@ class Symbols:
             return self.by_symbol.get(name)
         if len(candidates) == 1 and realm in (None, candidates[0].realm):
             return candidates[0]
-        ranked = sorted(
-            (
-                -len(os.path.commonpath((f.path, path))),
-                "/arch/" in f.path and "/x86/" not in f.path,
-                "nommu" in f.path,
-                f.path,
-                at,
-            )
-            for at, f in enumerate(candidates)
-            if realm in (None, f.realm)
-        )
-        if not ranked or (len(ranked) > 1 and ranked[0][:3] == ranked[1][:3]):
-            return None
-        return candidates[ranked[0][-1]]
+        # All files of a folder get the same answer, unless the name is their own.
+        key = (name, path if any(f.path == path for f in candidates) else path.rpartition("/")[0] + "/", realm)
+        if key not in self._nearest:
+            self._nearest[key] = _nearest([f for f in candidates if realm in (None, f.realm)], path)
+        return self._nearest[key]
 
     def callers_by_name(self, name: str) -> list[Function]:
         return self._callers.get(name, [])
