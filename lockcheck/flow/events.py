@@ -1,5 +1,6 @@
 """Lists what a function does, each event with the locks that are held at it."""
 
+import re
 from collections.abc import Collection
 
 from lockcheck.flow.plan import Plan, compared_with
@@ -27,6 +28,8 @@ from lockcheck.ir.terms import (
     APPLY,
     CONST,
     FIELD,
+    GLOBAL,
+    INDEX,
     LOAD,
     LOCAL,
     OP,
@@ -45,6 +48,7 @@ from lockcheck.primitives.schema import Primitive
 _MOST_GUARDS = 4
 _MOST_WRITES = 4
 _MOST_TESTS = 6
+_ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe")
 
 
 def matters_to_callers(primitive: Primitive) -> bool:
@@ -56,6 +60,7 @@ def matters_to_callers(primitive: Primitive) -> bool:
         or primitive.takes_own
         or primitive.calls is not None
         or primitive.registers
+        or primitive.queues is not None
         or primitive.waits_for
         or primitive.unlinks is not None
         or primitive.frees is not None
@@ -63,12 +68,21 @@ def matters_to_callers(primitive: Primitive) -> bool:
     )
 
 
+def _empties_a_slot(write: Write) -> bool:
+    return write.address[0] == INDEX and write.address[1][0] == GLOBAL and write.value[:2] == (CONST, 0)
+
+
 def _compares_sizes(condition: Condition) -> bool:
     """Bounds and counts seldom say in which context the code runs."""
     test = condition.test
     while test[0] == OP and test[1] == "==" and test[2][0] == OP:
         test = test[2]
-    return test[0] == OP and test[1] == "<"
+    return test[:2] == (OP, "<")
+
+
+def _asks_about_sleeping(condition: Condition) -> bool:
+    tested = _tested_field(constraint(condition.test, True)[0])
+    return tested is not None and _ABOUT_SLEEPING.search(tested[0].rpartition(".")[2]) is not None
 
 
 def _tested_field(atom: Term) -> tuple[str, Term | None] | None:
@@ -179,7 +193,7 @@ class Events:
             if APPLY in tags:
                 doubt += max(self._doubt(part, condition) for part in parts(condition.test))
             elif LOAD in tags:
-                doubt += not _compares_sizes(condition)
+                doubt += ASKS_CONTEXT if _asks_about_sleeping(condition) else not _compares_sizes(condition)
             elif PHI in tags:
                 doubt += _is_a_raised_flag(condition)
             elif PARAM in tags and tags <= {PARAM, CONST, OP} and len(guards) < _MOST_GUARDS:
@@ -189,7 +203,8 @@ class Events:
 
     def _tests(self, innermost: Condition | None) -> Tests:
         if innermost not in self._tested:
-            found, condition = [], innermost
+            found: list[tuple[str, Term, bool]] = []
+            condition = innermost
             while condition is not None and len(found) < _MOST_TESTS:
                 atom, values = constraint(condition.test, condition.truth)
                 if tested := _tested_field(atom):
@@ -204,16 +219,19 @@ class Events:
         primitive = self.plan.knowledge.calls.get(part[1])
         if primitive and primitive.last_put:
             return LAST_PUT if constraint(condition.test, condition.truth)[1] == NONZERO else 0
-        return ASKS_CONTEXT if part[1] in self.plan.knowledge.names.context_tests else 1
+        asks = part[1] in self.plan.knowledge.names.context_tests or _ABOUT_SLEEPING.search(part[1])
+        return ASKS_CONTEXT if asks else 1
 
     def _call(self, call: Call, block: Block, holding: Holding) -> None:
         plan, walk = self.plan, self.walk
         if walk:
             if call in walk.taken:
-                waits = plan.knowledge.calls[call.callee].waits
+                taking = plan.knowledge.calls[call.callee]
+                guards, doubt = self.guards(block.condition)
+                doubt += LAST_PUT * taking.last_put
                 for hold in walk.taken[call].values():
                     self.acquisitions.append(
-                        Acquisition(hold, waits, holding, *self.guards(block.condition), self._tests(block.condition))
+                        Acquisition(hold, taking.waits, holding, guards, doubt, self._tests(block.condition))
                     )
             elif demanded := walk.demanded.get(call):
                 self.demands.append(Demand(demanded.lock, demanded.name, *self.guards(block.condition), call.span))
@@ -236,7 +254,7 @@ class Events:
         self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh, tests))
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
-        if (write.guardable and not write.unordered) or write.retargets or keep_all:
+        if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
             self._access(write, holding)
         address, value = write.address, write.value
         if value[0] == CONST and address[0] == FIELD:
@@ -258,7 +276,7 @@ class Events:
         if isinstance(access, Read):
             self.accesses[key] = Access(field, address, False, holding, access.span, private, walks=access.walks)
             return
-        clears = access.retargets and access.value[0] == CONST
+        clears = (access.retargets and access.value[0] == CONST) or _empties_a_slot(access)
         retargets = access.retargets and not clears
         replaces = retargets and not private and self._is_read_before(access)
         whole = access.value == ANY

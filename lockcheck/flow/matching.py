@@ -27,7 +27,7 @@ def find(holds: tuple[Hold, ...], lock: Lock) -> int:
             rank = 1
         else:
             continue
-        if rank > best_rank or (rank == best_rank and rank > 5):
+        if rank > best_rank or (rank == best_rank and rank in (1, 6, 7)):
             best, best_rank = index, rank
     return best
 

@@ -1,7 +1,7 @@
 """Lowers calls: to primitives, functions, macros and function pointers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from tree_sitter import Node
@@ -175,7 +175,7 @@ class Calls(Expressions):
 
     def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
         kept, used = node.id == self.kept, node.id != self.discarded
-        values = []
+        values: list[Term] = []
         for argument in arguments.named_children:
             term = self.value(argument)
             if self.type is CALLABLE:
@@ -318,7 +318,7 @@ class Calls(Expressions):
         span = self.span(node)
         self.type = None
         self._touch(primitive, values, span)
-        if primitive.last_put and primitive.calls is None:
+        if primitive.last_put and primitive.calls is None and not primitive.acquire:
             return (APPLY, name, self.unknown())
         if primitive.returns == "pure":
             return self.bounded((APPLY, name, *values))
@@ -358,7 +358,7 @@ class Calls(Expressions):
         return element
 
 
-def _reloaded(code: list[object], address: Term) -> tuple[str, ...]:
+def _reloaded(code: Sequence[object], address: Term) -> tuple[str, ...]:
     loaded = {part[1] for part in parts(address) if part[0] == LOAD}
     return tuple(i.address[2] for i in code if isinstance(i, Read) and i.address in loaded and i.address[0] == FIELD)
 

@@ -15,8 +15,8 @@ def lock_class(address: Term, containers: Container[str]) -> str:
         if (struct in containers or (struct == "?" and address[1][0] in (GLOBAL, FIELD))) and address[1][0] != APPLY:
             if owner := lock_class(address[1], containers):
                 return f"{owner}.{plain(field)}"
-        return "" if struct == "?" else address[2]  # type: ignore[no-any-return]
+        return "" if struct == "?" else address[2]
     if tag == APPLY:
         name, mark, file = address[1].partition("@")
         return f"{name}(){mark}{file}"
-    return address[1] if tag == GLOBAL else ""  # type: ignore[no-any-return]
+    return address[1] if tag == GLOBAL else ""

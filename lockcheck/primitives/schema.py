@@ -100,6 +100,8 @@ class Primitive(NamedTuple):
     hands_over: bool = False
     """With `calls`: that function gets a lock, and is to release it."""
     registers: tuple[Handler, ...] = ()
+    queues: int | None = None
+    """The argument that holds the work item which it puts on the queue in argument 0."""
     waits_for: Channel | None = None
     """It waits until that family's code has finished."""
     object: int | None = None
@@ -186,6 +188,8 @@ class Names(NamedTuple):
     """Structs whose lock belongs to whatever embeds them, as an xarray's does."""
     many_classes: tuple[str, ...] = ()
     """Lock classes that lockdep splits at run time, so that an order among them proves little."""
+    softirq_queues: tuple[str, ...] = ()
+    """Work queues whose items run in a soft interrupt."""
     recursive: tuple[str, ...] = ()
     """Constants that make a mutex recursive, when they are passed to a call with `initialises`."""
     context_tests: tuple[str, ...] = ()

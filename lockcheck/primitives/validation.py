@@ -16,7 +16,6 @@ _ONE_OF_IS_NEEDED = {
     "when": ("acquire",),
     "must_check": ("when",),
     "passes": ("calls",),
-    
     "object": ("waits_for",),
 }
 

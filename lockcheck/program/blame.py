@@ -3,34 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import FUNCTION, LOAD, PARAM, root_of
+from lockcheck.ir.facts import Function, Imbalance
+from lockcheck.ir.graph import Span
+from lockcheck.ir.terms import FUNCTION, LOAD
+from lockcheck.program.doubts import doubt_about, unread_sites
+from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
 Effect = tuple[str, str, bool]
 """A function's symbol, a lock family, and whether the function acquires it."""
 
-_TAKING = (
-    "lock|acquire|begin|start|enter|grab|claim|down|pause|freeze|disable|prepare|pre|get|hold|take|open|first|save"
-)
-_GIVING = (
-    "unlock|release|end|stop|exit|ungrab|unclaim|up|resume|unfreeze|thaw|enable|finish|post|put|drop|leave|done|restore"
-)
-_SAYS = {
-    True: re.compile(rf"(?:^|_)(?:{_TAKING}|\w*(?<!un)(?<![bc])lock|locks)(?:_|\d|$)", re.I),
-    False: re.compile(rf"(?:^|_)(?:{_GIVING}|\w*unlock|unlocks)(?:_|\d|$)", re.I),
-}
-_LOCKS = {
-    True: re.compile(r"(?<!un)(?<![bc])lock(?!ed)|acquire|_begin", re.I),
-    False: re.compile(r"unlock(?!ed)|_end$", re.I),
-}
-_FEW_CALLS = 3
 _CUSTOM = 4
+_MASKS = {"irq", "bh", "preempt"}
 
 
 class Culprit(NamedTuple):
@@ -47,7 +35,10 @@ class Blame:
         self.contracts: set[Effect] = set(earlier.contracts) if earlier else set()
         self._undone: dict[tuple[str, bool], set[str]] = {}
         for function in symbols.functions:
+            uneven = {i.hold.lock.family for i in function.imbalances if not i.hold.lock.loose}
             for name, family, acquires, by in function.undoes:
+                if by and family in uneven:
+                    continue
                 callee = symbols.resolve(name, function)
                 if not by or callee is None or self._go_together(callee, symbols.resolve(by, function), acquires):
                     self._undone.setdefault((callee.symbol if callee else name, acquires), set()).add(family)
@@ -73,11 +64,11 @@ class Blame:
 
     def _go_together(self, function: Function, other: Function | None, acquires: bool) -> bool:
         """Two faults can cancel out by chance, so a pair of callees must look like one, or mostly be called as one."""
-        if other is None or _differ_by_a_word(function.name, other.name):
+        if other is None or differ_by_a_word(function.name, other.name):
             return True
-        if _SAYS[acquires].search(function.name) and _SAYS[not acquires].search(other.name):
+        if SAYS[acquires].search(function.name) and SAYS[not acquires].search(other.name):
             return True
-        if _LOCKS[acquires].search(function.name) or _LOCKS[not acquires].search(other.name):
+        if LOCKS[acquires].search(function.name) or LOCKS[not acquires].search(other.name):
             return True
         callers = self.symbols.direct_callers(function.symbol)
         return 2 * sum(bool(caller.imbalances) for caller in callers) <= len(callers)
@@ -97,7 +88,7 @@ class Blame:
         if function.symbol in self._licensed or function.name in self.symbols.knowledge.calls:
             return True
         families = self._undone.get((function.symbol, imbalance.acquired), ())
-        if lock.family in families or (families and not self._has_fixed_class(imbalance)):
+        if lock.family in families or (set(families) - _MASKS and not self._has_fixed_class(imbalance)):
             return True
         verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
         return any(said == verb and (opposite, cls) not in function.annotated for said, cls in function.annotated)
@@ -115,8 +106,8 @@ class Blame:
             if other.symbol != function.symbol and (
                 nearby or os.path.dirname(other.path) == os.path.dirname(function.path)
             ):
-                named = _SAYS[acquired].search(function.name) and _SAYS[not acquired].search(other.name)
-                if _differ_by_a_word(function.name, other.name) and (named or not imbalance.counterpart):
+                named = SAYS[acquired].search(function.name) and SAYS[not acquired].search(other.name)
+                if differ_by_a_word(function.name, other.name) and (named or not imbalance.counterpart):
                     if named or not self._undone.get((other.symbol, not acquired)):
                         return True
                 if other.path == function.path and not is_mask and self._is_wanted(other, family, not acquired):
@@ -126,7 +117,7 @@ class Blame:
     def _could_pair(self, function: Function, imbalance: Imbalance, other: Function) -> bool:
         """Without names that say so, an effect that a callee's fault may have caused pairs with nothing."""
         acquired, family = imbalance.acquired, imbalance.hold.lock.family
-        if _SAYS[acquired].search(function.name) and _SAYS[not acquired].search(other.name):
+        if SAYS[acquired].search(function.name) and SAYS[not acquired].search(other.name):
             return True
         opposite = (i for i in other.imbalances if i.acquired != acquired and i.hold.lock.family == family)
         return self._is_own(function, imbalance) and any(self._is_own(other, i) for i in opposite)
@@ -207,67 +198,30 @@ class Blame:
         return any(i.acquired and not i.on_error and i.hold.lock.family == family for i in function.imbalances)
 
     def culprits(self) -> Iterator[Culprit]:
+        kinds = self.symbols.knowledge.kinds
         for function in self.uneven:
             for imbalance in self._starts_here(function):
-                if self.symbols.knowledge.kinds.get(imbalance.hold.lock.kind, None) is None or self._is_owned(
-                    imbalance
-                ):
-                    yield Culprit(function, imbalance, self._doubt(function, imbalance))
+                hold = imbalance.hold
+                if hold.lock.kind in kinds and not kinds[hold.lock.kind].owned:
+                    # Only an error path that differs from the rest is even suspect.
+                    if imbalance.acquired and imbalance.on_error and not imbalance.everywhere:
+                        yield Culprit(function, imbalance, "a semaphore may be handed over freely")
+                elif hold.through and self._keepers[hold.lock.family] >= _CUSTOM:
+                    yield Culprit(
+                        function, imbalance, "this lock is commonly handed over in a way that was not followed"
+                    )
+                else:
+                    takers = self._by_effect.get((hold.lock.family, True), [])
+                    yield Culprit(function, imbalance, doubt_about(self.symbols, function, imbalance, takers))
 
-    def _is_owned(self, imbalance: Imbalance) -> bool:
-        """A counting semaphore is handed over freely, so only an error path that differs from the rest is suspect."""
-        owned = self.symbols.knowledge.kinds[imbalance.hold.lock.kind].owned
-        return owned or (imbalance.acquired and imbalance.on_error and not imbalance.everywhere)
-
-    def _doubt(self, function: Function, imbalance: Imbalance) -> str:
-        acquired = imbalance.acquired
-        if imbalance.hold.through and self._keepers[imbalance.hold.lock.family] >= _CUSTOM:
-            return "this lock is commonly handed over in a way that was not followed"
-        if function.blurred and not imbalance.everywhere:
-            return "it has too many paths to be sure that this one is possible"
-        if imbalance.hedged and not imbalance.everywhere:
-            return "the test before the unlock may tell whether it is held"
-        if imbalance.hold.through and not acquired and not imbalance.counterpart:
-            if not self._has_a_known_opposite(imbalance):
-                return "the function that takes it was not followed"
-        if imbalance.hold.through and not self._is_plain_wrapper(function, imbalance):
-            return f"`{imbalance.hold.through.partition('@')[0]}` does that on some paths only"
-        for site in self._unread_sites(function, imbalance):
-            if _LOCKS[not acquired].search(site.callee):
-                return f"`{site.callee.partition('@')[0]}` was not read, and may {'release' if acquired else 'take'} it"
-        if imbalance.everywhere and not imbalance.counterpart:
-            is_small = len(function.sites) <= _FEW_CALLS and not function.accesses
-            if _LOCKS[acquired].search(function.name) or (is_small and _SAYS[acquired].search(function.name)):
-                if not (function.static and self.symbols.direct_callers(function.symbol)):
-                    return "no caller that undoes it was read"
-        return ""
-
-    def _has_a_known_opposite(self, imbalance: Imbalance) -> bool:
-        """Whether the callee that releases a lock has a namesake that was seen to take it."""
-        name = imbalance.hold.through.partition("@")[0]
-        takers = self._by_effect.get((imbalance.hold.lock.family, True), ())
-        return any(
-            _differ_by_a_word(name, taker.name) and not any(i.hold.lock.loose for i in taker.imbalances)
-            for taker in takers
-        ) and bool(_LOCKS[False].search(name))
-
-    def _is_plain_wrapper(self, function: Function, imbalance: Imbalance) -> bool:
-        """Whether a callee always has its effect, or else takes a lock just when its result says so."""
-        callee = self.symbols.resolve(imbalance.hold.through, function)
-        outcomes = callee.summary.outcomes if callee else ()
-        if len({(outcome.acquired, outcome.released) for outcome in outcomes}) < 2:
-            return True
-        return imbalance.acquired and bool(imbalance.counterpart) and not any(o.conditions for o in outcomes)
-
-    def _unread_sites(self, function: Function, imbalance: Imbalance) -> Iterator[Site]:
-        """The calls that were not followed, and were handed the lock's object."""
-        root = root_of(imbalance.hold.lock.address)
-        for site in function.sites:
-            if site.indirect or not (
-                site.callee in self.symbols.knowledge.calls or self.symbols.resolve(site.callee, function)
-            ):
-                if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
-                    yield site
+    def lost_holds(self) -> dict[Function, set[Span]]:
+        """Where locks are taken whose release was not seen. Nothing is sure about how long those are held."""
+        found: dict[Function, set[Span]] = {}
+        for function in self.uneven:
+            for imbalance in function.imbalances:
+                if imbalance.acquired and self._is_unexplained(function, imbalance):
+                    found.setdefault(function, set()).add(imbalance.hold.span)
+        return found
 
     def open_questions(self, named: Container[str]) -> list[tuple[str, str, bool]]:
         """The unread code that could clear a named file: where to start, a name, and whether its body is wanted."""
@@ -276,7 +230,7 @@ class Blame:
             if function.path in named:
                 for imbalance in function.imbalances:
                     if self._is_unexplained(function, imbalance) and not imbalance.hold.lock.loose:
-                        sites = self._unread_sites(function, imbalance)
+                        sites = unread_sites(self.symbols, function, imbalance)
                         questions += [(function.path, s.callee, True) for s in sites if s.callee.isidentifier()]
                         questions += [(function.path, name, False) for name in self._public_names(function)]
         return list(dict.fromkeys(questions))
@@ -306,8 +260,3 @@ def _licensed(symbols: Symbols) -> set[str]:
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:
     return function.symbol, imbalance.hold.lock.family, imbalance.acquired
-
-
-def _differ_by_a_word(first: str, second: str) -> bool:
-    one, other = (set(name.lower().split("_")) - {""} for name in (first, second))
-    return len(one - other) <= 1 and len(other - one) <= 1 and bool(one & other)

@@ -75,8 +75,8 @@ class CallGraph:
                             yield Edge(caller, site, handed, ())
                 return
         if not site.indirect and (primitive := self.symbols.knowledge.calls.get(site.callee)):
-            index = primitive.calls
-            if index is not None and index < len(arguments) and arguments[index][0] == FUNCTION:
-                if handed := resolve(arguments[index][1], caller):
+            called = primitive.calls
+            if called is not None and called < len(arguments) and arguments[called][0] == FUNCTION:
+                if handed := resolve(arguments[called][1], caller):
                     passed = tuple(arguments[at] if 0 <= at < len(arguments) else ANY for at in primitive.passes)
                     yield Edge(caller, site, handed, passed, last_put=primitive.last_put)

@@ -257,9 +257,9 @@ class Effects:
             yield Effect(FREE, Lock(argument(primitive.frees), "", ""), site.guards, _NONE)
         if primitive.waits_for:
             awaited = argument(primitive.object)
-            name = object_name(awaited) if primitive.object is not None and primitive.waits_for != "thread" else None
-            folder = "" if name or awaited[0] == PARAM else "*"
-            yield Effect(WAIT, Lock(awaited, name or folder, primitive.waits_for), site.guards, _NONE)
+            item = object_name(awaited) if primitive.object is not None and primitive.waits_for != "thread" else None
+            folder = "" if item or awaited[0] == PARAM else "*"
+            yield Effect(WAIT, Lock(awaited, item or folder, primitive.waits_for), site.guards, _NONE)
 
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""

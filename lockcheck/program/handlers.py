@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import parameter_slot
-from lockcheck.ir.terms import FIELD, FUNCTION, PARAM, Term, place_name, plain
+from lockcheck.ir.terms import FIELD, FUNCTION, LOAD, PARAM, Term, place_name, plain
 from lockcheck.program.places import Place
 from lockcheck.program.pointers import Pointers
 from lockcheck.program.symbols import Symbols
@@ -55,6 +55,19 @@ def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
                 Handler(f, known.context, known.channel, None, plain(slot), Place(f, f.span), known.holds, known.under)
                 for f in functions
             ]
+    soft = _run_in_softirq(symbols)
+    return [h._replace(context="softirq") if h.channel == "work" and h.object in soft else h for h in found]
+
+
+def _run_in_softirq(symbols: Symbols) -> set[str]:
+    """The work items that are put on a queue without a thread."""
+    knowledge = symbols.knowledge
+    queueing = {name: call.queues for name, call in knowledge.calls.items() if call.queues is not None}
+    found = set()
+    for site in (site for function in symbols.functions for site in function.sites if site.callee in queueing):
+        if len(site.arguments) > queueing[site.callee] and site.arguments[0][0] == LOAD:
+            if place_name(site.arguments[0][1]) in knowledge.names.softirq_queues:
+                found.add(object_name(site.arguments[queueing[site.callee]]) or "")
     return found
 
 

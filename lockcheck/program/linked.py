@@ -134,10 +134,7 @@ class Program:
         found: dict[str, list[Encounter]] = {}
         effects = self.effects
         # What follows from a missing unlock is not reported again.
-        leaks: dict[Function, set[int]] = {}
-        for function, imbalance, doubt in self.culprits():
-            if imbalance.acquired and not doubt:
-                leaks.setdefault(function, set()).add(imbalance.hold.span)
+        leaks = self._blame.lost_holds()
         for function in self.functions:
             events = (
                 [event for event in effects.acquisitions(function) if event[0].may] if function.acquisitions else []

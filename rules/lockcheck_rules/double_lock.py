@@ -18,6 +18,7 @@ from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
 
 _FEW_TARGETS = 3
+_NEAR_PUT = 2
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
 
@@ -52,7 +53,7 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             if puts and _dies_with_the_object(hold, chain):
                 continue
             severity = by_doubt(chain, probable=3 if puts else 2)
-            if any(edge.choices > _FEW_TARGETS for edge in chain.edges()):
+            if any(edge.choices > _FEW_TARGETS for edge in chain.edges()) or _hangs_on_a_far_put(chain):
                 severity = Severity.NOTE
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING
@@ -66,6 +67,11 @@ def _through_calls(program: Program) -> Iterator[Finding]:
                 help=_HELP,
                 locks=(lock_name(hold),),
             )
+
+
+def _hangs_on_a_far_put(chain: Chain) -> bool:
+    """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
+    return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR_PUT:])
 
 
 def _dies_with_the_object(hold: Hold, chain: Chain) -> bool:

@@ -24,14 +24,14 @@ def check(program: Program) -> Iterator[Finding]:
         (hold, chain)
         for holds, effect, chain, _ in program.encounters(FREE)
         for hold in holds
-        if _lies_in(hold, effect.lock.address) and program.kind(hold.lock).excludes
+        if _lies_in(hold, effect.lock.address) and program.kind(hold.lock).excludes and program.kind(hold.lock).owned
     ]
     for hold, chain in best(found, lambda item: (item[1].function, lock_name(item[0])), lambda item: (item[1].cost,)):
         if chain.inner_doubt <= LAST_PUT:
             yield Finding(
                 by_doubt(chain, probable=0),
                 chain.place,
-                f"the object that holds `{hold.name}` {'may be' if chain.inner_doubt else 'is'} freed while it is locked",
+                f"the object of `{hold.name}` {'may be' if chain.inner_doubt else 'is'} freed while it is locked",
                 key=(lock_name(hold),),
                 steps=(taken(chain.function, hold), *chain.steps(f"{chain.end.label} frees it")),
                 help="unlock before the object is freed or its reference dropped",

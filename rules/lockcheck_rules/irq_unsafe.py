@@ -10,6 +10,7 @@ NAPI poll or an RCU callback. Code counts as interruptible when it is registered
 called from a function that always sleeps.
 """
 
+import os
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
@@ -17,6 +18,7 @@ from lockcheck.api.provisional import ACQUIRE, BH, IRQ, SLEEP, Chain, Effect, Ha
 from lockcheck_rules._shared import CONTEXTS, best
 
 _FAINTEST = 4
+_SILENCING = ("irq", "tasklet", "timer", "napi")
 
 
 @rule("irq-unsafe")
@@ -40,7 +42,8 @@ def check(program: Program) -> Iterator[Finding]:
                     other = in_interrupt.get((effect.lock.cls, mask))
                     if other and enabled & mask and not effect.masked & mask and not effect.guards:
                         if not (effect.lock.shared and other[1].lock.shared):
-                            found.append((chain.doubt + max(0, other[2].doubt - 1), effect.lock.cls, why, chain, other))
+                            doubt = _doubt(program, chain, other[2], enabled)
+                            found.append((doubt, effect.lock.cls, why, chain, other))
     found = best(found, lambda i: (i[1], i[3].end.function), lambda i: (i[0], i[3].cost))
     for doubt, cls, why, chain, (handler, _, inner) in best(found, lambda i: i[1], lambda i: (i[0], i[3].cost)):
         if doubt <= _FAINTEST:
@@ -60,6 +63,23 @@ def check(program: Program) -> Iterator[Finding]:
                 help=f"use the `{'_irqsave' if hard else '_bh'}` form of the lock here",
                 locks=(cls,),
             )
+
+
+def _doubt(program: Program, exposed: Chain, interrupting: Chain, enabled: int) -> int:
+    doubt = exposed.doubt + max(0, interrupting.doubt - 1)
+    here, there = exposed.function.path, interrupting.function.path
+    through_shared_code = exposed.end.function.path != here or interrupting.end.function.path != there
+    # Two drivers that use one framework's lock seldom use the same instance.
+    strangers = here != there and (through_shared_code or os.path.dirname(here) != os.path.dirname(there))
+    # A timer that polls with the interrupt handler's own code stands in for it.
+    polls = not enabled & BH and exposed.end.place == interrupting.end.place
+    calls = program.knowledge.calls
+    silenced = any(
+        site.span < link.span and site.callee in calls and calls[site.callee].waits_for in _SILENCING
+        for link in exposed.links()
+        for site in link.function.sites
+    )
+    return doubt + 2 * (strangers or polls or silenced or exposed.contradicts_itself)
 
 
 def _is_telling(program: Program, effect: Effect) -> bool:

@@ -9,6 +9,7 @@ others are matched with the handlers of the same file, and as a note with those 
 """
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Hold, Program, Severity, Step, rule
@@ -36,11 +37,18 @@ def check(program: Program) -> Iterator[Finding]:
             for handler in handlers:
                 if handler.channel and effect.lock.cls and program.kind(effect.lock).owned:
                     takers.setdefault((handler.channel, effect.lock.cls), []).append((handler, effect, chain))
+    threads = Counter(
+        os.path.dirname(function.path)
+        for function, handlers in program.handlers.items()
+        if any(handler.channel == "thread" for handler in handlers)
+    )
     found = []
     for holds, wait, chain, _ in program.encounters(WAIT):
         for hold in holds:
             for handler, effect, inner in takers.get((wait.lock.kind, hold.lock.cls), ()):
                 distance = _distance(wait, chain, handler)
+                if distance is not None and handler.channel == "thread":
+                    distance += 3 * (threads[os.path.dirname(handler.at.function.path)] > 1 and bool(chain.rest))
                 if (
                     distance is not None
                     and handler.function not in (link.function for link in chain.links())

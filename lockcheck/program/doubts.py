@@ -1,0 +1,72 @@
+"""Reasons to think that an imbalance is no bug, though nothing proves it a hand-over."""
+
+from collections.abc import Iterator
+
+from lockcheck.ir.facts import Function, Imbalance, Site
+from lockcheck.ir.terms import PARAM, plain, root_of
+from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
+from lockcheck.program.symbols import Symbols
+
+_FEW_CALLS = 3
+
+
+def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, takers: list[Function]) -> str:
+    """Empty if there is none. `takers` are the functions that return with such a lock."""
+    acquired, through = imbalance.acquired, plain(imbalance.hold.through)
+    if not imbalance.everywhere:
+        if function.blurred:
+            return "it has too many paths to be sure that this one is possible"
+        if imbalance.hedged:
+            return "the test before the unlock may tell whether it is held"
+    if _hands_over_to_itself(function, imbalance):
+        return "other paths do the opposite, so it may keep the lock from one call to the next"
+    if through and not acquired and not imbalance.counterpart and not _has_a_known_opposite(through, takers):
+        return "the function that takes it was not followed"
+    if through and not _is_plain_wrapper(symbols, function, imbalance):
+        return f"`{through}` does that on some paths only"
+    for site in unread_sites(symbols, function, imbalance):
+        if LOCKS[not acquired].search(site.callee):
+            return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
+    if imbalance.everywhere and not imbalance.counterpart:
+        if LOCKS[acquired].search(function.name):
+            return "its name says so, though no caller was seen to undo it"
+        is_small = len(function.sites) <= _FEW_CALLS and not function.accesses
+        if is_small and SAYS[acquired].search(function.name) and not function.static:
+            return "no caller that undoes it was read"
+    return ""
+
+
+def unread_sites(symbols: Symbols, function: Function, imbalance: Imbalance) -> Iterator[Site]:
+    """The calls that were not followed, and were handed the lock's object."""
+    root = root_of(imbalance.hold.lock.address)
+    for site in function.sites:
+        if site.indirect or not (site.callee in symbols.knowledge.calls or symbols.resolve(site.callee, function)):
+            if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
+                yield site
+
+
+def _hands_over_to_itself(function: Function, imbalance: Imbalance) -> bool:
+    return not imbalance.on_error and any(
+        other.acquired != imbalance.acquired
+        and other.hold.lock.address == imbalance.hold.lock.address
+        and other.exit != imbalance.exit
+        and not other.on_error
+        for other in function.imbalances
+    )
+
+
+def _has_a_known_opposite(releaser: str, takers: list[Function]) -> bool:
+    """Whether a callee that unlocks has a namesake that was seen to lock."""
+    return bool(LOCKS[False].search(releaser)) and any(
+        differ_by_a_word(releaser, taker.name) and not any(i.hold.lock.loose for i in taker.imbalances)
+        for taker in takers
+    )
+
+
+def _is_plain_wrapper(symbols: Symbols, function: Function, imbalance: Imbalance) -> bool:
+    """Whether a callee always has its effect, or else takes a lock just when its result says so."""
+    callee = symbols.resolve(imbalance.hold.through, function)
+    outcomes = callee.summary.outcomes if callee else ()
+    if len({(outcome.acquired, outcome.released) for outcome in outcomes}) < 2:
+        return True
+    return imbalance.acquired and bool(imbalance.counterpart) and not any(o.conditions for o in outcomes)
