@@ -108,7 +108,8 @@ def _null_checks(condition: Condition | None, arguments: tuple[Term, ...]) -> in
         if condition is None:
             break
         atom, values = constraint(condition.test, condition.truth)
-        count += atom[0] == LOAD and values == NONZERO and atom in arguments
+        if atom[0] == LOAD and values == NONZERO:
+            count += any(atom == object_of(argument) for argument in arguments)
         condition = condition.before
     return count
 
@@ -230,9 +231,9 @@ class Events:
                 guards, doubt = self.guards(block.condition)
                 doubt += LAST_PUT * taking.last_put
                 for hold in walk.taken[call].values():
-                    self.acquisitions.append(
-                        Acquisition(hold, taking.waits, holding, guards, doubt, self._tests(block.condition))
-                    )
+                    mine = doubt and doubt - _null_checks(block.condition, (hold.lock.address,))
+                    tests = self._tests(block.condition)
+                    self.acquisitions.append(Acquisition(hold, taking.waits, holding, guards, mine, tests))
             elif demanded := walk.demanded.get(call):
                 self.demands.append(Demand(demanded.lock, demanded.name, *self.guards(block.condition), call.span))
         primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)

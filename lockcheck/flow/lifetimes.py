@@ -8,7 +8,7 @@ from lockcheck.flow.state import Mark, Property, State, branches
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold, StaleUse
 from lockcheck.ir.graph import Block, Call, Found, Instruction, Read, Span, Write
-from lockcheck.ir.terms import APPLY, FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
+from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
 
 PROTECTED, STALE = "protected", "stale"
 WALKING, INTERRUPTED = "walking", "interrupted"
@@ -49,7 +49,7 @@ class LifetimeWalk(Walk):
         for mark in state.locks.marks:
             # The walk goes on from an element that it no longer has any right to.
             if mark.span == found.walk and mark.what == (INTERRUPTED if found.lookahead else STALE) and held:
-                self._report(state, mark, found.span, "walk", "")
+                self._report(state, mark, found.span, "walk", self._a_field_of(mark.subject))
         marks = [mark for mark in state.locks.marks if mark.span != found.span]
         holds = tuple(hold for hold in held if self._protects(hold))
         certain = not any(hold.borrowed or hold.lock.loose for hold in held)
@@ -57,6 +57,15 @@ class LifetimeWalk(Walk):
             marks.append(Mark(PROTECTED, found.value, found.span, holds))
             marks += [Mark(WALKING, found.value, found.span, holds)] * found.lookahead
         return self._marked(state, marks)
+
+    def _a_field_of(self, element: Term) -> str:
+        """Any will do: it tells the element's struct."""
+        for instruction in (i for block in self.graph.blocks for i in block.code):
+            addresses = instruction.arguments if type(instruction) is Call else (getattr(instruction, "address", ANY),)
+            for address in addresses:
+                if address[0] == FIELD and address[1] == element:
+                    return str(address[2])
+        return ""
 
     def _protects(self, hold: Hold) -> bool:
         return self.kind(hold.lock).excludes or "rcu" in hold.lock.kind
@@ -86,6 +95,7 @@ class LifetimeWalk(Walk):
             inside = next((address for address in resolved if object_of(address) == mark.subject), None)
             if mark.what == STALE and inside is not None and inside != mark.subject:
                 self._report(state, mark, span, "use", inside[2] if inside[0] == FIELD else "")
+                kept += [mark] * bool(self._origins[mark.span].walk)
             elif mark.what != PROTECTED or not self._claims(instruction, inside is not None, mark, resolved):
                 kept.append(mark)
         return state if len(kept) == len(state.locks.marks) else self._marked(state, kept)

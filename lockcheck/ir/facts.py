@@ -229,6 +229,8 @@ class Function:
     accesses: tuple[Access, ...] = ()
     flows: tuple[Flow, ...] = ()
     imbalances: tuple[Imbalance, ...] = ()
+    flags: int = 0
+    """A bit for each parameter that is neither a pointer nor a struct."""
     blurred: bool = False
     """It has too many paths to keep apart all that differ, so some that were followed may be impossible."""
     sets: frozenset[str] = frozenset()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import ASKS_CONTEXT, LAST_PUT, Function, Guards, Holding, Site
 from lockcheck.ir.graph import Span
+from lockcheck.ir.ranges import NONZERO, constraint
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import (
     ADDRESSES,
@@ -287,7 +288,7 @@ class Effects:
                     guards = guards if (mine, wanted) in guards else (*guards, (mine, wanted))
                 elif self.is_gfp_test(test):
                     return None
-                else:
+                elif not _is_routine(test, wanted, edge.callee):
                     doubt += 1
             elif truth != wanted:
                 return None
@@ -311,7 +312,7 @@ class Effects:
         return lock, guards, doubt
 
     def is_gfp_test(self, test: Term) -> bool:
-        return test[0] == OP and test[3] == self._blocking
+        return (test[0], *test[3:]) == (OP, self._blocking)
 
 
 def _doubt(edge: Edge) -> int:
@@ -335,6 +336,14 @@ def _through(what: str, lock: Lock, guards: Guards, dropped: frozenset[str], mas
 @lru_cache(maxsize=50_000)
 def _is_worth_following(address: Term) -> bool:
     return root_of(address)[0] in (PARAM, GLOBAL) and size(address) <= _LARGEST_ADDRESS and is_exportable(address)
+
+
+def _is_routine(test: Term, wanted: bool, callee: Function) -> bool:
+    """A check that a pointer is there, or of a size, says nothing about the caller's context."""
+    atom, values = constraint(test, wanted)
+    if atom[0] == PARAM and not callee.flags >> atom[1] & 1:
+        return values == NONZERO
+    return any(part[:2] == (OP, "<") for part in parts(test))
 
 
 def _own_mask(lock: Lock) -> int:

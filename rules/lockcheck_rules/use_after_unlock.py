@@ -14,46 +14,57 @@ It is a warning when other code was seen to remove from that collection or kind 
 is held that could keep it out; otherwise a note.
 """
 
+import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import StaleUse, place_name
-from lockcheck_rules._shared import branch_steps, is_set_up_or_tear_down, lock_name
+from lockcheck.api.provisional import Holding, StaleUse, place_name
+from lockcheck_rules._shared import best, branch_steps, is_set_up_or_tear_down, lock_name
+
+
+class _Remover(NamedTuple):
+    at: Place
+    holding: Holding
 
 
 @rule("use-after-unlock")
 def check(program: Program) -> Iterator[Finding]:
-    users = [function for function in program.functions if function.stale_uses]
+    users = [function for function in program.functions if function.stale_uses and not is_set_up_or_tear_down(function)]
     removers = _removers(program) if users else {}
     for function in users:
-        if any(program.excludes(cls) for cls in program.entry.must(function)) or is_set_up_or_tear_down(function):
-            continue
-        for use in function.stale_uses:
-            rivals = removers.get(use.collection) or removers.get(_struct(use.field), [])
-            consumes = any(place.function is function for place in rivals)
-            rivals = [place for place in rivals if place.function.symbol != function.symbol]
-            if rivals or use.how == "walk":
+        pins = set(filter(program.excludes, program.entry.must(function)))
+        for use in best(function.stale_uses, lambda use: use.found, lambda use: (use.how != "walk",)):
+            known = removers.get(use.collection, []) + removers.get(_struct(use.field, function), [])
+            consumes = any(at.function is function for at, _ in known)
+            rivals = [
+                at
+                for at, holding in known
+                if at.function.symbol != function.symbol and pins.isdisjoint(program.must_hold(at.function, holding))
+            ]
+            if rivals or (use.how == "walk" and not pins):
                 yield _finding(program, function, use, rivals, consumes)
 
 
-def _struct(field: str) -> str:
+def _struct(field: str, user: Function) -> str:
+    """A struct from a public header is used by unrelated code, so there the folder is part of its name."""
     name, _, mark = field.partition("@")
-    return f"{name.partition('.')[0]}@{mark}" if mark else ""
+    return f"{name.partition('.')[0]}@{mark or os.path.dirname(user.path)}" if "." in name else ""
 
 
-def _removers(program: Program) -> dict[str, list[Place]]:
+def _removers(program: Program) -> dict[str, list[_Remover]]:
     """Where elements are taken out, by the collection and by the element's struct."""
-    found: dict[str, list[Place]] = {}
+    found: dict[str, list[_Remover]] = {}
     unlinking = {name: p.unlinks for name, p in program.knowledge.calls.items() if p.unlinks is not None}
     for function in program.functions:
         for site in function.sites:
             index = unlinking.get(site.callee)
             if index is not None and index < len(site.arguments) and (name := place_name(site.arguments[index])):
-                for key in filter(None, (name, _struct(name))):
-                    found.setdefault(key, []).append(Place(function, site.span))
+                for key in filter(None, (name, _struct(name, function))):
+                    found.setdefault(key, []).append(_Remover(Place(function, site.span), site.holding))
         for access in function.accesses:
             if access.clears and access.holding.may:
-                found.setdefault(access.field, []).append(Place(function, access.span))
+                found.setdefault(access.field, []).append(_Remover(Place(function, access.span), access.holding))
     return found
 
 
@@ -74,9 +85,10 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     ]
     at_run_time = [place for place in rivals if not is_set_up_or_tear_down(place.function, removal=False)]
     steps += [Step(place, f"`{place.function.name}` can remove it meanwhile") for place in (at_run_time or rivals)[:1]]
-    covered = any(program.excludes(cls) for edge in program.callers(function) for cls in edge.site.holding.must)
+    outer = {cls for edge in program.callers(function) for cls in edge.site.holding.must if program.excludes(cls)}
+    covered = not walk and bool(outer)
     # A function that removes the element itself is mostly a queue's only consumer.
-    exposed = walk or (at_run_time and not consumes)
+    exposed = bool(rivals) if walk else at_run_time and not consumes
     return Finding(
         Severity.WARNING if exposed and not covered else Severity.NOTE,
         at,
