@@ -334,7 +334,8 @@ class Expressions(Builder):
         operand = self.value(child(node, 1))
         self.type = None
         if operator == "!":
-            return negation(operand)
+            # As in `assert(!"why")`.
+            return ZERO if self.text[node.start_byte + 1] == '"' else negation(operand)
         if operator == "~":
             return binary("^", operand, const(-1))
         return binary("-", ZERO, operand) if operator == "-" else operand

@@ -18,6 +18,7 @@ _LONGEST_ACCESSOR = 400
 _TYPE_AND_NAME = r"\s*+(?!(?:return|goto|else|do|case|static|extern|typedef)\b)\w++[\s*]++\w"
 _LEADING_DECLARATIONS = re.compile(rf"\{{(?:{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+", re.A)
 _PLAIN_LOCAL = re.compile(r"(?<=[;{])(\s*+(?:(?:struct|const|unsigned|enum) )*+[a-z]\w*+[\s*]++[a-z]\w*+;)", re.A)
+_NORETURN = re.compile(r"(?:\b_*|ATTR\w*_)no_?return_*\b", re.I)
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
 
@@ -38,6 +39,11 @@ def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
         except Unreadable:
             continue  # Arms that were never meant to go together.
     return graphs
+
+
+def is_declared_fatal(scope: Scope, name: str) -> bool:
+    """Whether a function's prototype says that it does not return."""
+    return _NORETURN.search(scope.prototype(name)) is not None
 
 
 def lower_prototype(scope: Scope, name: str) -> Graph | None:

@@ -36,6 +36,9 @@ _ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w
 _STRINGS = re.compile(rf'(?:\b\w++(?:\({nested(2)}\))?\s*+)*+""(?:\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
 _EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))", re.A)
 _BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)", re.A)
+_BARE_MACROS = re.compile(r"[;{}]\s*+((?:[A-Z_][A-Z_\d]++[ \t]*+\n\s*+)++)(?=\}|(?:if|for|while|return)\b)", re.A)
+_OPERATOR_ARGUMENT = re.compile(r",\s*+([=!<>]=|[<>])(?=\s*+,)", re.A)
+_DECORATED_DECLARATION = re.compile(r"(?:while|if)\(0\)\s*+(?=(?!(?:return|goto|do|else)\b)\w++[\s*]++\w)", re.A)
 # The last step stays where a name could be taken for a function's, or for a type's in a cast.
 _JOINED = r"(?=[A-Za-z_]\w*+\s*+(?!\(|\)\s*+[-+*&(]))"
 _ARROW = re.compile(rf"->(?<=\w->){_JOINED}", re.A)
@@ -229,6 +232,16 @@ def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, i
     for match in _BARE_WORD.finditer(code):
         if match[1] not in ("else", "do"):
             edits.put(*match.span(1))
+    for match in _BARE_MACROS.finditer(code):
+        # In an initialiser or an enum, the last entry looks the same.
+        if not (match[0][0] == "{" and code[match.end()] == "}"):
+            edits.put(*match.span(1), re.sub(r"(?<=\w)\s", ";", match[1]))
+    for match in _OPERATOR_ARGUMENT.finditer(code):
+        edits.put(*match.span(1), "0")
+    for match in _DECORATED_DECLARATION.finditer(code):
+        # A macro before a declaration is an attribute, and heads no loop.
+        if loops.pop(match.start(), None):
+            edits.put(*match.span())
     for match in re.finditer(r"\b[A-Za-z_]\w*+", code):
         if match[0] in language.attributes and match[0] not in KEYWORDS:
             _drop_attribute(edits, match)

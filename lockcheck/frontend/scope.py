@@ -307,9 +307,9 @@ def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
                 continue
             seen.add(name)
             if primitive := language.knowledge.calls.get(name):
-                if primitive.expands is None and primitive.returns not in ("pure", "never"):
+                if primitive.expands is None and primitive.returns != "pure":
                     return True
-                if primitive.expands and ("container_of" in primitive.expands or "lock" in primitive.expands):
+                if primitive.expands and any(word in primitive.expands for word in ("container_of", "lock", "abort")):
                     return True
             elif name != "container_of" and (found := scope.raw_macro(name)):
                 pending.append(found)

@@ -14,6 +14,7 @@ DEFAULT_ARCH = "x86"
 _INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
 _INCLUDE_FLAG = re.compile(r"-I[ \t]*+((?:\$[({][\w-]+[)}]|[\w./-])++)")
 _MAKE_VARIABLE = re.compile(r"\$[({]([\w-]+)[)}]")
+_BUILD_FILES = ("Makefile", "Makefile.am", "CMakeLists.txt", "meson.build")
 _FARTHEST_ANCESTOR = 6
 _MOST_NEIGHBOURS = 400
 _LARGEST_NEIGHBOUR = 1 << 20
@@ -137,8 +138,26 @@ class Includes:
                 (self._first([folder], text) if quote == b'"' else None)
                 or self._kernel_header(name, tree)
                 or self._first([*self.include_dirs, *self._search_path(folder, tree)], text)
+                or (self._in_a_sibling(text, folder, tree) if quote == b'"' else None)
             )
         return self._nearby[key]
+
+    def _in_a_sibling(self, name: str, folder: str, tree: Tree) -> str | None:
+        """Outside the kernel, a build may name its include folders in any way. A header with no namesake will do."""
+        if tree.root and f"{folder}/".startswith(f"{tree.root}/"):
+            return None
+        listing = self.sources.listing
+        for _ in range(_FARTHEST_ANCESTOR):
+            parent = os.path.dirname(folder)
+            if parent == folder or ".git" in listing(folder):
+                break
+            if any(build_file in listing(parent) for build_file in _BUILD_FILES):
+                siblings = (f"{parent}/{n}" for n, is_folder in listing(parent).items() if is_folder and n[0] != ".")
+                found = {path for sibling in siblings if (path := self._first([sibling], name))}
+                if found:
+                    return found.pop() if len(found) == 1 else None
+            folder = parent
+        return None
 
     def _search_path(self, start: str, tree: Tree) -> list[str]:
         """The folders that nearby makefiles name with `-I`, and then the usual places."""

@@ -10,7 +10,7 @@ from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.comments import documented_guards
 from lockcheck.frontend.index import Body
-from lockcheck.frontend.lowering import lower, lower_prototype, signature_of
+from lockcheck.frontend.lowering import is_declared_fatal, lower, lower_prototype, signature_of
 from lockcheck.frontend.parsing import DEEPEST_NESTING
 from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.tables import exported_names, registrations, table_flows
@@ -181,6 +181,8 @@ class Analyser:
         return callees
 
     def _unread(self, scope: Scope, name: str) -> Summary:
+        if is_declared_fatal(scope, name):
+            return NO_EFFECT._replace(never_returns=True)
         try:
             graph = lower_prototype(scope, name)
         except Unreadable:

@@ -12,6 +12,9 @@ import lockcheck
         "switch (n) { case offsetof(struct pump, v[0]) ... offsetof(struct pump, v[3]): n++; }",
         "struct mask { DECLARE_BITMAP(map, MOST + 1); } *mask;",
         'static const struct field first = { NAMED("first") PLAIN, 1, 2 };',
+        "ALIGNED_TO(64) word_t sums[8];",
+        "if (n) {\nn--;\nADD_COUNTERS\nADD_GAUGES\n}",
+        "expect_int(n, ==, 0); expect_int(n, <, 9); " * 10,
     ],
 )
 def test_the_function_is_still_checked(tmp_path, statement):
