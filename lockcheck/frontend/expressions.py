@@ -160,6 +160,7 @@ class Expressions(Builder):
         return (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
     def value(self, node: Node) -> Term:
+        """To the parser a whole access path is one identifier, and so is `typeof(...)`."""
         kind = node.kind_id
         if kind not in IDENTIFIER:
             return _HANDLERS[kind](self, node)
@@ -167,7 +168,7 @@ class Expressions(Builder):
         if name in self.variables:
             self.type = self.types.get(name)
             return self.variables[name]
-        if "-" in name or "." in name:
+        if ("-" in name or "." in name) and "(" not in name:
             return self.load(self._path_address(name, node), node)
         return self.named_value(name, node)
 
@@ -250,7 +251,8 @@ class Expressions(Builder):
             return self._member_address(node)
         if kind in IDENTIFIER:
             name = self.text[node.start_byte : node.end_byte]
-            return self._path_address(name, node) if "-" in name or "." in name else self.named_address(name, node)
+            is_path = ("-" in name or "." in name) and "(" not in name
+            return self._path_address(name, node) if is_path else self.named_address(name, node)
         if kind in PARENTHESIZED and child(node, 1).kind_id not in COMPOUND:
             return self.address(child(node, 1))
         if kind in CALL:

@@ -14,7 +14,12 @@ class Interner:
         function.path, function.realm = one(function.path), one(function.realm)
         function.sites = tuple(
             [
-                site._replace(callee=one(site.callee), arguments=one(site.arguments), guards=one(site.guards))
+                site._replace(
+                    callee=one(site.callee),
+                    arguments=one(site.arguments),
+                    guards=one(site.guards),
+                    tests=one(site.tests),
+                )
                 for site in function.sites
             ]
         )

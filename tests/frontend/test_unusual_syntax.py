@@ -10,6 +10,7 @@ import lockcheck
     [
         "switch (n) { case offsetof(struct pump, rate.low): n++; }",
         "switch (n) { case offsetof(struct pump, v[0]) ... offsetof(struct pump, v[3]): n++; }",
+        "n = pick(typeof(n - 1), typeof(p->rate));",
         "struct mask { DECLARE_BITMAP(map, MOST + 1); } *mask;",
         'static const struct field first = { NAMED("first") PLAIN, 1, 2 };',
         "ALIGNED_TO(64) word_t sums[8];",
