@@ -4,7 +4,7 @@ from lockcheck.flow.state import FALSE, TRUE, State
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.graph import Block, Call, Span
-from lockcheck.ir.terms import APPLY, LOAD, parts
+from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, parts
 
 _LONGEST_CONDITION = 3
 
@@ -26,11 +26,16 @@ def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
     """Each such test, with the unlocks that it guards."""
     found: dict[Span, set[Span]] = {}
     for block in walk.graph.blocks:
-        if block.test is not None and any(part[0] in (LOAD, APPLY) for part in parts(block.test)):
+        if block.test is not None and _asks_memory(block.test):
             held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
             if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
                 found.setdefault(block.span, set()).update(unlocks)
     return found
+
+
+def _asks_memory(test: Term) -> bool:
+    """It reads memory, or hands an object to a function that does."""
+    return any(p[0] == LOAD or (p[0] == APPLY and any(a[0] != CONST for a in p[2:])) for p in parts(test))
 
 
 def _unlocks_behind(walk: Walk, block: Block, family: str, tests: int) -> set[Span]:

@@ -69,6 +69,8 @@ class LockSolver(Solver):
         self.releases: set[tuple[Span, str]] = set()
         self.balanced: set[Span] = set()
         """The operations that met their counterpart on some path."""
+        self.plain_wrappers: set[str] = set()
+        """The callees that lock by themselves, as their arguments alone decide."""
         self.retaken: dict[Span, Hold] = {}
 
     def kind(self, lock: Lock) -> Kind:
@@ -128,8 +130,10 @@ class LockSolver(Solver):
                 return loosened(hold)
             # To disable interrupts twice needs only one enabling.
             return loosened(hold) if lock.kind == "irq" and lock.masks != "irqsave" and not hold.flags else hold
-        if kind.owned and not hold.through and not (first.borrowed and not first.lock.kind and lock.subclass):
-            self.fault("relock-shared" if lock.shared and first.lock.shared else "relock", first, hold.span, state)
+        if kind.owned and not (first.borrowed and not first.lock.kind and lock.subclass):
+            if not hold.through or hold.through in self.plain_wrappers:
+                fault = "relock-shared" if lock.shared and first.lock.shared else "relock"
+                self.fault(fault, first, hold.span, state, hold.through)
         return loosened(hold)
 
     def release(self, state: State, hold: Hold, prefer: Span = 0) -> State:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import PARAM, plain, root_of
+from lockcheck.ir.terms import APPLY, LOAD, PARAM, parts, plain, root_of
 from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -20,9 +20,11 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
             return "the test before the unlock may tell whether it is held"
     if _hands_over_to_itself(function, imbalance):
         return "other paths do the opposite, so it may keep the lock from one call to the next"
+    callee = symbols.resolve(imbalance.hold.through, function) if through else None
     if through and not acquired and not imbalance.counterpart and not _has_a_known_opposite(through, takers):
-        return "the function that takes it was not followed"
-    if through and not _is_plain_wrapper(symbols, function, imbalance):
+        if callee is None or callee.path != function.path or callee.sites:
+            return "the function that takes it was not followed"
+    if callee is not None and not _is_plain_wrapper(callee, imbalance):
         return f"`{through}` does that on some paths only"
     for site in unread_sites(symbols, function, imbalance):
         if LOCKS[not acquired].search(site.callee):
@@ -63,10 +65,11 @@ def _has_a_known_opposite(releaser: str, takers: list[Function]) -> bool:
     )
 
 
-def _is_plain_wrapper(symbols: Symbols, function: Function, imbalance: Imbalance) -> bool:
-    """Whether a callee always has its effect, or else takes a lock just when its result says so."""
-    callee = symbols.resolve(imbalance.hold.through, function)
-    outcomes = callee.summary.outcomes if callee else ()
+def _is_plain_wrapper(callee: Function, imbalance: Imbalance) -> bool:
+    """Whether a callee always has its effect, or else just when its arguments or its result say so."""
+    outcomes = callee.summary.outcomes
     if len({(outcome.acquired, outcome.released) for outcome in outcomes}) < 2:
         return True
-    return imbalance.acquired and bool(imbalance.counterpart) and not any(o.conditions for o in outcomes)
+    if any(part[0] in (LOAD, APPLY) for o in outcomes for term, _ in o.conditions for part in parts(term)):
+        return False
+    return not callee.sites or (imbalance.acquired and bool(imbalance.counterpart))

@@ -12,7 +12,7 @@ takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting wr
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Hold, Place, Program, Severity, Step, rule
+from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
@@ -24,15 +24,19 @@ _HELP = "release it first, or call a variant that expects the lock to be held"
 
 @rule("double-lock", Severity.ERROR)
 def check(program: Program) -> Iterator[Finding]:
-    yield from _within_a_function(program)
-    yield from _through_calls(program)
+    through_calls = list(_through_calls(program))
+    explained = {finding.at for finding in through_calls if finding.severity != Severity.NOTE}
+    within = [finding for finding in _within_a_function(program) if finding.at not in explained]
+    sure = {finding.at for finding in within}
+    yield from within
+    yield from (finding for finding in through_calls if finding.at not in sure)
     yield from _in_handlers(program)
 
 
 def _within_a_function(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, "relock", "relock-shared"):
         hold, at = fault.hold, Place(function, fault.span)
-        if program.is_recursive(hold.lock):
+        if program.is_recursive(hold.lock) or (fault.detail and not _waits_in(program, function, fault.detail)):
             continue
         yield Finding(
             Severity.NOTE if function.blurred else Severity.ERROR if fault.kind == "relock" else Severity.WARNING,
@@ -43,6 +47,12 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             help="release it first",
             locks=(lock_name(hold),),
         )
+
+
+def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
+    """To try for a lock that one holds is no deadlock."""
+    callee = program.symbols.resolve(wrapper, function)
+    return callee is not None and bool(callee.acquisitions) and all(taking.waits for taking in callee.acquisitions)
 
 
 def _through_calls(program: Program) -> Iterator[Finding]:

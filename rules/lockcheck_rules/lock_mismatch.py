@@ -14,7 +14,7 @@ nested `irqsave` a flags word of its own, and test the result of every lock that
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Place, Program, Severity, Step, rule
+from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Fault
 from lockcheck_rules._shared import best, branch_steps, faults, held, imbalance_severity, is_section, lock_name, taken
 
@@ -82,11 +82,13 @@ def _masks_left_over(program: Program) -> Iterator[Finding]:
         hold = imbalance.hold
         at = Place(function, imbalance.exit if imbalance.acquired else hold.span)
         what = held(hold).removesuffix(" disabled")
+        unlock = f"the unlock after `{plain(hold.through)}`" if hold.through else f"the unlock of `{hold.name}`"
         if imbalance.acquired:
-            message = f"`{function.name}` returns with {held(hold)}: the unlock of `{hold.name}` does not enable them"
+            message = f"`{function.name}` returns with {held(hold)}: {unlock} does not enable them"
             steps = (taken(function, hold), *branch_steps(function, imbalance.trail), Step(at, "still disabled"))
         else:
-            message = f"the unlock of `{hold.name}` enables {what}, which its lock did not disable"
+            unlock = f"`{plain(hold.through)}`" if hold.through else unlock
+            message = f"{unlock} enables {what}, which its lock did not disable"
             steps = (*branch_steps(function, imbalance.trail), Step(at, "enabled here"))
         advice = "use the unlock that matches the lock"
         yield Finding(imbalance_severity(culprit), at, message, (hold.name, "masks"), steps, advice, (hold.name,))

@@ -37,7 +37,6 @@ class Interpreter:
         """Locks that some path tries for while it holds them."""
         self.echoes = set()
         """Unlocks after a fault. In unlock, lock, unlock, either one can be called the wrong one."""
-        self.calls = set()
         """The line of each call to a wrapper, with the locks that one path holds there."""
         self.call_line = 0
         entry = list(self.functions.values())[-1]
@@ -149,7 +148,6 @@ class Interpreter:
         if name not in self.functions:
             return [(state, value) for value in {"coin": (0, 1), "work": (0,)}[name]]
         function = self.functions[name]
-        self.calls.add((line, state.held))
         # The arguments of a wrapper have one value each, and no effects.
         values = [self.evaluate(argument, state)[0][1] for argument in node.args.exprs]
         names = [parameter.name for parameter in function.decl.type.args.params]

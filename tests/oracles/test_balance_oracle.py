@@ -24,11 +24,10 @@ def disagreements(truth, findings):
         alarms = [(f.rule, f.line) for f in mine if f.severity != Severity.NOTE]
         rules = {rule for rule, _ in faults}
         echoes = [(echo.rule, echo.line) for echo in truth.echoes if echo.lock == lock and echo.rule in rules]
-        partly_held = {line for line, held in truth.calls if lock not in held}
         if mine and not faults:
             yield f"false alarm on {lock}: {[(f.rule, f.line) for f in mine]}"
-        elif all(rule == "double-lock" and line in partly_held for rule, line in faults):
-            continue  # No fault, or one outside the fragment: see docs/oracles.md.
+        elif not faults:
+            continue
         elif not alarms:
             yield f"miss on {lock}: {faults}"
         elif set(alarms).isdisjoint(faults + echoes):
