@@ -232,8 +232,8 @@ class Events:
                 doubt += LAST_PUT * taking.last_put
                 for hold in walk.taken[call].values():
                     mine = doubt and doubt - _null_checks(block.condition, (hold.lock.address,))
-                    tests = self._tests(block.condition)
-                    self.acquisitions.append(Acquisition(hold, taking.waits, holding, guards, mine, tests))
+                    tested = self._tests(block.condition)
+                    self.acquisitions.append(Acquisition(hold, taking.waits, holding, guards, mine, tested))
             elif demanded := walk.demanded.get(call):
                 self.demands.append(Demand(demanded.lock, demanded.name, *self.guards(block.condition), call.span))
         primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)

@@ -19,7 +19,7 @@ DEEPEST_NESTING = 500
 _PARSER = tree_sitter.Parser(GRAMMAR)
 
 _STATEMENT_FOLLOWS = r"(?=\s*+(?:[{\w]|(?<=\s)[*(]|\+\+\w|--\w))"
-_NOT_MACROS = r"(?!(?:if|for|while|switch|return|sizeof|else|do|case|typeof|__typeof__|__attribute__|asm)\b)"
+_NOT_MACROS = r"(?!(?:if|for|while|switch|return|sizeof|else|do|case|typeof|__typeof__|__attribute__|asm|void|int)\b)"
 _MACRO_HEAD = rf"\s*+(?=\w++\s*+\(){_NOT_MACROS}([A-Za-z_]\w++)\s*+\(({nested(5)})\){_STATEMENT_FOLLOWS}"
 _LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}", re.A)
 # A pattern that begins with a literal is searched for many times faster than one that begins with `\b` or a choice.
@@ -43,6 +43,8 @@ _DECORATED_DECLARATION = re.compile(r"(?:while|if)\(0\)\s*+(?=(?!(?:return|goto|
 _JOINED = r"(?=[A-Za-z_]\w*+\s*+(?!\(|\)\s*+[-+*&(]))"
 _ARROW = re.compile(rf"->(?<=\w->){_JOINED}", re.A)
 _DOT = re.compile(rf"\.(?<=[A-Za-z_]\.){_JOINED}", re.A)
+# An argument such as `100baseT`, which a macro pastes onto a prefix.
+_PASTED_NAME = re.compile(r"(?<![\w.])\d(?=\d*+(?:_|[a-wyz][a-z]{3}))", re.A)
 _OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)", re.A)
 _LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})", re.A)
 _INITIALISER = re.compile(rf"=\s*+({braced(8)})", re.A)
@@ -213,6 +215,7 @@ def _follows_control(text: str, close: int, loops: dict[int, tuple[str, int, int
 
 def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, int, int]]) -> str:
     code = _BARE_LABEL.sub(":;", code)
+    code = _PASTED_NAME.sub("_", code)
     # The grammar takes only a member's plain name there.
     code = _OFFSETOF.sub(lambda match: "sizeof(0)".ljust(len(match[0])), code)
     code = _EMPTY_ARGUMENT.sub("0", code)
@@ -227,7 +230,7 @@ def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, i
         if spelt and words[0] != "sizeof" and not code.endswith("return", 0, match.start() + 1):
             edits.put(*match.span(1), "T")
     for match in _LOCAL_RECORD.finditer(code):
-        if "(" in match[1]:
+        if "(" in match[1] or ":" in match[1]:
             edits.put(match.start(1) + 1, match.end() - 1)
     for match in _BARE_WORD.finditer(code):
         if match[1] not in ("else", "do"):

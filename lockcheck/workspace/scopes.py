@@ -92,7 +92,8 @@ class Scopes:
         else:
             type_mark = _mark(path if path.endswith(".c") else os.path.dirname(path))
         scope = Scope(path, self.index(path, data), self.language, _Finder(self, path).find, _mark(path), type_mark)
-        if shared:
+        # A shared header that is read only to be checked is no likelier to be wanted again than a private one.
+        if shared and data is None:
             self._scopes[path] = scope
         else:
             self._recent[path] = scope
