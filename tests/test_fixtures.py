@@ -95,6 +95,7 @@ def test_a_compiler_accepts_it(case, tmp_path):
         for name in re.findall(r"#include <(linux/\w+\.h)>", file.read_text("utf-8")):
             (tmp_path / name).write_text('#include "kernel.h"\n')
     flags = ["-fsyntax-only", "-std=gnu11", "-fno-builtin", "-Werror=implicit", "-Werror=incompatible-pointer-types"]
+    flags += sorted({f"-iquote{file.parent}" for file in sources(case) if file.suffix == ".h"})
     files = [file for file in sources(case) if file.suffix == ".c"]
     run = subprocess.run(["cc", *flags, "-I", TESTDATA, "-I", tmp_path, *files], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr

@@ -65,6 +65,7 @@ def matters_to_callers(primitive: Primitive) -> bool:
         or primitive.unlinks is not None
         or primitive.frees is not None
         or primitive.initialises
+        or primitive.cleanup
     )
 
 

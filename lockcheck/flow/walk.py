@@ -160,7 +160,7 @@ class Walk(LockSolver):
 
     def _take(self, state: State, call: Call, primitive: Primitive, hold: Hold) -> Iterator[State]:
         self.taken.setdefault(call, {})[hold.lock] = hold
-        if primitive.when is None or not (call.used or primitive.must_check):
+        if primitive.when is None or not (primitive.must_check or (call.used and call.result in self.last)):
             yield self._acquire_with_mask(state, hold)
             return
         if not call.used:
@@ -168,7 +168,9 @@ class Walk(LockSolver):
             yield self._acquire_with_mask(state, loosened(hold))
             return
         success, failure = _RESULTS[primitive.when]
-        if primitive.when == "zero" and primitive.waits and primitive.must_check:
+        if primitive.fails_with is not None:
+            failure = exactly(self.knowledge.constants[primitive.fails_with])
+        elif primitive.when == "zero" and primitive.waits and primitive.must_check:
             failure = NEGATIVE
         at = find(state.locks.held, hold.lock)
         mine = state.locks.held[at].lock if at >= 0 else None

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.expressions import CALL, IDENTIFIER, PARENTHESIZED, Expressions, Frame, child, handle
 from lockcheck.frontend.macros import expand
+from lockcheck.frontend.namesakes import is_redefined
 from lockcheck.frontend.parsing import Parsed, parse
 from lockcheck.frontend.records import CALLABLE
 from lockcheck.frontend.scope import Language, Scope, Symbol
@@ -69,6 +70,10 @@ class Calls(Expressions):
 
     def guard_statement(self, node: Node) -> bool:
         """Lowers `guard(kind)(lock)` and its kin, if that is what `node` is."""
+        raise NotImplementedError
+
+    def cleanup_handler(self, name: str, pushes: bool, node: Node, arguments: Node) -> Term:
+        """Lowers the push or the pop of a thread's cleanup handler."""
         raise NotImplementedError
 
     def inline(self, parsed: Parsed, address: bool, used: bool) -> Term:
@@ -132,7 +137,8 @@ class Calls(Expressions):
             return (APPLY, name)
         primitive = self.primitives.get(name)
         if primitive is not None and not (name in self.scope.index.functions and self._is_namesake(name)):
-            return self._primitive(name, primitive, node, arguments, address)
+            if not is_redefined(self.scope, name, primitive):
+                return self._primitive(name, primitive, node, arguments, address)
         if name in ("container_of", "container_of_const"):
             return self._container_of(arguments)
         if self.language.is_inert(name) and not (name in self.scope.index.functions and self._is_namesake(name)):
@@ -261,7 +267,9 @@ class Calls(Expressions):
     def _primitive(self, name: str, primitive: Primitive, node: Node, arguments: Node, address: bool) -> Term:
         was_unordered = self.unordered
         self.unordered = was_unordered or primitive.unordered
-        if primitive.expands is not None:
+        if primitive.cleanup is not None:
+            term = self.cleanup_handler(name, primitive.cleanup == "push", node, arguments)
+        elif primitive.expands is not None:
             term = self._pack_expansion(name, primitive.expands, node, arguments, address)
             if primitive.returns == "found":
                 term = self._found(term, self._quiet_value(child(arguments, 1)), self.span(node), primitive.unordered)

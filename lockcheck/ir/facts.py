@@ -274,3 +274,5 @@ class Unit(NamedTuple):
     exports: frozenset[str] = frozenset()
     documented_guards: tuple[tuple[str, str], ...] = ()
     """Fields, each with the class of the lock that a comment says protects it."""
+    recursive_locks: frozenset[str] = frozenset()
+    """The classes that a static initialiser makes recursive."""

@@ -29,6 +29,8 @@ class Kind(NamedTuple):
     """False for a section that keeps no other task out: RCU, or disabled interrupts."""
     owned: bool = True
     """False where one task may release what another took, as with a counting semaphore."""
+    imitates: tuple[str, ...] = ()
+    """Kinds whose calls a program may define in terms of this one. Such a definition beats the pack's entry."""
 
 
 class Handler(NamedTuple):
@@ -66,6 +68,8 @@ class Primitive(NamedTuple):
     """It takes or releases the lock as a reader."""
     when: Literal["zero", "nonzero", "nonnegative"] | None = None
     """The result that means that the lock was taken. Any other means that it was not."""
+    fails_with: str | None = None
+    """With `when`: the constant that it returns when a correct program does not get the lock."""
     must_check: bool = True
     """With `when`: ignoring the result is a bug. If false, an ignored result means success."""
     waits: bool = True
@@ -99,6 +103,8 @@ class Primitive(NamedTuple):
     """It drops a reference. When the last one goes it returns true or, with `calls`, makes that call."""
     hands_over: bool = False
     """With `calls`: that function gets a lock, and is to release it."""
+    cleanup: Literal["push", "pop"] | None = None
+    """`push` takes a function and its argument. The matching `pop` calls it, unless its own argument is zero."""
     registers: tuple[Handler, ...] = ()
     queues: int | None = None
     """The argument that holds the work item which it puts on the queue in argument 0."""
@@ -125,6 +131,8 @@ class Primitive(NamedTuple):
     gets: int | None = None
     """The argument on whose object it takes a reference."""
     frees: int | None = None
+    weak: bool = False
+    """The name is a common one, so any definition or prototype in reach beats this entry."""
 
 
 class Guard(NamedTuple):
@@ -191,7 +199,7 @@ class Names(NamedTuple):
     softirq_queues: tuple[str, ...] = ()
     """Work queues whose items run in a soft interrupt."""
     recursive: tuple[str, ...] = ()
-    """Constants that make a mutex recursive, when they are passed to a call with `initialises`."""
+    """Constants that make a mutex recursive: as its static initialiser, or passed to a call with `initialises`."""
     context_tests: tuple[str, ...] = ()
     """Calls that ask whether the code may sleep, or runs in an interrupt."""
 

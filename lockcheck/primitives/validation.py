@@ -14,6 +14,7 @@ _ONE_OF_IS_NEEDED = {
     "named": _ON_A_LOCK,
     "member": ("lock",),
     "when": ("acquire",),
+    "fails_with": ("when",),
     "must_check": ("when",),
     "passes": ("calls",),
     "object": ("waits_for",),
@@ -46,6 +47,8 @@ def check_references(table: str, name: str, knowledge: Knowledge) -> None:
         for key in _NAMES_KIND:
             if (kind := getattr(entry, key)) is not None and kind not in knowledge.kinds:
                 raise _undefined("kind", kind, knowledge.kinds, table, name, key)
+        if entry.fails_with is not None and entry.fails_with not in knowledge.constants:
+            raise _undefined("constant", entry.fails_with, knowledge.constants, table, name, "fails_with")
         for step in entry.member:
             if not _is_field(step):
                 raise Mismatch(f'expected "struct.field", found `"{step}"`', table, name, "member")

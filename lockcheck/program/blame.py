@@ -124,6 +124,8 @@ class Blame:
 
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
+        if function.symbol in self._licensed:
+            return False
         return not self._undone.get((function.symbol, acquired)) and any(
             i.acquired == acquired and i.hold.lock.family == family and not (i.on_error and acquired and i.counterpart)
             for i in function.imbalances
@@ -250,6 +252,7 @@ def _licensed(symbols: Symbols) -> set[str]:
     slots = {name for name, slot in knowledge.slots.items() if slot.hands_over}
     named = [(flow.source, path) for path, unit in symbols.units.items() for flow in unit.flows if flow.slot in slots]
     givers = {name: call.calls for name, call in knowledge.calls.items() if call.hands_over and call.calls is not None}
+    givers |= {name: 0 for name, call in knowledge.calls.items() if call.cleanup == "push"}
     for function in symbols.functions:
         for site in function.sites:
             if site.callee in givers:

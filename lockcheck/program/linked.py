@@ -184,6 +184,8 @@ class Program:
                 gates = frozenset(
                     filter(self.excludes, self.must_hold(chain.function, holding) - readers - effect.dropped)
                 )
+                if effect.lock.cls in gates and self.is_recursive(effect.lock):
+                    continue
                 for hold in holds:
                     kind = self.kind(hold.lock)
                     if hold.lock.cls and kind.excludes and kind.owned:

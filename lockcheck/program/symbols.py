@@ -1,6 +1,7 @@
 """All functions that were read, and which one a call means."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import fields
 
@@ -8,6 +9,7 @@ from lockcheck.ir.facts import Function, Unit
 from lockcheck.primitives.schema import Knowledge
 
 _FACTS = [field.name for field in fields(Function)]
+_WINDOWS = re.compile(r"[/_-]win(?:32|dows)?(?:/[^/]*|\.c)$")
 
 
 def _order(function: Function) -> tuple[str, int, int]:
@@ -16,7 +18,11 @@ def _order(function: Function) -> tuple[str, int, int]:
 
 def _nearest(candidates: list[Function], path: str) -> Function | None:
     def rank(f: Function) -> tuple[int, bool, bool]:
-        return -len(os.path.commonpath((f.path, path))), "/arch/" in f.path and "/x86/" not in f.path, "nommu" in f.path
+        return (
+            -len(os.path.commonpath((f.path, path))),
+            "/arch/" in f.path and "/x86/" not in f.path,
+            "nommu" in f.path or _WINDOWS.search(f.path) is not None,
+        )
 
     ranks = list(map(rank, candidates))
     return candidates[ranks.index(best)] if ranks and ranks.count(best := min(ranks)) == 1 else None
@@ -81,7 +87,7 @@ class Symbols:
         return self.by_symbol.get(name) or self.resolve_from(name, caller.path, caller.realm)
 
     def resolve_from(self, name: str, path: str, realm: str | None) -> Function | None:
-        """Of several definitions the nearest one counts; with no nearest, the common code's or x86's."""
+        """Of several definitions the nearest one counts; with no nearest, the common code's, x86's or Unix's."""
         candidates = self._public.get(name)
         if candidates is None:
             return self.by_symbol.get(name)

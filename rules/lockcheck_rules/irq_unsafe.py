@@ -85,7 +85,7 @@ def _doubt(program: Program, exposed: Chain, interrupting: Chain, enabled: int) 
 def _is_telling(program: Program, effect: Effect) -> bool:
     cls, names = effect.lock.cls, program.knowledge.names
     generic = cls in names.many_classes or cls.partition(".")[0] in names.containers
-    return bool(cls) and not generic and not program.kind(effect.lock).sleeps
+    return bool(cls) and not generic and program.kind(effect.lock).atomic
 
 
 def _enabled_in(program: Program, function: Function) -> Iterator[tuple[int, Step]]:

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Hold, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, WAIT, Chain, Effect, Handler
+from lockcheck.api.provisional import ACQUIRE, WAIT, Chain, Effect, Handler, place_name
 from lockcheck_rules._shared import best, lock_name, taken
 
 _AWAITED = {
@@ -96,6 +96,11 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
     if wait.lock.kind not in ("sysfs", "irq", "thread"):
         return 0 if wait.lock.cls and wait.lock.cls == handler.object else None
     here, there = chain.end.function.path, handler.at.function.path
+    if wait.lock.kind == "thread" and handler.object:
+        # It was created into a global or a field. Any other handle can only be a copy of that.
+        if handle := place_name(wait.lock.address):
+            return 0 if handle == handler.object else None
+        return 3 if here == there else None
     if here == there:
         return 0
     return 3 if os.path.dirname(here) == os.path.dirname(there) else None
