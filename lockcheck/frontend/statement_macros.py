@@ -1,6 +1,7 @@
-"""Lowers the macros that act as statements: iterators and scope-bound guards."""
+"""Lowers the macros that act as statements: iterators, scope-bound guards and cleanup handlers."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -8,15 +9,17 @@ from tree_sitter import Node
 from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.builder import Exit
 from lockcheck.frontend.calls import DEEPEST_EXPANSION
-from lockcheck.frontend.expressions import child
+from lockcheck.frontend.expressions import Frame, child
 from lockcheck.frontend.macros import assigned_parameters, expand
+from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.statements import Statements, Target
-from lockcheck.ir.graph import Found, Read, Span
+from lockcheck.ir.graph import Found, Graph, Read, Span
 from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
 from lockcheck.primitives.schema import Iterator
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
+_HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 _GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
 
 
@@ -28,6 +31,12 @@ class GuardText(NamedTuple):
 
 
 class StatementMacros(Statements):
+    __slots__ = ("handlers_pushed",)
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame, accessor)
+        self.handlers_pushed: list[str] = []
+
     def macro_loop(
         self, node: Node, body: Node, name: str, arguments: list[str], span: Span, renamed: tuple[str, ...] = ()
     ) -> None:
@@ -88,6 +97,39 @@ class StatementMacros(Statements):
 
         self.loop(node, body, test)
 
+    def cleanup_handler(self, name: str, pushes: bool, node: Node, arguments: Node) -> Term:
+        """Push and pop pair up in the text, like braces, so the stack of handlers is known here."""
+        span = self.span(node)
+        if pushes and arguments.named_child_count == 2:
+            self.handlers_pushed.append(self._push(name, child(arguments, 1), child(arguments, 3), span))
+        elif not pushes and arguments.named_child_count == 1 and self.handlers_pushed:
+            call = self.handlers_pushed.pop()
+            true, false = self.branch(child(arguments, 1))
+            self.join(true)
+            self.text_value(call, span, used=False)
+            self.join([(self.block, self.variables), *false])
+        return self.unknown()
+
+    def _push(self, name: str, function: Node, argument: Node, span: Span) -> str:
+        """Returns the C that runs the handler."""
+        handler = self.value(function)
+        named = _HANDLER_NAME.fullmatch(self.source(function))
+        # A primitive, or a function whose header was not found, is known by its name alone.
+        callee = named[1] if named and named[1] not in self.variables else self._holder(handler)
+        value = self.value(argument)
+        call = f"{callee}({self._holder(value)})"
+        self.emit_call(name, (handler, value), span, used=False, repeatable=False)
+        return call
+
+    def _holder(self, term: Term) -> str:
+        """A hidden variable that keeps the value which was just worked out."""
+        holder = f"_guard{self.unknown()[1]}"
+        named = self.graph.names.get(term)
+        self.declare(holder, self.type, term)
+        if named is None:
+            self.graph.names.pop(term, None)
+        return holder
+
     def guard_statement(self, node: Node) -> bool:
         head, arguments = node.children
         name = self.source(child(head, 0))
@@ -133,14 +175,7 @@ class StatementMacros(Statements):
 
     def _enter_guard(self, kind: str, arguments: list[str], span: Span) -> tuple[Term, str] | None:
         """Takes the lock. Returns whether that worked, and the C that releases it."""
-        holders = []
-        for text in arguments:
-            term = self.text_value(text, span)
-            holders.append(f"_guard{self.unknown()[1]}")
-            named = self.graph.names.get(term)
-            self.declare(holders[-1], self.type, term)
-            if named is None:
-                self.graph.names.pop(term, None)
+        holders = [self._holder(self.text_value(text, span)) for text in arguments]
         guard = self._guard_text(kind, holders)
         if guard is None:
             return None

@@ -1,0 +1,2 @@
+COMMON = $(CURDIR)/common
+export COMMON

@@ -1,0 +1,2 @@
+void port_lock(void *mutex);
+void port_unlock(void *mutex);
