@@ -48,6 +48,7 @@ from lockcheck.primitives.schema import Primitive
 _MOST_GUARDS = 4
 _MOST_WRITES = 4
 _MOST_TESTS = 6
+_OPTIONAL_LOCK = 3
 _ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe")
 
 
@@ -163,10 +164,17 @@ class Events:
             function.sets = frozenset(self._set)
             self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
         function.sites = tuple(self.sites)
-        function.acquisitions = tuple(self.acquisitions)
+        function.acquisitions = tuple(map(self._weighed, self.acquisitions))
         function.demands = tuple(self.demands)
         function.accesses = tuple(self.accesses.values())
         function.transitions = tuple(self.transitions)
+
+    def _weighed(self, taking: Acquisition) -> Acquisition:
+        """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
+        hold = taking.hold
+        if taking.guards or not any(hold in h.may and hold.lock.family not in h.must for h in self._holdings.values()):
+            return taking
+        return taking._replace(doubt=taking.doubt + _OPTIONAL_LOCK)
 
     def _holding(self, properties: Collection[Property]) -> Holding:
         key = tuple(properties)

@@ -5,6 +5,11 @@ from collections.abc import Container
 from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, plain
 
 
+def embedding_field(address: Term) -> str:
+    """The field in which the struct of a lock is itself embedded; empty if the address does not show one."""
+    return str(address[1][2]) if address[0] == FIELD and address[1][0] == FIELD else ""
+
+
 def lock_class(address: Term, containers: Container[str]) -> str:
     """`struct.field`, a global, or the function that picks the lock; empty if the address does not tell."""
     while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] == "+"):

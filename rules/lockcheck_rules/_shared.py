@@ -9,6 +9,7 @@ from lockcheck.api.provisional import Chain, Culprit, Fault, Trail
 
 Item = TypeVar("Item")
 
+_FEW_OFFENDERS = 3
 _SECTIONS = {"irq": "interrupts disabled", "bh": "bottom halves disabled", "preempt": "preemption disabled"}
 CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}
 
@@ -74,6 +75,15 @@ def by_doubt(chain: Chain, certain: int = 0, probable: int = 2) -> Severity:
     if doubt and chain.contradicts_itself:
         return Severity.NOTE
     return Severity.ERROR if doubt <= certain else Severity.WARNING if doubt <= probable else Severity.NOTE
+
+
+def trodden(chains: Iterable[Chain]) -> set[Place]:
+    """The ends of so many functions' chains that the code could not run at all if those were possible."""
+    starts: dict[Place, set[Function]] = {}
+    for chain in chains:
+        if chain.inner_doubt:
+            starts.setdefault(chain.end.place, set()).add(chain.function)
+    return {place for place, functions in starts.items() if len(functions) > _FEW_OFFENDERS}
 
 
 def passes_a_callback(program: Program, chain: Chain) -> bool:

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
-from lockcheck_rules._shared import branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken
+from lockcheck_rules._shared import best, branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken, trodden
 
 _FEW_TARGETS = 3
 _NEAR_PUT = 2
@@ -56,7 +56,10 @@ def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
 
 
 def _through_calls(program: Program) -> Iterator[Finding]:
-    for hold, effect, chain in relocks(program):
+    found = relocks(program)
+    common = trodden(relock.chain for relock in found)
+    found = best(found, lambda r: (r.chain.function, r.chain.end.place), lambda r: (r.chain.inner_doubt, r.chain.cost))
+    for hold, effect, chain in found:
         if not passes_a_callback(program, chain):
             function = chain.function
             puts = [edge for edge in chain.edges() if edge.last_put]
@@ -64,6 +67,8 @@ def _through_calls(program: Program) -> Iterator[Finding]:
                 continue
             severity = by_doubt(chain, probable=3 if puts else 2)
             if any(edge.choices > _FEW_TARGETS for edge in chain.edges()) or _hangs_on_a_far_put(chain):
+                severity = Severity.NOTE
+            if chain.inner_doubt and chain.end.place in common:
                 severity = Severity.NOTE
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING

@@ -14,7 +14,7 @@ dozens of targets, or on many tests of run-time state, is a note.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Dependency, node
+from lockcheck.api.provisional import Dependency, Lock, embedding_field, node
 from lockcheck_rules._shared import passes_a_callback, taken
 
 _MOST_DOUBT = 2
@@ -59,19 +59,30 @@ def _oddness(program: Program, edge: Dependency) -> tuple[int, int]:
     return -program.order.witnesses[node(edge.outer.lock), node(edge.inner)], edge.chain.cost
 
 
+def _pairs(cycle: list[Dependency]) -> Iterator[tuple[Dependency, Dependency]]:
+    return zip(cycle, [*cycle[1:], cycle[0]], strict=True)
+
+
+def _embedded_apart(first: Lock, second: Lock) -> bool:
+    """One struct may be embedded in several places, and lockdep keeps those apart by where each is set up."""
+    one, other = (embedding_field(lock.address) for lock in (first, second))
+    return bool(one and other) and one != other
+
+
 def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
     classes = {edge.outer.lock.cls for edge in cycle}
     if len(classes) < len(cycle) or frozenset.intersection(*(edge.gates for edge in cycle)) - classes:
         return False
-    following = [*cycle[1:], cycle[0]]
     return not any(
         edge.inner.shared and then.outer.lock.shared and program.kind(edge.inner).readers_nest
-        for edge, then in zip(cycle, following, strict=True)
+        for edge, then in _pairs(cycle)
     )
 
 
 def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     split = program.knowledge.names.many_classes
+    if any(_embedded_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
+        return False
     # Those who write a callback cannot see the locks that it runs under, so more is likely to be overlooked.
     hidden = len(cycle) == 2 and any(passes_a_callback(program, edge.chain) for edge in cycle)
     return _doubt(cycle) <= (_MOST_DOUBT_IN_CALLBACKS if hidden else _MOST_DOUBT) and not any(

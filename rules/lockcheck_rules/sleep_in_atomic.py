@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, SLEEP
-from lockcheck_rules._shared import CONTEXTS, best, by_doubt, held, lock_name, passes_a_callback, taken
+from lockcheck_rules._shared import CONTEXTS, best, by_doubt, held, lock_name, passes_a_callback, taken, trodden
 from lockcheck_rules._sleeps import depends_on_the_caller, sleeps_under_locks
 
 _HELP = "move the call out of the atomic section, or use a form that does not sleep"
@@ -25,13 +25,14 @@ _FAINTEST = 4
 @rule("sleep-in-atomic", Severity.ERROR)
 def check(program: Program) -> Iterator[Finding]:
     sleeps = [(h, c) for h, c in sleeps_under_locks(program) if not passes_a_callback(program, c)]
+    common = trodden(chain for _, chain in sleeps)
     weakness = lambda item: (item[1].inner_doubt, item[1].cost)  # noqa: E731
     sleeps = best(sleeps, lambda item: (item[1].function, item[0].span, item[1].end.place), weakness)
     for hold, chain in best(sleeps, lambda item: (lock_name(item[0]), item[1].end.place), weakness):
         if chain.inner_doubt <= _FAINTEST:
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
             yield Finding(
-                by_doubt(chain, probable=1),
+                Severity.NOTE if chain.inner_doubt and chain.end.place in common else by_doubt(chain, probable=1),
                 chain.place,
                 f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
                 key=(lock_name(hold), callee),

@@ -31,6 +31,9 @@ def check(program: Program) -> Iterator[Finding]:
         function, unlock, doubt = culprit
         hold, at = unlock.hold, Place(function, unlock.hold.span)
         reported.add((function, hold.lock.family))
+        if not doubt and program.excludes(hold.lock.cls) and hold.lock.cls in program.entry.must(function):
+            doubt = "every caller holds such a lock"
+            culprit = culprit._replace(doubt=doubt)
         steps = branch_steps(function, unlock.trail)
         if unlock.counterpart:
             steps.insert(0, Step(Place(function, unlock.counterpart), "other paths take it here"))

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Access
-from lockcheck_rules._shared import best, lock_name
+from lockcheck_rules._shared import best, is_set_up_or_tear_down, lock_name
 
 
 @rule("unstable-lock")
@@ -40,8 +40,7 @@ def check(program: Program) -> Iterator[Finding]:
                 :1
             ]:
                 moves = store.replaces or bool(store.holding.may) or not writer.sites
-                locks_too = any(a.hold.lock.cls == hold.lock.cls for a in writer.acquisitions)
-                knowing = store.replaces or locks_too or not (writer.sites or writer.acquisitions)
+                knowing = _moves_it(writer, store, hold.lock.cls)
                 release, name = Place(function, section.release), plain(field)
                 finding = Finding(
                     Severity.WARNING if program.is_callback(function) and knowing else Severity.NOTE,
@@ -62,3 +61,11 @@ def check(program: Program) -> Iterator[Finding]:
     yield from best(
         findings, lambda f: (f.key, f.at.function if f.severity == Severity.WARNING else None), lambda f: (0,)
     )
+
+
+def _moves_it(writer: Function, store: Access, cls: str) -> bool:
+    """It looks at the old pointer, locks both the old and the new place, or is a plain setter."""
+    holds = (*store.holding.may, *(taking.hold for taking in writer.acquisitions))
+    locks_both = len({hold.lock.address for hold in holds if hold.lock.cls == cls}) > 1
+    is_setter = not writer.sites and not writer.demands
+    return (store.replaces or locks_both or is_setter) and not is_set_up_or_tear_down(writer, removal=False)
