@@ -86,6 +86,18 @@ def trodden(chains: Iterable[Chain]) -> set[Place]:
     return {place for place, functions in starts.items() if len(functions) > _FEW_OFFENDERS}
 
 
+def changes_backend(program: Program, chain: Chain) -> bool:
+    """Whether code that fills a table of operations itself is made to run another file's version of them."""
+    home = chain.function.path
+    return any(
+        edge.choices > 1
+        and edge.callee.path != home
+        and edge.site.callee not in program.pointers.registered
+        and any(target.path == home for target in program.pointers.of(edge.site.callee))
+        for edge in chain.edges()
+    )
+
+
 def passes_a_callback(program: Program, chain: Chain) -> bool:
     return any(edge.site.indirect and edge.site.callee in program.pointers.registered for edge in chain.edges())
 

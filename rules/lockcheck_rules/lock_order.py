@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, Lock, embedding_field, node
-from lockcheck_rules._shared import passes_a_callback, taken
+from lockcheck_rules._shared import changes_backend, passes_a_callback, taken
 
 _MOST_DOUBT = 2
 _MOST_DOUBT_IN_CALLBACKS = 6
@@ -82,6 +82,8 @@ def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
 def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     split = program.knowledge.names.many_classes
     if any(_embedded_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
+        return False
+    if any(changes_backend(program, edge.chain) for edge in cycle):
         return False
     # Those who write a callback cannot see the locks that it runs under, so more is likely to be overlooked.
     hidden = len(cycle) == 2 and any(passes_a_callback(program, edge.chain) for edge in cycle)

@@ -15,7 +15,17 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, SLEEP
-from lockcheck_rules._shared import CONTEXTS, best, by_doubt, held, lock_name, passes_a_callback, taken, trodden
+from lockcheck_rules._shared import (
+    CONTEXTS,
+    best,
+    by_doubt,
+    changes_backend,
+    held,
+    lock_name,
+    passes_a_callback,
+    taken,
+    trodden,
+)
 from lockcheck_rules._sleeps import depends_on_the_caller, sleeps_under_locks
 
 _HELP = "move the call out of the atomic section, or use a form that does not sleep"
@@ -31,8 +41,9 @@ def check(program: Program) -> Iterator[Finding]:
     for hold, chain in best(sleeps, lambda item: (lock_name(item[0]), item[1].end.place), weakness):
         if chain.inner_doubt <= _FAINTEST:
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
+            unlikely = chain.inner_doubt and (chain.end.place in common or changes_backend(program, chain))
             yield Finding(
-                Severity.NOTE if chain.inner_doubt and chain.end.place in common else by_doubt(chain, probable=1),
+                Severity.NOTE if unlikely else by_doubt(chain, probable=1),
                 chain.place,
                 f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
                 key=(lock_name(hold), callee),
@@ -59,7 +70,9 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         # A function that is registered in two ways asks which one it is.
         twofold = any(other.context not in CONTEXTS for other in program.handlers[handler.function])
         yield Finding(
-            Severity.NOTE if twofold or chain.doubt > 1 else by_doubt(chain, probable=1),
+            Severity.NOTE
+            if twofold or chain.doubt > 1 or changes_backend(program, chain)
+            else by_doubt(chain, probable=1),
             chain.place,
             f"`{handler.function.name}` runs in {context} context, and may sleep",
             key=(context,),
