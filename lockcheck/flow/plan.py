@@ -92,6 +92,7 @@ class Plan:
     def _scan(self, callees: Callees) -> None:
         primitives = self.knowledge.calls
         gates = []
+        may_be_a_gate = len(self.graph.blocks) <= 4 * _SMALL_FUNCTION
         for block in self.graph.blocks:
             for instruction in block.code:
                 if type(instruction) is Call:
@@ -105,7 +106,12 @@ class Plan:
                         self._scan_callee(instruction, summary)
                 elif type(instruction) is Found:
                     self.found[instruction.value] = instruction.collection
-                elif type(instruction) is Write and block.condition and instruction.value[0] in (PARAM, CONST):
+                elif (
+                    may_be_a_gate
+                    and type(instruction) is Write
+                    and block.condition
+                    and instruction.value[0] in (PARAM, CONST)
+                ):
                     old = compared_with(block, instruction.address)
                     if old is not None and old[0] in (PARAM, CONST):
                         gates.append((instruction, old))
@@ -118,7 +124,7 @@ class Plan:
         if write.retargets or not is_exportable(write.address) or all(b.result in (None, ANY) for b in blocks):
             return False
         if old[0] == write.value[0] == PARAM:
-            return len(blocks) <= 4 * _SMALL_FUNCTION and old[1] in self.graph.flags
+            return old[1] in self.graph.flags
         named = all(term[0] == PARAM or term[2] for term in (old, write.value))
         calls = (i for b in blocks for i in b.code if type(i) is Call and i.callee not in self.knowledge.calls)
         return named and len(blocks) <= _SMALL_FUNCTION and next(calls, None) is None

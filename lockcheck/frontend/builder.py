@@ -68,10 +68,10 @@ class Builder:
 
     def join(self, exits: list[Exit], alternatives: bool = False) -> None:
         """Goes on from all of `exits`. With `alternatives`, one of their last tests is known to have passed."""
-        if len(exits) == 2 and exits[0][0].index == _DEAD:
-            exits = exits[1:]
-        if len(exits) != 1 or exits[0][0].index == _DEAD:
-            exits = [ended for ended in exits if ended[0].index != _DEAD]
+        if len(exits) == 1 and exits[0][0].index != _DEAD:
+            self.block, self.variables = exits[0]
+            return
+        exits = [ended for ended in exits if ended[0].index != _DEAD]
         if len(exits) == 1:
             self.block, self.variables = exits[0]
             return

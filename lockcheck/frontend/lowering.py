@@ -66,7 +66,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     attributes = scope.language.attributes
     for index, text in enumerate(_parameters(signature, head)):
         declared = _parameter(text, attributes)
-        lowering.declare(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
+        lowering.declare_parameter(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
         if not declared.pointer and not declared.array:
             graph.flags.add(index)
     _annotate(lowering, signature, scope)

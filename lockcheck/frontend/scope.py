@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.conditionals import Settings
-from lockcheck.frontend.constants import evaluate, number
+from lockcheck.frontend.constants import evaluate
 from lockcheck.frontend.declarations import (
     BASIC_TYPES,
     KEYWORDS,
@@ -25,6 +25,7 @@ from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.primitives.schema import Knowledge
 
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
+_NAME = re.compile(r"(?<!\w)[A-Za-z_]", re.A)
 _JUMP = re.compile(r"\b(?:return|goto)\b", re.A)
 _LOOP_JUMP = re.compile(r"\b(?:break|continue)\b", re.A)
 _NOT_CALLS = frozenset(
@@ -266,8 +267,12 @@ class Scope:
 
 
 def _evaluate(scope: Scope, text: str, known: dict[str, int | None], active: tuple[str, ...]) -> int | None:
-    plain = number(text.strip())
-    return plain if plain is not None else _Evaluation(known).within(scope, text, active)
+    return _Evaluation(known).within(scope, text, active) if _NAME.search(text) else _arithmetic(text.strip())
+
+
+@lru_cache(maxsize=10_000)
+def _arithmetic(text: str) -> int | None:
+    return evaluate(text, lambda name, arguments: None)
 
 
 class _Evaluation:

@@ -207,6 +207,11 @@ class Statements(Calls):
         self.types[name] = record
         self.set_variable(name, term)
 
+    def declare_parameter(self, name: str, record: Record | None, term: Term) -> None:
+        self.types[name] = record
+        self.variables[name] = term
+        self.graph.names[term] = name
+
     def declare_object(self, declared: Declared, record: Record | None, static: bool) -> None:
         name = declared.name
         self.shadowed.append((name, self.variables.pop(name, None), self.types.get(name), self.objects.get(name)))
