@@ -40,6 +40,14 @@ IRQ, BH = 1, 2
 DEAREST = 14
 """Each call and each doubt costs one. A dearer chain is more likely infeasible than not, and is not followed."""
 _MOST_PER_FUNCTION = 96
+_CHEAP = 5
+_MOST_IF_DEAR = 40
+"""A function that has this many effects takes on only cheap ones."""
+_LIBRARY_USERS = 24
+"""A function that is called from more folders than this is a library's."""
+_MOST_FROM_A_LIBRARY = 4
+_LIBRARY_TOLL = 4
+"""What a library locks inside seldom matters far above it, and would be passed to most of the program."""
 _MOST_GUARDS = 3
 _UNTOUCHED = 2
 _LARGEST_ADDRESS = 8
@@ -150,6 +158,10 @@ class Effects:
         self.knowledge = graph.symbols.knowledge
         self._blocking = const(self.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
         self.of: dict[Function, dict[Effect, Chain]] = {}
+        self._allowance = {
+            function: _MOST_FROM_A_LIBRARY for function, edges in graph.callers.items() if _is_a_librarys(edges)
+        }
+        """How many more effects each function of a library may pass to its callers."""
         queues: _Queues = [[] for _ in range(DEAREST + 1)]
         for function in graph.symbols.functions:
             for holding, effect, chain in self.acquisitions(function):
@@ -171,10 +183,17 @@ class Effects:
         what, lock, guards, dropped, masked = effect
         is_absolute = not guards and (lock.address is ANY or lock.address[0] == GLOBAL)
         least = chain.cost + 1
+        if what != SLEEP and what != FREE and chain.function in self._allowance:
+            if not self._allowance[chain.function]:
+                return
+            self._allowance[chain.function] -= 1
+            least += _LIBRARY_TOLL
         for edge in edges:
             site = edge.site
             doubt = _doubt(edge) if edge.choices or edge.last_put else site.doubt
             if least + doubt > DEAREST or (edge.choices and edge.is_through_parameter):
+                continue
+            if least + doubt > _CHEAP and what != SLEEP and len(self.of.get(edge.caller, ())) >= _MOST_IF_DEAR:
                 continue
             holding = site.holding
             if is_absolute and not (site.guards or holding.may or holding.dropped):
@@ -313,6 +332,10 @@ class Effects:
 
     def is_gfp_test(self, test: Term) -> bool:
         return (test[0], *test[3:]) == (OP, self._blocking)
+
+
+def _is_a_librarys(callers: list[Edge]) -> bool:
+    return len(callers) > _LIBRARY_USERS and len({e.caller.path.rpartition("/")[0] for e in callers}) > _LIBRARY_USERS
 
 
 def _doubt(edge: Edge) -> int:
