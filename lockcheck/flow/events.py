@@ -106,12 +106,12 @@ def _is_a_raised_flag(condition: Condition) -> bool:
 def _null_checks(condition: Condition | None, arguments: tuple[Term, ...]) -> int:
     """How many of the last tests only make sure that there is something to pass."""
     count = 0
-    for _ in range(_MOST_GUARDS):
+    loaded = [target for target in map(object_of, arguments) if target[0] == LOAD]
+    for _ in range(_MOST_GUARDS if loaded else 0):
         if condition is None:
             break
         atom, values = constraint(condition.test, condition.truth)
-        if atom[0] == LOAD and values == NONZERO:
-            count += any(atom == object_of(argument) for argument in arguments)
+        count += values == NONZERO and atom in loaded
         condition = condition.before
     return count
 
@@ -212,16 +212,18 @@ class Events:
         return guards, doubt
 
     def _tests(self, innermost: Condition | None) -> Tests:
-        if innermost not in self._tested:
-            found: list[tuple[str, Term, bool]] = []
-            condition = innermost
-            while condition is not None and len(found) < _MOST_TESTS:
-                atom, values = constraint(condition.test, condition.truth)
-                if tested := _tested_field(atom):
-                    found.append((tested[0], tested[1] or (CONST, values[0], ""), values != IS_ZERO))
-                condition = condition.before
-            self._tested[innermost] = tuple(found)
-        return self._tested[innermost]
+        pending = []
+        while innermost not in self._tested:
+            assert innermost is not None
+            pending.append(innermost)
+            innermost = innermost.before
+        tests = self._tested[innermost]
+        for condition in reversed(pending):
+            atom, values = constraint(condition.test, condition.truth)
+            if tested := _tested_field(atom):
+                tests = ((tested[0], tested[1] or (CONST, values[0], ""), values != IS_ZERO), *tests[: _MOST_TESTS - 1])
+            self._tested[condition] = tests
+        return tests
 
     def _doubt(self, part: Term, condition: Condition) -> int:
         if part[0] != APPLY:
