@@ -47,6 +47,7 @@ class Blame:
             for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
                 self._by_effect.setdefault(effect, []).append(function)
         self._licensed = _licensed(symbols)
+        self._cleanup_handlers = _cleanup_handlers(symbols)
         self._accept_all(self._is_declared)
         self._accept_all(self._has_partner)
         self._keepers = Counter(
@@ -87,6 +88,8 @@ class Blame:
         lock = imbalance.hold.lock
         if function.symbol in self._licensed or function.name in self.symbols.knowledge.calls:
             return True
+        if function.symbol in self._cleanup_handlers and not imbalance.acquired:
+            return True
         families = self._undone.get((function.symbol, imbalance.acquired), ())
         if lock.family in families or (set(families) - _MASKS and not self._has_fixed_class(imbalance)):
             return True
@@ -124,7 +127,7 @@ class Blame:
 
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
-        if function.symbol in self._licensed:
+        if function.symbol in self._cleanup_handlers:
             return False
         return not self._undone.get((function.symbol, acquired)) and any(
             i.acquired == acquired and i.hold.lock.family == family and not (i.on_error and acquired and i.counterpart)
@@ -252,13 +255,19 @@ def _licensed(symbols: Symbols) -> set[str]:
     slots = {name for name, slot in knowledge.slots.items() if slot.hands_over}
     named = [(flow.source, path) for path, unit in symbols.units.items() for flow in unit.flows if flow.slot in slots]
     givers = {name: call.calls for name, call in knowledge.calls.items() if call.hands_over and call.calls is not None}
-    givers |= {name: 0 for name, call in knowledge.calls.items() if call.cleanup == "push"}
     for function in symbols.functions:
         for site in function.sites:
             if site.callee in givers:
                 handed = site.arguments[givers[site.callee] :][:1]
                 named += [(argument[1], function.path) for argument in handed if argument[0] == FUNCTION]
     return {target.symbol for name, path in named if (target := symbols.resolve_from(name, path, None))}
+
+
+def _cleanup_handlers(symbols: Symbols) -> set[str]:
+    """They may release the locks of a cancelled thread, with no call to show it."""
+    pushes = {name for name, call in symbols.knowledge.calls.items() if call.cleanup == "push"}
+    pushed = ((site.arguments[0], f) for f in symbols.functions for site in f.sites if site.callee in pushes)
+    return {target.symbol for term, f in pushed if term[0] == FUNCTION and (target := symbols.resolve(term[1], f))}
 
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:

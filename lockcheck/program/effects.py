@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import ASKS_CONTEXT, LAST_PUT, Function, Guards, Holding, Site
 from lockcheck.ir.graph import Span
-from lockcheck.ir.ranges import NONZERO, constraint
+from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import (
     ADDRESSES,
@@ -301,6 +301,8 @@ class Effects:
             mine = with_arguments(test, arguments)
             truth = _truth(mine)
             if truth is None:
+                if _wants_null_for_a_fresh_object(test, wanted, site):
+                    return None
                 if _is_of_parameters(mine):
                     if (mine, not wanted) in guards:
                         return None
@@ -371,6 +373,11 @@ def _is_routine(test: Term, wanted: bool, callee: Function) -> bool:
 
 def _own_mask(lock: Lock) -> int:
     return 0 if not lock.masks else BH if lock.masks == "bh" else IRQ | BH
+
+
+def _wants_null_for_a_fresh_object(test: Term, wanted: bool, site: Site) -> bool:
+    subject, values = constraint(test, wanted)
+    return values == IS_ZERO and subject[0] == PARAM and not site.indirect and bool(site.fresh >> subject[1] & 1)
 
 
 def _truth(test: Term) -> bool | None:

@@ -9,7 +9,8 @@ from lockcheck.ir.facts import Function, Unit
 from lockcheck.primitives.schema import Knowledge
 
 _FACTS = [field.name for field in fields(Function)]
-_WINDOWS = re.compile(r"[/_-]win(?:32|dows)?(?:/[^/]*|\.c)$")
+_STAND_IN = re.compile(r"(?:[/_-]win(?:32|dows)?(?:/[^/]*|\.c)|/(?:tests?/|test|mock|stub)[^/]*)$")
+"""A file for Windows or for a test."""
 
 
 def _order(function: Function) -> tuple[str, int, int]:
@@ -21,7 +22,7 @@ def _nearest(candidates: list[Function], path: str) -> Function | None:
         return (
             -len(os.path.commonpath((f.path, path))),
             "/arch/" in f.path and "/x86/" not in f.path,
-            "nommu" in f.path or _WINDOWS.search(f.path) is not None,
+            "nommu" in f.path or _STAND_IN.search(f.path) is not None,
         )
 
     ranks = list(map(rank, candidates))

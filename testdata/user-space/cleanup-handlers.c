@@ -84,3 +84,22 @@ void record(struct inbox *box, struct inbox *next, int now)
 	if (!now)
 		pthread_mutex_unlock(&first->lock);
 }
+
+/* A handler may give locks up, but not keep one. */
+static void empty_out(void *data)
+{
+	struct inbox *box = data;
+
+	pthread_mutex_lock(&box->lock);
+	if (!box->letters)
+		return;	/* expect: lock-leak */
+	box->letters = 0;
+	pthread_mutex_unlock(&box->lock);
+}
+
+void idle(struct inbox *box)
+{
+	pthread_cleanup_push(empty_out, box);
+	pthread_testcancel();
+	pthread_cleanup_pop(0);
+}

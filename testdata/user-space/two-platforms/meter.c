@@ -1,4 +1,4 @@
-/* Of a wrapper's definitions for two platforms, the one for Unix counts. */
+/* Of a wrapper's definitions for two platforms and for a test, the one for Unix counts. */
 #include "port.h"
 
 struct meter { long lock[8]; int ticks; };

@@ -1,0 +1,4 @@
+#include "../port.h"
+
+void port_lock(void *mutex) {}
+void port_unlock(void *mutex) {}
