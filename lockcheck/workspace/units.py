@@ -10,6 +10,7 @@ from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.comments import documented_guards
 from lockcheck.frontend.index import Body
+from lockcheck.frontend.initialisers import recursive_locks
 from lockcheck.frontend.lowering import is_declared_fatal, lower, lower_prototype, signature_of
 from lockcheck.frontend.parsing import DEEPEST_NESTING
 from lockcheck.frontend.scope import Scope
@@ -105,7 +106,7 @@ class Analyser:
             data = self.scopes.includes.sources.read(path)
             scope = self.scopes.scope(path, data)
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
-            guards = documented_guards(scope, data)
+            guards, recursive = documented_guards(scope, data), recursive_locks(scope)
         except Exception as error:
             return Unit(path, skipped=(problem("", error),))
         results = [self._analysed(scope, name) for name in scope.index.functions]
@@ -124,6 +125,7 @@ class Analyser:
             handlers,
             exported_names(scope),
             guards,
+            recursive,
         )
 
     def _inlines(self, path: str, results: list[Analysed]) -> tuple[Function, ...]:

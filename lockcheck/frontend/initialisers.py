@@ -1,0 +1,57 @@
+"""Finds the mutexes that a static initialiser makes recursive."""
+
+import re
+from collections.abc import Iterator
+
+from lockcheck.frontend.declarations import read_declaration
+from lockcheck.frontend.scope import Scope
+from lockcheck.ir.terms import GLOBAL
+
+_NAMED_VALUE = re.compile(r"(\.?)\b(\w++)\s*+=\s*+([A-Z_][A-Z_\d]*+)\b")
+_LOCAL_STATIC = re.compile(r"static\s[^;(){}]*+;")
+_MOST_ALIASES = 4
+
+
+def recursive_locks(scope: Scope) -> frozenset[str]:
+    """Their classes."""
+    return frozenset((*_globals(scope), *_members(scope), *_local_statics(scope)))
+
+
+def _globals(scope: Scope) -> Iterator[str]:
+    for name, text in scope.index.declarations.items():
+        if "=" in text and name in _made_recursive(scope, text, ""):
+            term = scope.symbol(name).term
+            if term is not None and term[0] == GLOBAL:
+                yield term[1]
+
+
+def _members(scope: Scope) -> Iterator[str]:
+    for head, body in scope.index.tables:
+        # To look every name of every table up would cost more than all else that is done with them.
+        for name in _made_recursive(scope, body, ".") if "mutex" in body or "MUTEX" in body or "lock" in body else ():
+            declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
+            record = scope.type_of(declared[-1]) if declared else None
+            if record is not None and name in record.members:
+                yield record.members[name].key
+
+
+def _local_statics(scope: Scope) -> Iterator[str]:
+    for function, _, _, body in scope.index.functions.values():
+        for text in _LOCAL_STATIC.findall(body):
+            yield from (f"{name}{scope.file_mark}:{function}" for name in _made_recursive(scope, text, ""))
+
+
+def _made_recursive(scope: Scope, text: str, prefix: str) -> list[str]:
+    """The variables, or with the prefix `.` the members, that `text` gives a recursive initialiser."""
+    return [name for dot, name, value in _NAMED_VALUE.findall(text) if dot == prefix and _is_recursive(scope, value)]
+
+
+def _is_recursive(scope: Scope, value: str) -> bool:
+    for _ in range(_MOST_ALIASES):
+        if value in scope.language.knowledge.names.recursive:
+            return True
+        found = scope.raw_macro(value)
+        if found is None or not found[1].body.isidentifier():
+            break
+        scope, value = found[0], found[1].body
+    return False
