@@ -37,7 +37,7 @@ def _members(scope: Scope) -> Iterator[str]:
 
 def _local_statics(scope: Scope) -> Iterator[str]:
     for function, _, _, body in scope.index.functions.values():
-        for text in _LOCAL_STATIC.findall(body):
+        for text in _LOCAL_STATIC.findall(body) if "static" in body else ():
             yield from (f"{name}{scope.file_mark}:{function}" for name in _made_recursive(scope, text, ""))
 
 

@@ -50,6 +50,7 @@ class Includes:
         self._nearby: dict[tuple[bytes, bytes, str, Tree], str | None] = {}
         self._search: dict[str, list[str]] = {}
         self._masks: dict[Tree, dict[str, int]] = {}
+        self._includers: dict[str, dict[str, str]] = {}
         self._neighbourhoods: dict[str, Reach] = {}
         self._mask_digests: dict[tuple[int, bool], bytes] = {}
         self._surroundings: dict[frozenset[str], tuple[bytes, int]] = {}
@@ -227,10 +228,9 @@ class Includes:
         tree = self.tree(path)
         if self.is_shared(path, tree):
             return Reach((), self._mask(path, tree))
-        own = self._closure([path], tree)
-        if path.endswith(".c") and self._included(path):
+        own, around = self._closure([path], tree), self._relied_on(path, tree)
+        if around is None:
             return own
-        around = self._neighbourhood(os.path.dirname(path), tree)
         return Reach(
             tuple(p for p in dict.fromkeys(own.private + around.private) if p != path), own.shared | around.shared
         )
@@ -240,10 +240,28 @@ class Includes:
         tree = self.tree(path)
         if self.is_shared(path, tree):
             return self._mask(path, tree)
-        own = self._closure([path], tree).shared
-        if path.endswith(".c") and self._included(path):
-            return own
-        return own | self._neighbourhood(os.path.dirname(path), tree).shared
+        around = self._relied_on(path, tree)
+        return self._closure([path], tree).shared | (around.shared if around else 0)
+
+    def _relied_on(self, path: str, tree: Tree) -> Reach | None:
+        """What a file may take for granted, because it is not compiled by itself."""
+        folder, name = os.path.split(path)
+        if not path.endswith(".c") or not self._included(path):
+            return self._neighbourhood(folder, tree)
+        includer = self._includers_in(folder).get(name)
+        return self._closure([includer], tree) if includer else None
+
+    def _includers_in(self, folder: str) -> dict[str, str]:
+        """For each C file that a sibling includes, the first such sibling."""
+        if folder not in self._includers:
+            paths = [f"{folder}/{name}" for name in self.sources.listing(folder) if name.endswith(".c")]
+            self._includers[folder] = {
+                os.fsdecode(name): path
+                for path in reversed(paths[:_MOST_NEIGHBOURS])
+                for _, name in self._included(path)
+                if name.endswith(b".c")
+            }
+        return self._includers[folder]
 
     def _neighbourhood(self, folder: str, tree: Tree) -> Reach:
         if folder not in self._neighbourhoods:
