@@ -101,7 +101,8 @@ class LockSolver(Solver):
         self.operations[lock.family, True] = hold.span
         if owed and (at := find(owed, lock)) >= 0:
             given = owed[at]
-            state = self._evened(state, given, hold, earlier_acquires=False)
+            if not (given.lock.loose and given.through):
+                state = self._evened(state, given, hold, earlier_acquires=False)
             if given.plural and not lock.loose:
                 return self.holding(state, held, (*_without(owed, at), loosened(given)), hold.span)
             if not given.lock.loose and not lock.loose and not given.through:

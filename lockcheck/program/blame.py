@@ -103,34 +103,28 @@ class Blame:
         if imbalance.on_error and acquired and imbalance.counterpart:
             return False
         for other in self._by_effect.get((family, not acquired), ()):
-            if not self._could_pair(function, imbalance, other):
+            alike = differ_by_a_word(function.name, other.name)
+            if other.symbol == function.symbol:
                 continue
-            nearby = other.path == function.path or (not is_mask and not other.static and not function.static)
-            if other.symbol != function.symbol and (
-                nearby or os.path.dirname(other.path) == os.path.dirname(function.path)
-            ):
-                named = SAYS[acquired].search(function.name) and SAYS[not acquired].search(other.name)
-                if differ_by_a_word(function.name, other.name) and (named or not imbalance.counterpart):
-                    if named or not self._undone.get((other.symbol, not acquired)):
-                        return True
-                if other.path == function.path and not is_mask and self._is_wanted(other, family, not acquired):
+            if other.path != function.path:
+                if alike and LOCKS[acquired].search(function.name) and LOCKS[not acquired].search(other.name):
+                    return True
+            elif alike and SAYS[acquired].search(function.name) and SAYS[not acquired].search(other.name):
+                return True
+            elif (alike or not is_mask) and self._is_own(function, imbalance):
+                if self._is_wanted(other, family, not acquired):
                     return True
         return False
 
-    def _could_pair(self, function: Function, imbalance: Imbalance, other: Function) -> bool:
-        """Without names that say so, an effect that a callee's fault may have caused pairs with nothing."""
-        acquired, family = imbalance.acquired, imbalance.hold.lock.family
-        if SAYS[acquired].search(function.name) and SAYS[not acquired].search(other.name):
-            return True
-        opposite = (i for i in other.imbalances if i.acquired != acquired and i.hold.lock.family == family)
-        return self._is_own(function, imbalance) and any(self._is_own(other, i) for i in opposite)
-
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
-        if function.symbol in self._cleanup_handlers:
+        if function.symbol in self._cleanup_handlers or function.symbol in self._licensed:
             return False
         return not self._undone.get((function.symbol, acquired)) and any(
-            i.acquired == acquired and i.hold.lock.family == family and not (i.on_error and acquired and i.counterpart)
+            (i.acquired, i.hold.lock.family) == (acquired, family)
+            and not (i.on_error and acquired and i.counterpart)
+            and not (i.hold.lock.loose and i.hold.through)
+            and self._is_own(function, i)
             for i in function.imbalances
         )
 

@@ -7,7 +7,7 @@ from lockcheck.ir.terms import APPLY, LOAD, PARAM, parts, plain, root_of
 from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
-_FEW_CALLS = 3
+_FEW_CALLS = 1
 
 
 def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, takers: list[Function]) -> str:
@@ -33,7 +33,7 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
         if LOCKS[acquired].search(function.name):
             return "its name says so, though no caller was seen to undo it"
         is_small = len(function.sites) <= _FEW_CALLS and not function.accesses
-        if is_small and SAYS[acquired].search(function.name) and not function.static:
+        if is_small and SAYS[acquired].search(function.name) and not symbols.direct_callers(function.symbol):
             return "no caller that undoes it was read"
     return ""
 
