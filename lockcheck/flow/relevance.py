@@ -57,11 +57,11 @@ class Relevance:
             self._follow(sources)
 
     def _use(self, terms: Iterable[Term], index: int) -> None:
+        """Blocks come in order, so this one is the last so far."""
         for term in terms:
             for key in _keys(term):
-                self.last[key] = max(index, self.last.get(key, index))
-                if key not in self.first:
-                    self.first[key] = 0 if key[0] == PARAM else index
+                self.last[key] = index
+                self.first.setdefault(key, 0 if key[0] == PARAM else index)
 
     def _follow(self, sources: dict[Term, list[Term]]) -> None:
         last = self.last

@@ -19,7 +19,7 @@ def recursive_locks(scope: Scope) -> frozenset[str]:
 
 def _globals(scope: Scope) -> Iterator[str]:
     for name, text in scope.index.declarations.items():
-        if "=" in text and name in _made_recursive(scope, text, ""):
+        if "=" in text and name in _made_recursive(scope, text):
             term = scope.symbol(name).term
             if term is not None and term[0] == GLOBAL:
                 yield term[1]
@@ -28,22 +28,23 @@ def _globals(scope: Scope) -> Iterator[str]:
 def _members(scope: Scope) -> Iterator[str]:
     for head, body in scope.index.tables:
         # To look every name of every table up would cost more than all else that is done with them.
-        for name in _made_recursive(scope, body, ".") if "mutex" in body or "MUTEX" in body or "lock" in body else ():
+        if "mutex" in body or "MUTEX" in body or "lock" in body:
             declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
             record = scope.type_of(declared[-1]) if declared else None
-            if record is not None and name in record.members:
-                yield record.members[name].key
+            for dot, name, value in _NAMED_VALUE.findall(body) if record and record.has_lock else ():
+                if dot and record and name in record.members and _is_recursive(scope, value):
+                    yield record.members[name].key
 
 
 def _local_statics(scope: Scope) -> Iterator[str]:
     for function, _, _, body in scope.index.functions.values():
         for text in _LOCAL_STATIC.findall(body) if "static" in body else ():
-            yield from (f"{name}{scope.file_mark}:{function}" for name in _made_recursive(scope, text, ""))
+            yield from (f"{name}{scope.file_mark}:{function}" for name in _made_recursive(scope, text))
 
 
-def _made_recursive(scope: Scope, text: str, prefix: str) -> list[str]:
-    """The variables, or with the prefix `.` the members, that `text` gives a recursive initialiser."""
-    return [name for dot, name, value in _NAMED_VALUE.findall(text) if dot == prefix and _is_recursive(scope, value)]
+def _made_recursive(scope: Scope, text: str) -> list[str]:
+    """The variables that `text` gives a recursive initialiser."""
+    return [name for dot, name, value in _NAMED_VALUE.findall(text) if not dot and _is_recursive(scope, value)]
 
 
 def _is_recursive(scope: Scope, value: str) -> bool:

@@ -43,7 +43,8 @@ def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
 
 def is_declared_fatal(scope: Scope, name: str) -> bool:
     """Whether a function's prototype says that it does not return."""
-    return _NORETURN.search(scope.prototype(name)) is not None
+    prototype = scope.prototype(name)
+    return "return" in prototype.lower() and _NORETURN.search(prototype) is not None
 
 
 def lower_prototype(scope: Scope, name: str) -> Graph | None:
