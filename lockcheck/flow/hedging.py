@@ -17,16 +17,19 @@ def is_hedged(walk: Walk, state: State, hold: Hold, acquired: bool) -> bool:
     hedges, crumb = walk.hedges[family], state.trail
     while hedges and crumb is not None:
         crumb, span, what, _ = crumb
-        if what in (TRUE, FALSE) and span in hedges and (acquired or hold.span in hedges[span]):
-            return True
+        if what in (TRUE, FALSE) and span in hedges:
+            if hold.span < span if acquired else hold.span in hedges[span]:
+                return True
     return False
 
 
 def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
     """Each such test, with the unlocks that it guards."""
     found: dict[Span, set[Span]] = {}
+    points = (locks for seen in walk.seen.values() for locks in seen)
+    first = min((hold.span for locks in points for hold in locks.held if hold.lock.family == family), default=0)
     for block in walk.graph.blocks:
-        if block.test is not None and _asks_memory(block.test):
+        if block.test is not None and block.span > first and _asks_memory(block.test):
             held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
             if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
                 found.setdefault(block.span, set()).update(unlocks)

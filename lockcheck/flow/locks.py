@@ -9,7 +9,7 @@ from lockcheck.flow.state import LOCKING, Property, State, branches
 from lockcheck.ir.facts import Fault, Hold, Section, Undoing
 from lockcheck.ir.graph import Block, Graph, Instruction, Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, OP, PHI, VALUE, Term, mentions, replace, rewrite
+from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, OP, PHI, VALUE, Term, mentions, replace, rewrite, surely_distinct
 from lockcheck.primitives.schema import Kind, Knowledge
 
 MASK_KINDS = {"irq": "irq", "irqsave": "irq", "bh": "bh"}
@@ -38,6 +38,10 @@ def _is_repeat(first: Hold, second: Hold) -> bool:
     if first.span == second.span and first.lock.address == second.lock.address:
         return True
     return mentions(first.lock.address, ANY) and mentions(second.lock.address, ANY)
+
+
+def _is_own(hold: Hold, lock: Lock) -> bool:
+    return not hold.through and hold.lock.family == lock.family and not surely_distinct(hold.lock.address, lock.address)
 
 
 def _find_by_equality(state: State, lock: Lock) -> int:
@@ -148,7 +152,14 @@ class LockSolver(Solver):
             return self._release_unheld(state, hold)
         if prefer:
             at = next((i for i, h in enumerate(held) if h.span == prefer and h.lock.kind == lock.kind), at)
+        if held[at].through and not hold.through:
+            # A function that locks and unlocks by itself undoes nothing that a callee did before.
+            at = next((i for i in range(len(held) - 1, at, -1) if _is_own(held[i], lock)), at)
         taken = held[at]
+        if taken.lock.loose and not taken.through and not lock.loose and state.undone:
+            # It was still held after all, so no callee has been shown to release it.
+            undone = frozenset(u for u in state.undone if u.acquires or u.family != lock.family)
+            state = State(state.locks, state.facts, state.binds, state.trail, undone)
         if taken.borrowed and not taken.lock.loose:
             return self.holding(state, _without(held, at), (*owed, hold), hold.span)
         state = self._evened(state, taken, hold, earlier_acquires=True)

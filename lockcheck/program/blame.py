@@ -71,6 +71,8 @@ class Blame:
             return True
         if LOCKS[acquires].search(function.name) or LOCKS[not acquires].search(other.name):
             return True
+        if not (SAYS[acquires].search(function.name) or SAYS[not acquires].search(other.name)):
+            return False
         callers = self.symbols.direct_callers(function.symbol)
         return 2 * sum(bool(caller.imbalances) for caller in callers) <= len(callers)
 
@@ -119,6 +121,8 @@ class Blame:
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
         if function.symbol in self._cleanup_handlers or function.symbol in self._licensed:
+            return False
+        if any(caller.path != function.path for caller in self.symbols.direct_callers(function.symbol)):
             return False
         return not self._undone.get((function.symbol, acquired)) and any(
             (i.acquired, i.hold.lock.family) == (acquired, family)

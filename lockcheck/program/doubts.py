@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
 from lockcheck.ir.terms import APPLY, LOAD, PARAM, parts, plain, root_of
-from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
+from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
-_FEW_CALLS = 1
+_FEW_CALLS = 3
 
 
 def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, takers: list[Function]) -> str:
@@ -26,13 +26,14 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
             return "the function that takes it was not followed"
     if callee is not None and not _is_plain_wrapper(callee, imbalance):
         return f"`{through}` does that on some paths only"
+    is_handed = root_of(imbalance.hold.lock.address)[0] == PARAM
     for site in unread_sites(symbols, function, imbalance):
-        if LOCKS[not acquired].search(site.callee):
+        if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
             return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
     if imbalance.everywhere and not imbalance.counterpart:
-        if LOCKS[acquired].search(function.name):
+        if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
             return "its name says so, though no caller was seen to undo it"
-        is_small = len(function.sites) <= _FEW_CALLS and not function.accesses
+        is_small = len(function.sites) <= 1 and not function.accesses
         if is_small and SAYS[acquired].search(function.name) and not symbols.direct_callers(function.symbol):
             return "no caller that undoes it was read"
     return ""

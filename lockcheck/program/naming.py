@@ -16,6 +16,10 @@ LOCKS = {
     True: re.compile(r"(?<!un)(?<![bc])lock(?!ed)|acquire|_begin", re.I),
     False: re.compile(r"unlock(?!ed)|_end$", re.I),
 }
+NAMED_FOR_IT = {
+    True: re.compile(r"(?:^|_|\.)(?:try|re)?(?:lock|acquire)(?:_|@|$)|_locked$", re.I),
+    False: re.compile(r"(?:^|_|\.)unlock(?:_|@|$)", re.I),
+}
 
 
 def differ_by_a_word(first: str, second: str) -> bool:

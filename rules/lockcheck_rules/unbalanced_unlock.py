@@ -31,7 +31,8 @@ def check(program: Program) -> Iterator[Finding]:
         function, unlock, doubt = culprit
         hold, at = unlock.hold, Place(function, unlock.hold.span)
         reported.add((function, hold.lock.family))
-        if not doubt and program.excludes(hold.lock.cls) and hold.lock.cls in program.entry.must(function):
+        is_a_helper = not any(edge.site.indirect for edge in program.callers(function))
+        if is_a_helper and not doubt and hold.lock.cls in filter(program.excludes, program.entry.must(function)):
             doubt = "every caller holds such a lock"
             culprit = culprit._replace(doubt=doubt)
         steps = branch_steps(function, unlock.trail)
