@@ -2,11 +2,15 @@
 
 import re
 
-_QUOTED = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]{0,8}+(?:\\.[^'\\\n]{0,8}+){0,4}+'"""
+# A quote after a backslash starts nothing, or an unclosed string would be read again from each one in it.
+_QUOTED = r""""(?<!\\")[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]{0,8}+(?:\\.[^'\\\n]{0,8}+){0,4}+'"""
 _LINE_COMMENT = r"//[^\n\\]*+(?:\\.[^\n\\]*+)*+"
 _NOISE = re.compile(rf"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
-# For half-edited files: a comment stops at a closing brace in the first column.
-_SHORT_NOISE = re.compile(rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!\}}))*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
+# For half-edited files: a comment that runs into another, or off the end, stops where a function ends or begins.
+_CLOSED_COMMENT = r"/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/"
+_CODE_RESUMES = r"\}|[A-Za-z_][\w \t\n*]{0,200}+\([^;{}]{0,500}+\{"
+_SHORT_COMMENT = rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!{_CODE_RESUMES}))*+(?:\*/)?"
+_SHORT_NOISE = re.compile(rf"{_CLOSED_COMMENT}|{_SHORT_COMMENT}|{_LINE_COMMENT}|{_QUOTED}", re.S)
 DIRECTIVE_BODY = r"[^\n\\]*+(?:\\[ \t]*+\n?[^\n\\]*+)*+"
 _DIRECTIVES = re.compile(rf"\n[ \t]*+#{DIRECTIVE_BODY}(?:\s*\n[ \t]*+#{DIRECTIVE_BODY})*+")
 UNCLOSED = "\1"
@@ -33,6 +37,9 @@ def spaces(match: re.Match[str]) -> str:
 def without_comments(text: str, half_edited: bool = False) -> str:
     """Comments become spaces, strings empty, and characters numbers."""
     text = (_SHORT_NOISE if half_edited else _NOISE).sub(_blank_noise, text)
+    if not text.isascii():
+        # Pasting leaves no-break spaces, and joining files leaves byte order marks.
+        text = text.replace("\xc2\xa0", "  ").replace("\xef\xbb\xbf", "   ")
     return text.replace("\f", " ").replace("\v", " ").replace("\x1a", " ")
 
 

@@ -42,7 +42,10 @@ class _Group:
 def dead_arms(
     text: str, settings: Settings, flipped: frozenset[str] = frozenset(), file_scope: bool = False
 ) -> list[DeadArm]:
-    """The outermost arms that are not chosen. `flipped` are the questions to answer the other way."""
+    """The outermost arms that are not chosen. `flipped` are the questions to answer the other way.
+
+    At file scope, an `#if` that is not closed leaves an arm that ends with the text, if only an empty one.
+    """
     text = "\n" + text
     directives = list(_CONDITIONAL.finditer(text))
     fallbacks = _fallbacks(text, directives, settings) if file_scope else set()
@@ -74,7 +77,22 @@ def dead_arms(
             group.taken = True
         else:
             group.dead_since = match.end() - 1
-    return dead + [DeadArm(g.dead_since, len(text) - 1, g.atoms) for g in stack if g.dead_since >= 0]
+    end = len(text) - 1
+    dead += [DeadArm(group.dead_since, end, group.atoms) for group in stack if group.dead_since >= 0]
+    return [*dead, DeadArm(end, end, ())] if stack and file_scope else dead
+
+
+def unclosed_conditionals(text: str) -> list[tuple[int, int]]:
+    """The range of each directive of the groups that have no `#endif`, in order."""
+    stack: list[list[tuple[int, int]]] = []
+    for match in _CONDITIONAL.finditer("\n" + text):
+        if match[1] == "endif":
+            del stack[-1:]
+            continue
+        if match[1][0] == "i" or not stack:
+            stack.append([])
+        stack[-1].append((match.start(), match.end() - 1))
+    return [directive for group in stack for directive in group]
 
 
 def _sets_a_default(ifndef: re.Match[str]) -> bool:

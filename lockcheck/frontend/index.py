@@ -5,6 +5,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lockcheck.frontend import recovery
 from lockcheck.frontend.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
 from lockcheck.frontend.brackets import braced, closing_paren, split_commas
 from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms
@@ -19,7 +20,7 @@ _ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
 _PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
 _MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
 _OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z", re.A)
-_CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
+_STATEMENT = re.compile(r"\breturn\b|\w\((?!\*)[^;{}]{0,400}+;", re.A)
 _GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
@@ -58,19 +59,13 @@ def empty_index() -> FileIndex:
 
 def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
     """`text` has one character per byte of the file."""
-    conflicted = ">>>>>>>" in text or "<<<<<<<" in text
-    if conflicted:
-        marked = _CONFLICT.sub(lambda match: _CONFLICT_MARK.ljust(len(match[0])), text)
-        conflicted, text = marked != text, marked
+    marked = recovery.with_conflicts_marked(text) if ">>>>>>>" in text or "<<<<<<<" in text else text
     splitter = _Splitter(without_comments(text), settings, attributes, half_edited=False)
-    if conflicted or UNCLOSED in splitter.clean or not splitter.run():
-        splitter = _Splitter(without_comments(text, half_edited=True), settings, attributes, half_edited=True)
+    if marked != text or UNCLOSED in splitter.clean or not splitter.run():
+        clean = recovery.with_conditionals_marked(without_comments(marked, half_edited=True))
+        splitter = _Splitter(clean, settings, attributes, half_edited=True)
         splitter.run()
     return splitter.index
-
-
-_CONFLICT_MARK = "\2"
-_DAMAGE = {UNCLOSED: "a comment is not closed", _CONFLICT_MARK: "it holds a merge conflict"}
 
 
 class _Splitter:
@@ -85,13 +80,15 @@ class _Splitter:
         self.chosen = True
 
     def run(self) -> bool:
-        """Fills the index, and says whether the braces matched."""
+        """Fills the index, and says whether the braces and conditionals matched."""
         dead = dead_arms(self.clean, self.settings, file_scope=True)
+        if dead and dead[-1].end == len(self.clean) and not self.half_edited:
+            return False
         self._macros(dead)
         self._items(chosen_code(self.clean, dead), 0)
         balanced, self.chosen = self.balanced, False
-        if self.half_edited and not self.index.damaged and not balanced:
-            self.index.damaged.append(("", "its braces do not match"))
+        if self.half_edited and not balanced:
+            self.index.damaged.append(("", recovery.UNMATCHED))
         self._other_arms([arm for arm in dead if bisect(self.braced, arm.start) % 2 == 0], 0, 0)
         return balanced
 
@@ -117,45 +114,36 @@ class _Splitter:
 
     def _braced(self, code: str) -> Iterator[tuple[int, int, bool]]:
         """Each outermost pair of braces, and whether it was closed properly."""
+        if self.half_edited:
+            layout = recovery.Layout(code)
+            yield from layout.braced()
+            self.balanced &= not layout.strays
+            return
         depth = opening = linkages = 0
         at = -1
         while brace := _BRACES.search(code, at + 1):
             at = brace.start()
             if brace[0] == "{":
-                if depth and self.half_edited and code[at - 1] == "\n" and code[at - 2] == ")":
-                    yield opening, max(opening + 1, code.rfind("\n\n", opening, at)), False
-                    depth = 0
                 if depth == 0:
                     if '"' in code[max(0, at - 20) : at] and _LINKAGE.search(code, max(0, at - 40), at):
                         linkages += 1
                         continue
                     opening = at
-                    if not self.half_edited and (whole := _BRACED.match(code, at)):
+                    if whole := _BRACED.match(code, at):
                         at = whole.end() - 1
                         yield opening, at + 1, True
                         continue
                 depth += 1
             elif depth:
                 depth -= 1
-                if self.half_edited and code[at - 1] == "\n":
-                    yield opening, at + 1, depth == 0
-                    depth = 0
-                elif depth == 0 and not (self.half_edited and self._closed_early(code, opening, at)):
+                if depth == 0:
                     yield opening, at + 1, True
-                elif depth == 0:
-                    depth = 1 << 30
             elif linkages:
                 linkages -= 1
             else:
                 self.balanced = False
         if depth:
             self.balanced = False
-            yield opening, len(code), False
-
-    @staticmethod
-    def _closed_early(code: str, opening: int, at: int) -> bool:
-        """An indented brace closes a body whose own stands in the first column."""
-        return code[opening - 1] == "\n" and code[opening + 1] == "\n" and code[at - 1] in " \t"
 
     def _items(self, code: str, offset: int) -> None:
         done = 0
@@ -182,12 +170,20 @@ class _Splitter:
         tail = head[-_HEAD_REACH:].rstrip()
         if "DEFINE_" in head:
             self._guards(head)
-        if tail.count("(") > tail.count(")"):
-            return (pending + head)[-_HEAD_REACH:] + body.replace(";", ",")
-        if "=" in tail or (pending.endswith("0") and not tail.endswith(")")):
+        is_argument = tail.count("(") > tail.count(")")
+        is_value = "=" in tail or (pending.endswith("0") and not tail.endswith(")"))
+        if (is_argument or is_value or self.half_edited) and (cut := recovery.header_start(tail)) > 0:
+            # Something unfinished stands before a function.
+            self._note_damage("", tail[:cut])
+            return self._braced_item("", head[-_HEAD_REACH:][cut:], body, start, closed, first_name)
+        if is_argument or is_value:
+            self._note_lost(tail, body, closed)
+            if is_argument:
+                return (pending + head)[-_HEAD_REACH:] + body.replace(";", ",")
             index.tables.append((pending + tail, body))
             return (pending + tail)[-_HEAD_REACH:] + " 0"
         if tagged := (tail[-1:] != ")" or tail.endswith("))")) and _TAGGED.search(tail):
+            self._note_damage("", tail + body, closed)
             words = [word for word in re.findall(r"\w+", tagged[2].split("((")[0]) if word not in self.attributes]
             # A struct with no tag goes by its first typedef or variable.
             tag = words[-1] if words else first_name or "anonymous"
@@ -198,11 +194,9 @@ class _Splitter:
             return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
         head = head[-_HEAD_REACH:]
         name, by_macro = function_name(head, self.attributes) if "(" in tail else ("", False)
-        damage = [reason for mark, reason in _DAMAGE.items() if mark in body] if self.half_edited else []
-        if damage or not closed:
-            if self.chosen:
-                index.damaged.append((name, [*damage, "its braces do not match"][0]))
-        elif name:
+        if self.half_edited and self._note_damage(name, head + body, closed):
+            return ""
+        if name:
             function = (name, head, start, self.clean[start : start + len(body)])
             if self.chosen and not by_macro and name not in index.functions:
                 index.functions[name] = function
@@ -210,12 +204,27 @@ class _Splitter:
                 index.others.append(function)
         elif ";" in body and self.chosen and tail.endswith(")"):
             index.damaged.append(((tail.split() or ["?"])[-1][:40], "its header cannot be read"))
+        else:
+            self._note_lost(tail, body, closed)
         return ""
+
+    def _note_damage(self, name: str, text: str, closed: bool = True) -> bool:
+        reasons = recovery.damage_in(text) + [recovery.UNMATCHED] * (not closed) if self.half_edited else []
+        if reasons and self.chosen:
+            self.index.damaged.append((name, reasons[0]))
+        return bool(reasons)
+
+    def _note_lost(self, tail: str, body: str, closed: bool) -> None:
+        """Lists braces that were taken for no function, if they are laid out as one and hold statements."""
+        if not self._note_damage("", tail + body, closed) and body.endswith("\n}") and ";" in body:
+            if self.chosen and _STATEMENT.search(body):
+                words = re.findall(r"\w+", tail.partition("(")[0]) or ["?"]
+                self.index.damaged.append((words[-1][:40], "its header cannot be read"))
 
     def _declarations(self, text: str, offset: int) -> None:
         declarations = self.index.declarations
-        if self.half_edited and self.chosen:
-            self.index.damaged.extend(("", reason) for mark, reason in _DAMAGE.items() if mark in text)
+        if self.half_edited:
+            self._note_damage("", text)
         if "DEFINE_" in text:
             self._guards(text)
         for piece in text.split(";"):
@@ -244,8 +253,9 @@ class _Splitter:
                     declarations[declared.name] = piece.strip()
 
     def _guards(self, text: str) -> None:
-        for guard in _GUARD.finditer(text):
-            arguments = split_commas(text[guard.end() : max(0, closing_paren(text, guard.end() - 1))])
+        end = 0
+        while (guard := _GUARD.search(text, end)) and (end := closing_paren(text, guard.end() - 1)) > 0:
+            arguments = split_commas(text[guard.end() : end])
             if len(arguments) >= 3:
                 name = arguments[0] + arguments[1] * guard[1].endswith("COND")
                 self.index.declarations[f"guard {name}"] = "\0".join((guard[1], *arguments))

@@ -16,6 +16,8 @@ from lockcheck.ir.graph import Unreadable
 
 GRAMMAR = tree_sitter.Language(tree_sitter_c.language())
 DEEPEST_NESTING = 500
+# A tree takes hundreds of times the memory of its text, and the parser aborts the process when it gets none.
+LONGEST_BODY = 1 << 20
 _PARSER = tree_sitter.Parser(GRAMMAR)
 
 _STATEMENT_FOLLOWS = r"(?=\s*+(?:[{\w]|(?<=\s)[*(]|\+\+\w|--\w))"
@@ -29,10 +31,10 @@ _TYPE_ARGUMENTS = {tag: re.compile(rf"{tag}\s++\w++[\s*]*+(?=[,)])") for tag in 
 _ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])", re.A)
 _DUNDER = re.compile(r"__\w++", re.A)
 _TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(", re.A)
-_CASE_RANGE = re.compile(r"\.\.\.(?:[^:;\[\]]++|\[[^:;\[\]]*+\])*+(?=[:\]])")
+_CASE_RANGE = re.compile(r"\.\.\.(?:[^:;\[\].]++|\.(?!\.\.)|\[[^:;\[\]]*+\])*+(?=[:\]])")
 _BARE_LABEL = re.compile(r":\s(?=\s*\})", re.A)
 _STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?", re.A)
-_ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b[\w\s]*+\(", re.A)
+_ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b(?:\s*+\w++){0,8}+\s*+\(", re.A)
 _STRINGS = re.compile(rf'(?:\b\w++(?:\({nested(2)}\))?\s*+)*+""(?:\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
 _EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))", re.A)
 _BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|while|return|goto|switch|do)\b)", re.A)
@@ -49,7 +51,7 @@ _OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)", re.A)
 _LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})", re.A)
 _INITIALISER = re.compile(rf"=\s*+({braced(8)})", re.A)
 _JUMP = re.compile(r"\b(?:return|goto|break|continue)\b", re.A)
-_CALLED = re.compile(r"(\w++)\s*+\(", re.A)
+_CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
 _BRACKET = re.compile(r"[(){}]")
 _MOST_REPAIRS = 12
 
@@ -81,6 +83,8 @@ def _kinds() -> dict[str, list[int]]:
 
 def parse(text: str, language: Language) -> Parsed:
     """`text` runs from brace to brace, and holds no comment or directive."""
+    if len(text) > LONGEST_BODY:
+        raise Unreadable(f"it is longer than {LONGEST_BODY >> 20} MB")
     if len(text) > DEEPEST_NESTING and text.count("(") + text.count("{") > DEEPEST_NESTING:
         _check_nesting(text)
     loops: dict[int, tuple[str, int, int]] = {}
@@ -88,6 +92,8 @@ def parse(text: str, language: Language) -> Parsed:
     code = _rewrite(text, language, loops, asm_labels)
     root = _tree(_with_paths_joined(code))
     if root.has_error:
+        if code.count('"') % 2:
+            raise Unreadable("a string is not closed")
         code = _rewrite_harder(code, language, loops)
         root = _tree(code)
         for _ in range(_MOST_REPAIRS):

@@ -13,7 +13,7 @@ from lockcheck.frontend.builder import Exit, LoopHead
 from lockcheck.frontend.calls import Calls
 from lockcheck.frontend.declarations import Declared, read_declaration
 from lockcheck.frontend.expressions import Frame, Object, child, handle
-from lockcheck.frontend.parsing import Parsed, kind_id
+from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
 from lockcheck.frontend.records import CALLABLE, ENUM, Record
 from lockcheck.frontend.scope import Scope
 from lockcheck.ir.graph import Graph, Span, Unreadable, span_of
@@ -57,6 +57,11 @@ def _plain_declaration(start: str, attributes: frozenset[str]) -> tuple[Declared
     if not _PLAIN_DECLARATION.fullmatch(start) or _SPECIAL_STORAGE.search(start):
         return None
     return read_declaration(start.removesuffix(";"), attributes)[0], start[-1] != ";"
+
+
+@lru_cache(maxsize=4)
+def _last_assignments(text: str) -> dict[str, int]:
+    return {match[1] or match[2]: match.start() for match in _ASSIGNED.finditer(text)}
 
 
 class Statements(Calls):
@@ -250,8 +255,11 @@ class Statements(Calls):
                 break
         self.join(ends)
 
-    def assigned_in(self, start: int, end: int) -> list[str]:
-        return [first or second for first, second in _ASSIGNED.findall(self.text, start, end)]
+    def _loop_start(self, node: Node) -> LoopHead:
+        if len(self.continues) >= DEEPEST_NESTING:
+            raise Unreadable(f"loops nest more than {DEEPEST_NESTING} deep")
+        assigned = _ASSIGNED.findall(self.text, node.start_byte, node.end_byte)
+        return self.loop_head([first or second for first, second in assigned])
 
     def loop(
         self,
@@ -260,7 +268,7 @@ class Statements(Calls):
         test: Callable[[], tuple[list[Exit], list[Exit]]] | None,
         step: Callable[[], object] | None = None,
     ) -> None:
-        head = self.loop_head(self.assigned_in(node.start_byte, node.end_byte))
+        head = self._loop_start(node)
         false: list[Exit] = []
         if test:
             true, false = test()
@@ -304,7 +312,7 @@ class Statements(Calls):
             left = self._loop_body(body)
             self.join([(self.block, self.variables), *left])
             return
-        head = self.loop_head(self.assigned_in(node.start_byte, node.end_byte))
+        head = self._loop_start(node)
         left = self._loop_body(body)
         true, false = self.branch(condition)
         self.join(true)
@@ -379,7 +387,8 @@ class Statements(Calls):
             name = self.source(child(node, 0))
             self.join([(self.block, self.variables), *self.gotos.pop(name, ())])
             if self._is_jumped_back_to(name, node.start_byte + len(name)):
-                self.labels[name] = self.loop_head(self.assigned_in(node.start_byte, len(self.text)))
+                last = _last_assignments(self.text)
+                self.labels[name] = self.loop_head([v for v in self.variables if last.get(v, -1) >= node.start_byte])
             node = child(node, node.child_count - 1)
         self.statement(node)
 
