@@ -15,23 +15,33 @@ class Selection(NamedTuple):
 
     named: list[str]
     context: list[str]
-    closed: list[tuple[str, str]]
-    """Folders under the named paths that could not be read, with the reason."""
+    passed_over: list[tuple[str, str]]
+    """What was named, or is a folder under what was, and will not be read. Each has its reason."""
 
 
 def select_files(request: Request, sources: Sources) -> Selection:
     named: set[str] = set()
     context: set[str] = set()
+    passed_over: dict[str, str] = {}
+    links: list[str] = []
     for path in request.paths:
         real = _existing(path, sources)
         if sources.is_folder(real):
-            named.update(files_under(real, sources, request.excludes))
+            named.update(files_under(real, sources, request.excludes, links))
         elif path.lower().endswith(SOURCE_SUFFIXES) or real.endswith(SOURCE_SUFFIXES):
             named.add(real)
             folder = os.path.dirname(real)
             context.update(os.path.join(folder, name) for name in sources.listing(folder) if name.endswith(".c"))
+        else:
+            passed_over[real] = "its name does not end in .c or .h"
     roots = tuple(os.path.join(os.path.realpath(path), "") for path in request.paths)
-    closed = sorted(item for item in sources.unlistable.items() if item[0].startswith(roots))
+    for link in links:
+        target = os.path.realpath(link)
+        if not os.path.join(target, "").startswith(roots) and any(files_under(target, sources, request.excludes)):
+            passed_over[link] = "it is a link to a folder; name it to have it checked"
+    for folder, reason in sources.unlistable.items():
+        if os.path.join(folder, "").startswith(roots):
+            passed_over[folder] = reason.lower()
     if not named:
         raise InputError(f"no C file under {', '.join(f'`{path}`' for path in request.paths[:5])}")
     context = {os.path.realpath(path) for path in context if sources.is_file(path)}
@@ -39,15 +49,17 @@ def select_files(request: Request, sources: Sources) -> Selection:
         real = _existing(path, sources)
         context.update(files_under(real, sources, request.excludes) if sources.is_folder(real) else (real,))
     others = [path for path in context - named if path.endswith(".c") and not is_excluded(path, request.excludes)]
-    return Selection(sorted(named), sorted(others), closed)
+    return Selection(sorted(named), sorted(others), sorted(passed_over.items()))
 
 
 def is_excluded(path: str, excludes: tuple[str, ...]) -> bool:
     return any(fnmatchcase(path, pattern) for pattern in excludes)
 
 
-def files_under(folder: str, sources: Sources, excludes: tuple[str, ...]) -> Iterator[str]:
-    """Links to folders are not followed, so they cannot make a loop; nor are hidden folders entered."""
+def files_under(
+    folder: str, sources: Sources, excludes: tuple[str, ...], links: list[str] | None = None
+) -> Iterator[str]:
+    """Links to folders go to `links` and are not followed, so they make no loop. Nor are hidden folders entered."""
     pending = [folder]
     while pending:
         folder = pending.pop()
@@ -61,6 +73,8 @@ def files_under(folder: str, sources: Sources, excludes: tuple[str, ...]) -> Ite
                         pending.append(path)
                 elif not is_folder:
                     yield os.path.realpath(path) if os.path.isfile(path) else path
+                elif links is not None and not name.startswith("."):
+                    links.append(path)
 
 
 def _existing(path: str, sources: Sources) -> str:

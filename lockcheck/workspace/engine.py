@@ -18,6 +18,7 @@ from lockcheck.workspace import stored
 from lockcheck.workspace.discover import Selection, select_files
 from lockcheck.workspace.lookup import Question, look_up
 from lockcheck.workspace.placing import Placer, fingerprinted, shown_path
+from lockcheck.workspace.problems import function_in_hand, problem
 from lockcheck.workspace.registry import load_rules, rule_modules
 from lockcheck.workspace.request import Request
 from lockcheck.workspace.rounds import Rounds
@@ -75,7 +76,7 @@ def analyse(request: Request) -> Result:
                 return result  # type: ignore[no-any-return]
         whole = _link(workshop, selection)
         result = check(whole)
-        if not workshop.lost_a_worker:
+        if workshop.repeatable:
             answers = [workshop.digest(path) for path in whole.looked_up]
             workshop.cache.put(key, stored.pack((result, [tuple(q) for q in whole.questions], answers)))
         return result
@@ -91,7 +92,7 @@ def _run_key(workshop: Workshop, selection: Selection) -> bytes:
         workshop.progress("finding headers", done, len(paths))
         digests.append(workshop.digest(path))
     return stored.key(
-        rules, repr((os.getcwd(), chosen, request.excludes, len(selection.named), selection.closed)), *digests
+        rules, repr((os.getcwd(), chosen, request.excludes, len(selection.named), selection.passed_over)), *digests
     )
 
 
@@ -127,14 +128,15 @@ def check(whole: Linked) -> Result:
     workshop, selection = whole.workshop, whole.selection
     named = set(selection.named)
     rules = [r for name, r in load_rules().items() if workshop.request.rules is None or name in workshop.request.rules]
-    skipped = [Skipped(shown_path(path), "", reason.lower()) for path, reason in selection.closed]
+    skipped = [Skipped(shown_path(path), "", reason) for path, reason in selection.passed_over]
     findings: list[Diagnostic] = []
     for done, rule in enumerate(rules):
         workshop.progress("checking", done, len(rules))
         findings += _run_rule(rule, whole, named, skipped)
     units = whole.program.symbols.units
-    for path, unit in units.items():
-        skipped += [Skipped(shown_path(path), *entry) for entry in unit.skipped if path in named or entry[2]]
+    problems = [(path, entry) for path, unit in units.items() for entry in unit.skipped]
+    problems += workshop.unrevised
+    skipped += [Skipped(shown_path(path), *entry) for path, entry in problems if path in named or entry[2]]
     count = sum(len({f.span for f in units[path].functions}) for path in named)
     checked = tuple(map(shown_path, selection.named))
     return Result(fingerprinted(findings), tuple(sorted(set(skipped))), len(named), count, checked)
@@ -146,9 +148,10 @@ def _run_rule(rule: Rule, whole: Linked, named: set[str], skipped: list[Skipped]
         for finding in rule.check(whole.program):
             findings.append((rule.name, finding))
     except Exception as error:
-        from lockcheck.workspace.units import problem
-
+        whole.workshop.repeatable &= not isinstance(error, MemoryError)
         _, reason, internal = problem("", error)
+        if function := function_in_hand(error):
+            reason += f", at `{function.name}` in {shown_path(function.path)}"
         skipped.append(Skipped(f"<rule {rule.name}>", "", reason, internal))
     return whole.placer.diagnostics(findings, named)
 

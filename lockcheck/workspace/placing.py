@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from hashlib import sha1
+from itertools import accumulate
 
 from lockcheck.api import Finding, Place
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.results import Diagnostic, TraceStep
 from lockcheck.ir.terms import plain
 from lockcheck.workspace.sources import Sources
+
+_STRIDE = 4096
 
 
 def shown_path(path: str) -> str:
@@ -20,13 +23,14 @@ def shown_path(path: str) -> str:
 
 class Placer:
     def __init__(self, sources: Sources) -> None:
-        self._read = lru_cache(maxsize=256)(sources.read_or_empty)
+        self._read = lru_cache(maxsize=256)(lambda path: _with_line_numbers(sources.read_or_empty(path)))
 
     def step(self, place: Place, message: str = "") -> TraceStep:
         function = place.function
-        data = self._read(function.path)
+        data, lines = self._read(function.path)
         start, end = span_range(place.span)
-        line = data.count(b"\n", 0, start) + 1
+        stride = min(start, len(data)) // _STRIDE
+        line = lines[stride] + data.count(b"\n", stride * _STRIDE, start)
         end_line = line + data.count(b"\n", start, end)
         path = shown_path(function.path)
         return TraceStep(path, line, _column(data, start), end_line, _column(data, end), function.name, message)
@@ -66,6 +70,12 @@ def fingerprinted(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
         digest = sha1(text.encode(errors="replace"), usedforsecurity=False).hexdigest()[:20]
         found.append(diagnostic._replace(fingerprint=digest))
     return tuple(found)
+
+
+def _with_line_numbers(data: bytes) -> tuple[bytes, list[int]]:
+    """The line at the start of each stride, so that no finding has to count from the top."""
+    counts = (data.count(b"\n", at, at + _STRIDE) for at in range(0, len(data), _STRIDE))
+    return data, list(accumulate(counts, initial=1))
 
 
 def _column(data: bytes, offset: int) -> int:

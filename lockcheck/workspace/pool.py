@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from lockcheck.ir.errors import InputError
+
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
@@ -19,6 +21,7 @@ _FITS_THE_PIPE = 4000
 
 class Death(NamedTuple):
     reason: str
+    internal: bool = False
 
 
 class _Worker:
@@ -100,7 +103,7 @@ class Pool(Generic[Job]):
         # Ctrl-C is the parent's to handle, and must not come before the worker is on its list.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            if pid := os.fork():
+            if pid := _fork():
                 worker.pid, worker.connection = pid, ours
                 theirs.close()
                 return ours
@@ -115,8 +118,16 @@ class Pool(Generic[Job]):
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _fork() -> int:
+    try:
+        return os.fork()
+    except OSError as error:
+        raise InputError(f"cannot start a worker: {error.strerror}; try --jobs 1") from None
+
+
 def _cause(status: int) -> str:
     if not os.WIFSIGNALED(status):
         return "the process that was analysing it failed"
-    name = signal.Signals(os.WTERMSIG(status)).name
+    number = os.WTERMSIG(status)
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
     return f"the process that was analysing it died of {name}" + ", perhaps for lack of memory" * (name == "SIGKILL")

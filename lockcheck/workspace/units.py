@@ -1,7 +1,6 @@
 """Analyses one file: each function after the ones that it calls in the same file and its headers."""
 
 import gc
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,17 +11,16 @@ from lockcheck.frontend.comments import documented_guards
 from lockcheck.frontend.index import Body
 from lockcheck.frontend.initialisers import recursive_locks
 from lockcheck.frontend.lowering import is_declared_fatal, lower, lower_prototype, signature_of
-from lockcheck.frontend.parsing import DEEPEST_NESTING
 from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.tables import exported_names, registrations, table_flows
 from lockcheck.ir.facts import Function, Unit
 from lockcheck.ir.graph import Graph, Unreadable
 from lockcheck.ir.summary import NO_EFFECT, Summary
+from lockcheck.workspace.problems import Problem, problem
 from lockcheck.workspace.scopes import Scopes
 
 _JOBS_PER_COLLECTION = 1000
 
-Problem = tuple[str, str, bool]
 Revision = tuple[tuple[str, tuple[tuple[str, Summary], ...]], ...]
 """Functions to analyse again, each with the summaries of its callees."""
 
@@ -64,18 +62,11 @@ class _Notes:
     """A function that is revised once mostly is again."""
 
 
-def problem(name: str, error: Exception) -> Problem:
-    if isinstance(error, Unreadable):
-        return name, str(error), False
-    if isinstance(error, RecursionError):
-        return name, f"it nests more than {DEEPEST_NESTING} deep", False
+def _lasting_problem(name: str, error: Exception) -> Problem:
+    """Results are kept, here and in the cache. Lack of memory may pass, so it must not become one."""
     if isinstance(error, MemoryError):
-        return name, "there is not enough memory", False
-    if os.environ.get("LOCKCHECK_DEBUG"):
-        import traceback
-
-        traceback.print_exception(error)
-    return name, f"internal error: {type(error).__name__}: {error}", True
+        raise error
+    return problem(name, error)
 
 
 def _is_idle(function: Function) -> bool:
@@ -108,7 +99,7 @@ class Analyser:
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
             guards, recursive = documented_guards(scope, data), recursive_locks(scope)
         except Exception as error:
-            return Unit(path, skipped=(problem("", error),))
+            return Unit(path, skipped=(_lasting_problem("", error),))
         results = [self._analysed(scope, name) for name in scope.index.functions]
         for body in scope.index.others:
             result = self._run(scope, body)
@@ -140,12 +131,13 @@ class Analyser:
                 seen.update(result.callees)
         return tuple(found)
 
-    def revise(self, path: str, revision: Revision) -> list[Function]:
+    def revise(self, path: str, revision: Revision) -> tuple[list[Function], list[Problem]]:
         """Analyses some functions again, now that more is known of their callees. One that fails keeps its facts."""
         self.tidy()
         scope = self.scopes.scope(path)
         lowered = self._notes[path].revised
         revised: list[Function] = []
+        problems: list[Problem] = []
         for name, summaries in revision:
             known = {symbol: NO_EFFECT if summary == NO_EFFECT else summary for symbol, summary in summaries}
             callees = self._known_callees(scope, known)
@@ -158,12 +150,12 @@ class Analyser:
                         lowered[body] = self._lower(scope, body)
                     functions = self._flow(lowered[body], callees)
                 except Exception as error:
-                    problem(name, error)
+                    problems.append(_lasting_problem(name, error))
                     continue
                 for function in functions:
                     function.variant += 100 * (body is not scope.index.functions.get(name, body))
                 revised += functions
-        return revised
+        return revised, problems
 
     def graphs(self, path: str, name: str) -> list[Graph]:
         scope = self.scopes.scope(path)
@@ -217,7 +209,7 @@ class Analyser:
                     continue
                 result = self._finish(stack.pop())
             except Exception as error:
-                result = Analysed([], [problem(body[0], error)], [])
+                result = Analysed([], [_lasting_problem(body[0], error)], [])
             if not stack:
                 return result
             notes[scope.path].analysed[body[0]] = result
@@ -235,14 +227,18 @@ class Analyser:
     def _finish(self, pending: _Pending) -> Analysed:
         summaries: dict[str, Summary | None] = {}
         callees = []
+        faults: list[Problem] = []
         for symbol, home, name in pending.callees:
             result = self._notes[home.path].analysed.get(name)
             summary = summaries[symbol] = result.summary if result else NO_EFFECT
             if summary is not None and result and result.functions:
                 callees.append((home.path, name))
+            if result and result.problems:
+                # A header's function may have no file of its own in this run to be listed under.
+                faults += [entry for entry in result.problems if entry[2] and entry not in faults]
         functions = self._flow(pending, self._known_callees(pending.scope, summaries))
         pending.dismantle()
-        return Analysed(functions, [], callees, None if _is_idle(functions[0]) else functions[0].summary)
+        return Analysed(functions, faults, callees, None if _is_idle(functions[0]) else functions[0].summary)
 
     def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
         path, functions = pending.scope.path, []

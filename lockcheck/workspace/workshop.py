@@ -1,7 +1,8 @@
 """One run's means of analysis: from the cache where it can, else here or in workers."""
 
+import gc
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ from lockcheck.workspace.includes import Includes
 from lockcheck.workspace.interning import Interner
 from lockcheck.workspace.parcels import Receiver, Sender
 from lockcheck.workspace.pool import Death, Pool, can_fork
+from lockcheck.workspace.problems import Problem, problem
 from lockcheck.workspace.registry import read_packs
 from lockcheck.workspace.request import Request
 from lockcheck.workspace.sources import Sources
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _HEADERS_PER_BATCH = 40
 _REVISIONS_WORTH_A_FORK = 16
 _FILES_WORTH_INTERNING = 2000
+_OUT_OF_MEMORY = Death(*problem("", MemoryError())[1:])
 
 
 class Job(NamedTuple):
@@ -43,7 +46,10 @@ class Workshop:
         self._pool: Pool[Job] | None = None
         self._sender, self._receiver = Sender(), Receiver(self.cache)
         self._interner: Interner | None = None
-        self.lost_a_worker = False
+        self.repeatable = True
+        """Whether another run would give the same result: no job was lost."""
+        self.unrevised: set[tuple[str, Problem]] = set()
+        """The functions for which a revision failed, each with its file."""
         self.keepsake: object = None
 
     @cached_property
@@ -83,16 +89,18 @@ class Workshop:
             self._interner = Interner()
         for job, unit in self._each("analysing", [Job(path) for path in paths], worth_a_fork=2):
             if isinstance(unit, Death):
-                yield Unit(job.path, skipped=(("", unit.reason, False),))
+                yield Unit(job.path, skipped=(("", *unit),))
             else:
                 self._intern(unit.functions)
                 yield unit
 
     def revise(self, revisions: Sequence[tuple[str, "Revision"]]) -> Iterator[list[Function]]:
-        for _, functions in self._each("following calls", list(map(Job._make, revisions)), _REVISIONS_WORTH_A_FORK):
-            if not isinstance(functions, Death):
-                self._intern(functions)
-                yield functions
+        for job, result in self._each("following calls", list(map(Job._make, revisions)), _REVISIONS_WORTH_A_FORK):
+            names = [name for name, _ in job.revision or ()]
+            functions, problems = ([], [(name, *result) for name in names]) if isinstance(result, Death) else result
+            self.unrevised.update((job.path, entry) for entry in problems)
+            self._intern(functions)
+            yield functions
 
     def rest(self) -> None:
         """Gives up the workers, and all that only analysis needs, to make room for linking."""
@@ -134,33 +142,55 @@ class Workshop:
         results = self._here(missing) if self._pool is None else self._elsewhere(self._pool, missing)
         for done, result in enumerate(results):
             self.progress(phase, done + 1, len(missing))
+            self.repeatable &= not isinstance(result[1], Death)
             yield result
 
     def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
         for job in jobs:
-            result = self._work(job)
-            if self.caching:
-                self._keep(job, *self._pack(result))
+            result, parcel = self._attempt(job, packed=self.caching)
+            if parcel:
+                self._keep(job, *parcel)
             yield job, result
 
     def _elsewhere(self, pool: Pool[Job], jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
         for index, message in pool.run(jobs, lambda job: job.path):
             job = jobs[index]
             if isinstance(message, Death):
-                self.lost_a_worker = True
                 yield job, message
+                continue
+            death, parcel = stored.unpack(message)
+            if death:
+                yield job, Death(*death)
             else:
-                data, inlines = stored.unpack(message)
-                self._keep(job, data, inlines)
-                yield job, self._unpack(job, data)
+                self._keep(job, *parcel)
+                yield job, self._unpack(job, parcel[0])
 
-    def _work(self, job: Job) -> Unit | list[Function]:
+    def _work(self, job: Job) -> Any:
         return self.analyser.unit(job.path) if job.revision is None else self.analyser.revise(job.path, job.revision)
 
     def _work_elsewhere(self, job: Job) -> bytes:
-        return stored.pack(self._pack(self._work(job)))
+        result, parcel = self._attempt(job, packed=True)
+        return stored.pack((None if parcel else tuple(result), parcel))
 
-    def _pack(self, result: Unit | list[Function]) -> tuple[bytes, dict[bytes, bytes]]:
+    def _attempt(self, job: Job, packed: bool) -> tuple[Any, tuple[bytes, dict[bytes, bytes]] | None]:
+        """The result or a `Death`, and the result as bytes if that is wanted."""
+        analyser = self.analyser
+        try:
+            result = self._work(job)
+            return result, self._pack(result) if packed else None
+        except MemoryError:
+            death = _OUT_OF_MEMORY
+        except Exception as error:
+            death = Death(*problem("", error)[1:])
+        # What was learnt may be half made, and may hold the memory that the next job needs.
+        indexes = analyser.scopes.packed
+        del self.analyser, analyser
+        gc.collect()
+        self._sender = Sender()
+        self.analyser.scopes.packed = indexes
+        return death, None
+
+    def _pack(self, result: object) -> tuple[bytes, dict[bytes, bytes]]:
         return self._sender.pack(result) if isinstance(result, Unit) else (stored.pack(result), {})
 
     def _unpack(self, job: Job, data: bytes | None) -> Any:
@@ -199,7 +229,10 @@ class Workshop:
         pack = self.analyser.scopes.pack
         batches = [headers[at : at + _HEADERS_PER_BATCH] for at in range(0, len(headers), _HEADERS_PER_BATCH)]
         if not can_fork(self.request.jobs) or len(batches) < 2:
-            yield from zip(headers, map(pack, headers), strict=True)
+            for header in headers:
+                # A header that fails here fails again in each file that needs it, and is listed there.
+                with suppress(Exception):
+                    yield header, pack(header)
             return
         pool: Pool[list[str]] = Pool(lambda batch: stored.pack(list(map(pack, batch))), self.request.jobs)
         with closing(pool):
