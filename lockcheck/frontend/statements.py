@@ -26,6 +26,8 @@ _ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
 _CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)", re.A)
+MOST_CLEANUPS = 96
+"""Each is lowered again at every way out of its scope."""
 
 
 class Cleanup(NamedTuple):
@@ -132,6 +134,8 @@ class Statements(Calls):
         self.type = record
 
     def arm(self, text: str, span: Span) -> None:
+        if len(self.cleanups) >= MOST_CLEANUPS:
+            raise Unreadable(f"more than {MOST_CLEANUPS} guards and cleanups are in force at once")
         self.cleanups.append(Cleanup(text, span, self.offset_of(span), self.scope_end))
 
     def offset_of(self, span: Span) -> int:
