@@ -34,6 +34,7 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     walk = _walk(plan) if plan.active else None
     events = Events(plan, walk)
     events.collect(function)
+    function.returns_value = graph.returns_value
     function.flags = sum(1 << index for index in graph.flags)
     function.flows = tuple(dict.fromkeys(graph.flows))
     function.annotated = tuple((verb, lock_class(lock, ()) or str(lock)) for verb, lock in graph.annotations)

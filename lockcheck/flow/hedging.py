@@ -28,8 +28,13 @@ def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
     found: dict[Span, set[Span]] = {}
     points = (locks for seen in walk.seen.values() for locks in seen)
     first = min((hold.span for locks in points for hold in locks.held if hold.lock.family == family), default=0)
-    for block in walk.graph.blocks:
-        if block.test is not None and block.span > first and _asks_memory(block.test):
+    # In a loop, a missing lock or unlock by itself brings the next turn to the test in another state.
+    blocks = walk.graph.blocks
+    looping = {
+        index for block in blocks for head in block.successors[:1] for index in range(head.index, block.index + 1)
+    }
+    for block in blocks:
+        if block.test is not None and block.span > first and block.index not in looping and _asks_memory(block.test):
             held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
             if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
                 found.setdefault(block.span, set()).update(unlocks)

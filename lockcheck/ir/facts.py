@@ -229,6 +229,7 @@ class Function:
     accesses: tuple[Access, ...] = ()
     flows: tuple[Flow, ...] = ()
     imbalances: tuple[Imbalance, ...] = ()
+    returns_value: bool = True
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
     blurred: bool = False

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Span
-from lockcheck.ir.terms import FUNCTION, LOAD
+from lockcheck.ir.terms import LOAD
 from lockcheck.program.doubts import doubt_about, unread_sites
+from lockcheck.program.licences import cleanup_handlers, iterators, release_functions
 from lockcheck.program.naming import LOCKS, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -46,8 +46,9 @@ class Blame:
         for function in self.uneven:
             for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
                 self._by_effect.setdefault(effect, []).append(function)
-        self._licensed = _licensed(symbols)
-        self._cleanup_handlers = _cleanup_handlers(symbols)
+        self._iterators = iterators(symbols)
+        self._licensed = self._iterators | release_functions(symbols)
+        self._cleanup_handlers = cleanup_handlers(symbols)
         self._accept_all(self._is_declared)
         self._accept_all(self._has_partner)
         self._keepers = Counter(
@@ -65,6 +66,8 @@ class Blame:
 
     def _go_together(self, function: Function, other: Function | None, acquires: bool) -> bool:
         """Two faults can cancel out by chance, so a pair of callees must look like one, or mostly be called as one."""
+        if other is function:
+            return False
         if other is None or differ_by_a_word(function.name, other.name):
             return True
         if SAYS[acquires].search(function.name) and SAYS[not acquires].search(other.name):
@@ -88,7 +91,10 @@ class Blame:
     def _is_declared(self, function: Function, imbalance: Imbalance) -> bool:
         """A caller undoes it, or an annotation or a pack announces it."""
         lock = imbalance.hold.lock
-        if function.symbol in self._licensed or function.name in self.symbols.knowledge.calls:
+        primitive = self.symbols.knowledge.calls.get(function.name)
+        if primitive is not None and (primitive.lock is not None or primitive.named):
+            return True
+        if function.symbol in self._licensed and self._is_within_licence(function, imbalance):
             return True
         if function.symbol in self._cleanup_handlers and not imbalance.acquired:
             return True
@@ -96,7 +102,18 @@ class Blame:
         if lock.family in families or (set(families) - _MASKS and not self._has_fixed_class(imbalance)):
             return True
         verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
-        return any(said == verb and (opposite, cls) not in function.annotated for said, cls in function.annotated)
+        others = {i.hold.lock.cls for i in function.imbalances if i.acquired == imbalance.acquired} - {lock.cls}
+        return any(
+            said == verb and (opposite, cls) not in function.annotated and (cls not in others or lock.cls in _MASKS)
+            for said, cls in function.annotated
+        )
+
+    def _is_within_licence(self, function: Function, imbalance: Imbalance) -> bool:
+        """What one of an iterator's functions takes, another gives back. A release function only gives back."""
+        if function.symbol not in self._iterators:
+            return not imbalance.acquired
+        lock = imbalance.hold.lock
+        return not self._has_fixed_class(imbalance) or (lock.family, not imbalance.acquired) in self._by_effect
 
     def _has_partner(self, function: Function, imbalance: Imbalance) -> bool:
         """Another function does the opposite, and the two look like a pair."""
@@ -245,27 +262,6 @@ class Blame:
             if len(queue) < 20:
                 queue += [f for f in self.symbols.direct_callers(current.symbol) if f.imbalances and f not in queue]
         return [f.name for f in queue if not f.static or f.path.endswith(".h")]
-
-
-def _licensed(symbols: Symbols) -> set[str]:
-    """The functions to which the platform gives a lock, or from which it takes one."""
-    knowledge = symbols.knowledge
-    slots = {name for name, slot in knowledge.slots.items() if slot.hands_over}
-    named = [(flow.source, path) for path, unit in symbols.units.items() for flow in unit.flows if flow.slot in slots]
-    givers = {name: call.calls for name, call in knowledge.calls.items() if call.hands_over and call.calls is not None}
-    for function in symbols.functions:
-        for site in function.sites:
-            if site.callee in givers:
-                handed = site.arguments[givers[site.callee] :][:1]
-                named += [(argument[1], function.path) for argument in handed if argument[0] == FUNCTION]
-    return {target.symbol for name, path in named if (target := symbols.resolve_from(name, path, None))}
-
-
-def _cleanup_handlers(symbols: Symbols) -> set[str]:
-    """They may release the locks of a cancelled thread, with no call to show it."""
-    pushes = {name for name, call in symbols.knowledge.calls.items() if call.cleanup == "push"}
-    pushed = ((site.arguments[0], f) for f in symbols.functions for site in f.sites if site.callee in pushes)
-    return {target.symbol for term, f in pushed if term[0] == FUNCTION and (target := symbols.resolve(term[1], f))}
 
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:

@@ -31,7 +31,8 @@ def check(program: Program) -> Iterator[Finding]:
         function, unlock, doubt = culprit
         hold, at = unlock.hold, Place(function, unlock.hold.span)
         reported.add((function, hold.lock.family))
-        is_a_helper = not any(edge.site.indirect for edge in program.callers(function))
+        # Its result may tell them that the lock is gone.
+        is_a_helper = function.returns_value and not any(edge.site.indirect for edge in program.callers(function))
         if is_a_helper and not doubt and hold.lock.cls in filter(program.excludes, program.entry.must(function)):
             doubt = "every caller holds such a lock"
             culprit = culprit._replace(doubt=doubt)
