@@ -1,5 +1,6 @@
 """Turns the ends of a function's paths into its summary, and finds the ends that are out of balance."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -33,6 +34,8 @@ from lockcheck.ir.terms import (
 
 _MOST_OUTCOMES = 12
 _MOST_COMPARED = 60
+_MOST_ALIKE = 60
+"""Exits that leave one hold over in the same way. More say nothing new, and each is weighed against every call."""
 _FARTHEST_EXCHANGE = 1
 _FARTHEST_EFFECT = 6
 
@@ -224,12 +227,17 @@ class Ends:
     def imbalances(self) -> tuple[Imbalance, ...]:
         walk = self.walk
         found: dict[tuple[object, ...], Imbalance] = {}
+        alike: Counter[tuple[Hold, bool, bool]] = Counter()
         for end in self.ends:
             state, block, _ = end.ending
             failing = end.result[1] < 0 or (walk.graph.returns_pointer and end.result[1] <= 0)
             for hold in end.held + end.owed:
                 acquired, family = hold in end.held, hold.lock.family
                 key = (family, acquired, hold.span, block.span if acquired else 0)
+                if key not in found:
+                    alike[hold, acquired, failing] += 1
+                    if alike[hold, acquired, failing] > _MOST_ALIKE:
+                        continue
                 hedged = is_hedged(walk, state, hold, acquired)
                 if key in found and (hold.lock.loose, hedged) >= (found[key].hold.lock.loose, found[key].hedged):
                     continue

@@ -13,7 +13,12 @@ from lockcheck.ir.terms import APPLY, CONST, LOAD, OP, PHI, VALUE, Term, is_expo
 
 BASE_STEPS = 30_000
 STEPS_PER_BLOCK = 60
+MOST_HELD = 96
+"""Twice what lockdep follows, since disabled interrupts count as a lock here."""
 _MOST_APART = 32
+# A state that grew with every test would make a function's cost quadratic. To forget a fact only admits more paths.
+_MOST_CONDITIONS = 64
+_MOST_EXCLUDED = 128
 _FEW_FACTS = 8
 _ARITHMETIC = ("+", "-", "*", "<<", ">>")
 
@@ -81,6 +86,8 @@ class Solver:
         key = (held, owed, attempts, marks)
         found = self._properties.get(key)
         if found is None:
+            if len(held) + len(owed) > MOST_HELD:
+                raise Unreadable(f"it holds more than {MOST_HELD} locks at once")
             found = self._properties[key] = Property(*key)
         return found
 
@@ -162,10 +169,12 @@ class Solver:
                     )
                 continue
             facts = state.facts
-            if atom[0] != CONST:
+            if atom[0] != CONST and len(values[2]) <= _MOST_EXCLUDED:
                 if lasts > self.last.get(atom, -1):
                     self.last[atom] = lasts
-                if self.last.get(atom, -1) > block.index or (self.precise and self.is_condition(atom)):
+                if self.last.get(atom, -1) > block.index or (
+                    self.precise and (len(facts) < _MOST_CONDITIONS or atom in facts) and self.is_condition(atom)
+                ):
                     facts = {**facts, atom: values}
             after = State(state.locks, facts, state.binds, trail, state.undone)
             self._send(target.index, after, after)

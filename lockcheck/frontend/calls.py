@@ -37,6 +37,7 @@ from lockcheck.primitives.schema import Primitive
 
 DEEPEST_EXPANSION = 32
 MOST_EXPANSIONS = 20_000
+MOST_EXPANDED = 1_000_000
 _PLACEHOLDER = re.compile(r"(?<![\w)])\((\$\d)\)")
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
@@ -62,7 +63,7 @@ class Calls(Expressions):
         self.primitives = self.language.knowledge.calls
         self.accessor = accessor
         self.expanding: list[str] = []
-        self.expansions = 0
+        self.expansions = self.expanded = 0
         self.kept: int = -1
         """The id of the call whose result goes straight into a variable."""
         self.discarded: int = -1
@@ -100,14 +101,19 @@ class Calls(Expressions):
         return term
 
     def _refuse_if_it_locks(self, text: str) -> None:
-        found = [self.primitives[name] for name in re.findall(r"(\w+)\s*\(", text) if name in self.primitives]
+        found = [self.primitives[name] for name in re.findall(r"\b(\w++)\s*+\(", text) if name in self.primitives]
         if any(p.acquire for p in found) != any(p.release for p in found):
             raise Unreadable("a macro that locks or unlocks does not parse as C")
 
     def _expand(self, name: str, text: str, span: Span, address: bool, used: bool) -> Term:
         self.expansions += 1
-        if len(self.expanding) >= DEEPEST_EXPANSION or self.expansions > MOST_EXPANSIONS:
-            raise Unreadable(f"macros nest more than {DEEPEST_EXPANSION} deep, or expand {MOST_EXPANSIONS} times")
+        self.expanded += len(text)
+        if len(self.expanding) >= DEEPEST_EXPANSION:
+            raise Unreadable(f"macros nest more than {DEEPEST_EXPANSION} deep")
+        if self.expansions > MOST_EXPANSIONS:
+            raise Unreadable(f"macros expand more than {MOST_EXPANSIONS} times")
+        if self.expanded > MOST_EXPANDED:
+            raise Unreadable(f"its macros expand to more than {MOST_EXPANDED} characters")
         self.expanding.append(name)
         term = self.text_value(text, span, address, used)
         self.expanding.pop()

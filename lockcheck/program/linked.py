@@ -1,7 +1,7 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Access, Function, Hold, Holding, Succession, Transition
@@ -176,14 +176,18 @@ class Program:
         return LockOrder(self._dependencies())
 
     def _dependencies(self) -> Iterator[Dependency]:
+        @lru_cache(maxsize=8)
+        def excluding(classes: frozenset[str]) -> frozenset[str]:
+            return frozenset(filter(self.excludes, classes))
+
         for holds, effect, chain, holding in self.encounters(ACQUIRE):
             inner = self.kind(effect.lock)
             # To sleep under a spinlock is another rule's matter, and mostly a path that cannot be.
             if effect.lock.cls and inner.owned and not (inner.sleeps and any(self.kind(h.lock).atomic for h in holds)):
                 readers = {hold.lock.cls for hold in holding.may if hold.lock.shared}
-                gates = frozenset(
-                    filter(self.excludes, self.must_hold(chain.function, holding) - readers - effect.dropped)
-                )
+                gates = excluding(self.must_hold(chain.function, holding))
+                if readers or effect.dropped:
+                    gates = gates - readers - effect.dropped
                 if effect.lock.cls in gates and self.is_recursive(effect.lock):
                     continue
                 for hold in holds:
