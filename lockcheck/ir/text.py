@@ -2,6 +2,8 @@
 
 import codecs
 
+_STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+
 
 def normalise(data: bytes) -> bytes:
     """UTF-8 with LF line ends and no byte order mark. Bytes that are no UTF-8 are read as Latin-1."""
@@ -16,7 +18,10 @@ def normalise(data: bytes) -> bytes:
         try:
             data.decode()
         except UnicodeDecodeError:
-            data = data.decode("latin-1").encode()
+            data = data.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
+    if data.endswith((b"\0", b"\x1a")):
+        # Padding, or the end mark of DOS. A file of nothing else is no text.
+        data = data.rstrip(b"\0\x1a") or data
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data
