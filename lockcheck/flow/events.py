@@ -164,15 +164,15 @@ class Events:
             function.sets = frozenset(self._set)
             self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
         function.sites = tuple(self.sites)
-        function.acquisitions = tuple(map(self._weighed, self.acquisitions))
+        optional = {hold for h in self._holdings.values() for hold in h.may if hold.lock.family not in h.must}
+        function.acquisitions = tuple([self._weighed(taking, optional) for taking in self.acquisitions])
         function.demands = tuple(self.demands)
         function.accesses = tuple(self.accesses.values())
         function.transitions = tuple(self.transitions)
 
-    def _weighed(self, taking: Acquisition) -> Acquisition:
+    def _weighed(self, taking: Acquisition, optional: set[Hold]) -> Acquisition:
         """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
-        hold = taking.hold
-        if taking.guards or not any(hold in h.may and hold.lock.family not in h.must for h in self._holdings.values()):
+        if taking.guards or taking.hold not in optional:
             return taking
         return taking._replace(doubt=taking.doubt + _OPTIONAL_LOCK)
 

@@ -13,6 +13,7 @@ from lockcheck.ir.terms import APPLY, CONST, LOAD, OP, PHI, VALUE, Term, is_expo
 
 BASE_STEPS = 30_000
 STEPS_PER_BLOCK = 60
+MOST_STEPS = 400_000
 MOST_HELD = 96
 """Twice what lockdep follows, since disabled interrupts count as a lock here."""
 _MOST_APART = 32
@@ -71,7 +72,7 @@ class Solver:
         self._doubted: dict[Block, State] = {}
         self._newest: dict[Term, int] = {}
         self._conditions: dict[Term, bool] = {}
-        self._budget = (BASE_STEPS + STEPS_PER_BLOCK * len(graph.blocks)) // (3 if precise else 1)
+        self._budget = min(BASE_STEPS + STEPS_PER_BLOCK * len(graph.blocks), MOST_STEPS) // (3 if precise else 1)
 
     def step(self, state: State, instruction: Instruction) -> Iterable[State]:
         raise NotImplementedError
