@@ -14,7 +14,7 @@ _SHORT_NOISE = re.compile(rf"{_CLOSED_COMMENT}|{_SHORT_COMMENT}|{_LINE_COMMENT}|
 DIRECTIVE_BODY = r"[^\n\\]*+(?:\\[ \t]*+\n?[^\n\\]*+)*+"
 _DIRECTIVES = re.compile(rf"\n[ \t]*+#{DIRECTIVE_BODY}(?:\s*\n[ \t]*+#{DIRECTIVE_BODY})*+")
 UNCLOSED = "\1"
-"""Left where a comment starts that never ends."""
+"""Left where a comment starts that never ends, or that runs over a function's end into another comment."""
 
 
 def _blank_noise(match: re.Match[str]) -> str:
@@ -25,7 +25,7 @@ def _blank_noise(match: re.Match[str]) -> str:
         return (str(ord(text[1])) if len(text) == 3 else "0" if text == r"'\0'" else "'c'"[: len(text)]).ljust(
             len(text)
         )
-    if text[1] == "*" and not text.endswith("*/", 2):
+    if text[1] == "*" and (not text.endswith("*/", 2) or ("\n}" in text and text.find("/*", 2) > 0)):
         return UNCLOSED.ljust(len(text))
     return " " * len(text)
 

@@ -20,7 +20,7 @@ _ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
 _PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
 _MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
 _OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z", re.A)
-_STATEMENT = re.compile(r"\breturn\b|\w\((?!\*)[^;{}]{0,400}+;", re.A)
+_STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;", re.A)
 _GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
@@ -183,7 +183,10 @@ class _Splitter:
             index.tables.append((pending + tail, body))
             return (pending + tail)[-_HEAD_REACH:] + " 0"
         if tagged := (tail[-1:] != ")" or tail.endswith("))")) and _TAGGED.search(tail):
-            self._note_damage("", tail + body, closed)
+            if "return " in body:
+                self._note_lost(tail, body, closed)
+            elif self.half_edited:
+                self._note_damage("", tail + body, closed)
             words = [word for word in re.findall(r"\w+", tagged[2].split("((")[0]) if word not in self.attributes]
             # A struct with no tag goes by its first typedef or variable.
             tag = words[-1] if words else first_name or "anonymous"

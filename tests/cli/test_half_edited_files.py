@@ -84,3 +84,17 @@ def test_a_function_on_each_side_of_a_conflict(project):
     ours, theirs, last = (STYLES["kernel"](name, BODY) for name in NAMES)
     text = f"{STRUCT}<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> topic\n{last}"
     assert check(project, text) == (NAMES, [""])
+
+
+def test_a_comment_that_a_later_one_closes(project):
+    first, second, third = (STYLES["kernel"](name, BODY) for name in NAMES)
+    first = first.replace("p->strokes++;", "/* p->strokes++;")
+    third = third.replace("p->strokes++;", "/* Counted. */")
+    assert check(project, STRUCT + first + second + third) == (["second", "third"], ["first"])
+
+
+@pytest.mark.parametrize("header", ["int second(struct pump *p", "int second", "struct second", "int second(void);"])
+def test_an_unfinished_header(project, header):
+    first, third = (STYLES["kernel"](name, BODY) for name in ("first", "third"))
+    found, skipped = check(project, f"{STRUCT}{first}{header}\n{{\n{BODY}\n{third}")
+    assert (found, len(skipped)) == (["first", "third"], 1)
