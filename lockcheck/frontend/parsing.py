@@ -53,6 +53,9 @@ _INITIALISER = re.compile(rf"=\s*+({braced(8)})", re.A)
 _JUMP = re.compile(r"\b(?:return|goto|break|continue)\b", re.A)
 _CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
 _BRACKET = re.compile(r"[(){}]")
+# The parser's recovery takes quadratic time on a run of statements that are only operators.
+_BARE_OPERATORS = re.compile(r";\s*+(?:[-+*&!~][-+*&!~\s]*+;\s*+){2}")
+_QUICK_TO_PARSE = 2000
 _MOST_REPAIRS = 12
 
 
@@ -87,6 +90,8 @@ def parse(text: str, language: Language) -> Parsed:
         raise Unreadable(f"it is longer than {LONGEST_BODY >> 20} MB")
     if len(text) > DEEPEST_NESTING and text.count("(") + text.count("{") > DEEPEST_NESTING:
         _check_nesting(text)
+    if len(text) > _QUICK_TO_PARSE and _BARE_OPERATORS.search(text):
+        raise Unreadable("it does not parse as C")
     loops: dict[int, tuple[str, int, int]] = {}
     asm_labels: dict[int, list[str]] = {}
     code = _rewrite(text, language, loops, asm_labels)
