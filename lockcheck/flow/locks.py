@@ -103,7 +103,7 @@ class LockSolver(Solver):
     def acquire(self, state: State, hold: Hold) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, True] = hold.span
-        if owed and (at := find(owed, lock)) >= 0:
+        if owed and (at := find(owed, lock, bool(hold.through))) >= 0:
             given = owed[at]
             if not (given.lock.loose and given.through):
                 state = self._evened(state, given, hold, earlier_acquires=False)
@@ -145,7 +145,7 @@ class LockSolver(Solver):
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, False] = hold.span
         self.releases.add((hold.span, lock.family))
-        at = find(held, lock)
+        at = find(held, lock, bool(hold.through))
         if at < 0 and held:
             at = _find_by_equality(state, lock)
         if at < 0:

@@ -9,10 +9,11 @@ def same_instance(first: Lock, second: Lock) -> bool:
     return first.address == second.address and not mentions(first.address, ANY)
 
 
-def find(holds: tuple[Hold, ...], lock: Lock) -> int:
+def find(holds: tuple[Hold, ...], lock: Lock, by_callee: bool = False) -> int:
     """The index of the hold that is, or else may well be, `lock`; -1 if there is none.
 
     Pointers reach one object by many routes, so a lock of the same class counts unless it is surely another.
+    So does a pointer to a lock of another class, but only within one function's text.
     """
     best, best_rank = -1, 0
     for index, hold in enumerate(holds):
@@ -24,6 +25,8 @@ def find(holds: tuple[Hold, ...], lock: Lock) -> int:
         elif other.cls == lock.cls and lock.cls:
             rank = 5 if mentions(other.address, ANY) else 4
         elif (other.kind == lock.kind or not other.kind or not lock.kind) and _may_alias(other, lock):
+            if (by_callee or hold.through) and _is_named(other) and _is_named(lock) and _is_embedded(other, lock):
+                continue
             rank = 1
         else:
             continue
@@ -43,6 +46,15 @@ def _may_alias(first: Lock, second: Lock) -> bool:
         and first.address[2] == second.address[2]
         and (first.address[2] in (first.cls, second.cls))
     )
+
+
+def _is_named(lock: Lock) -> bool:
+    return bool(lock.cls) and "()" not in lock.cls
+
+
+def _is_embedded(first: Lock, second: Lock) -> bool:
+    """One is a pointer, and the other lies in a struct or a global of its own."""
+    return _is_pointer(first.address) != _is_pointer(second.address)
 
 
 def _is_pointer(address: Term) -> bool:

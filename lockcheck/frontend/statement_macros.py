@@ -18,6 +18,7 @@ from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
 from lockcheck.primitives.schema import Iterator
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
+_STARTS_WITH_A_CALL = re.compile(r"[a-z_]\w*\(")
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 _GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
@@ -67,6 +68,9 @@ class StatementMacros(Statements):
         collection = None
         if iterator.collection is not None and iterator.collection < len(arguments):
             collection = self.text_value(arguments[iterator.collection], span)
+        for at, text in enumerate(arguments):
+            if at != iterator.collection and _STARTS_WITH_A_CALL.match(text):
+                self.text_value(text, span)
         indices = (iterator.cursor, iterator.lookahead, *cursors)
         changing = [arguments[i] for i in indices if i is not None and i < len(arguments)]
         # An index often comes before the cursor.

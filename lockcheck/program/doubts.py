@@ -27,6 +27,8 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if callee is not None and not _is_plain_wrapper(callee, imbalance):
         return f"`{through}` does that on some paths only"
     is_handed = root_of(imbalance.hold.lock.address)[0] == PARAM
+    if (partner := _counterpart(symbols, function, imbalance)) is not None and _decides_for_itself(partner):
+        return f"`{partner.name}` {'releases' if acquired else 'takes'} it on some paths only"
     for site in unread_sites(symbols, function, imbalance):
         if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
             return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
@@ -46,6 +48,19 @@ def unread_sites(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
         if site.indirect or not (site.callee in symbols.knowledge.calls or symbols.resolve(site.callee, function)):
             if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
                 yield site
+
+
+def _counterpart(symbols: Symbols, function: Function, imbalance: Imbalance) -> Function | None:
+    """The callee by which other paths do the opposite."""
+    sites = (site for site in function.sites if site.span == imbalance.counterpart and not site.indirect)
+    callees = (symbols.resolve(site.callee, function) for site in sites if site.callee not in symbols.knowledge.calls)
+    return next((callee for callee in callees if callee is not None and callee.summary.outcomes), None)
+
+
+def _decides_for_itself(callee: Function) -> bool:
+    """Whether memory, and not only its arguments, decides what it does to locks."""
+    tested = (part for outcome in callee.summary.outcomes for term, _ in outcome.conditions for part in parts(term))
+    return any(part[0] in (LOAD, APPLY) for part in tested)
 
 
 def _hands_over_to_itself(function: Function, imbalance: Imbalance) -> bool:
@@ -71,6 +86,6 @@ def _is_plain_wrapper(callee: Function, imbalance: Imbalance) -> bool:
     outcomes = callee.summary.outcomes
     if len({(outcome.acquired, outcome.released) for outcome in outcomes}) < 2:
         return True
-    if any(part[0] in (LOAD, APPLY) for o in outcomes for term, _ in o.conditions for part in parts(term)):
+    if _decides_for_itself(callee):
         return False
     return not callee.sites or (imbalance.acquired and bool(imbalance.counterpart))

@@ -56,3 +56,34 @@ void mix(struct palette *p)
 	if (!p->dry)
 		mutex_unlock(&p->lock);
 }	/* expect: lock-leak */
+
+/* The helper locks only if there is a frame, and its caller knows that there is one. */
+struct frame { struct mutex *lock; };
+struct gallery { struct mutex lock; struct frame *shown; };
+
+static struct frame *lock_shown(struct gallery *g)
+{
+	if (g->shown)
+		mutex_lock(g->shown->lock);
+	return g->shown;
+}
+
+static void unlock_frame(struct frame *f) { mutex_unlock(f->lock); }
+
+void dust(struct gallery *g)
+{
+	mutex_lock(&g->lock);
+	unlock_frame(lock_shown(g));
+	mutex_unlock(&g->lock);
+}
+
+#define for_each_frame(f, first) for (f = first; f; f = 0)
+
+void admire(struct gallery *g)
+{
+	struct frame *f;
+
+	for_each_frame(f, lock_shown(g))
+		paint(0);
+	unlock_frame(g->shown);
+}

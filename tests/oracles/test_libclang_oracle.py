@@ -48,9 +48,11 @@ def test_the_fixtures_are_read_as_the_compiler_reads_them(flags, tmp_path, tmp_p
     cases = [example, *(p for p in tmp_path.glob("*/*") if p.parent != example and (p.is_dir() or p.suffix == ".c"))]
 
     verdicts = []
-    for case in sorted(cases):
+    # The oracle cannot judge these: one defines a function twice, the other its own calls with the kernel's names.
+    for case in sorted(case for case in cases if case.name not in ("two-platforms", "kernel-names.c")):
         files = sorted(case.rglob("*.c")) if case.is_dir() else [case]
-        views = [read_file(file, [*flags, f"-I{stubs}", "-isystem", built_in]) for file in files]
+        folders = [f"-I{folder}" for folder in sorted({header.parent for header in case.rglob("*.h")})]
+        views = [read_file(file, [*flags, *folders, f"-I{stubs}", "-isystem", built_in]) for file in files]
         assert [error for view in views for error in view.errors] == []
         verdicts += compare([case], views)
 
