@@ -7,8 +7,8 @@ The exchange says that this caller has no right to the object, but the damage is
         return -EINVAL;
 
 Pass the gate first, and write after it. Objects that nobody else has yet are exempt. It is a warning when
-the write and the gate stand in one function, and a note when one of them is in a callee or the function
-ends the same way whether or not it passes.
+the write and the gate stand in one function. It is a note when one of them is in a callee, when the function
+ends the same way whether or not it passes, or when what is exchanged looks like a count or a pointer.
 """
 
 from collections.abc import Iterator
@@ -23,8 +23,9 @@ def check(program: Program) -> Iterator[Finding]:
             if program.is_private(function, write.address):
                 continue
             at, gate = Place(function, write.span), f"`{plain(write.state)}`"
+            is_a_machine = write.old.isidentifier() or "stat" in plain(write.state).rpartition(".")[2]
             yield Finding(
-                Severity.WARNING if write.direct else Severity.NOTE,
+                Severity.WARNING if write.direct and is_a_machine else Severity.NOTE,
                 at,
                 f"`{function.name}` writes `{write.name}` before its exchange on {gate}, which may fail",
                 key=(write.field, write.state),
