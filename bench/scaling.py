@@ -48,6 +48,8 @@ def _statements(lines: int) -> Iterator[str]:
 
 
 def _branches(count: int) -> Iterator[str]:
+    """The lock that depends on `n` keeps the quick walk from settling the function."""
+    yield "\tif (n)\n\t\tspin_lock(&p->gate);\n\tp->level = 0;\n\tif (n)\n\t\tspin_unlock(&p->gate);\n"
     for at in range(count // 2):
         yield f"\terr = read_dial(p, {at});\n\tif (err < 0)\n\t\tgoto out;\n"
         yield f"\tif (p->dial[{at}] > n) {{\n\t\tspin_lock(&p->gate);\n\t\tp->level++;\n"
@@ -75,15 +77,15 @@ def _linked_files(count: int) -> Files:
 
 
 def _linked_file(at: int) -> Iterator[str]:
-    yield from _copies(4, lambda: _branches(4), f"part{at}_")
+    yield from _copies(4, lambda: _branches(2), f"part{at}_")
     yield f"void entry{at}(struct pump *p)\n{{\n\tpart{at}_0(p, 1);\n\t{f'entry{at // 2}(p)' if at else ''};\n}}\n"
 
 
 DIMENSIONS = {
     "function length": Dimension(50, "lines", lambda n: iter([_copies(40, lambda: _statements(n))])),
-    "branch count": Dimension(10, "branches", lambda n: iter([_copies(40, lambda: _branches(n))])),
+    "branch count": Dimension(10, "branches", lambda n: iter([_copies(20, lambda: _branches(n))])),
     "call depth": Dimension(10, "calls", lambda n: iter([_chains(60, n)])),
-    "file size": Dimension(100, "functions", lambda n: iter([_copies(n, lambda: _branches(4))])),
+    "file size": Dimension(100, "functions", lambda n: iter([_copies(n, lambda: _branches(2))])),
     "file count": Dimension(30, "files", _linked_files),
 }
 
