@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Guards, Holding
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import PARAM, object_of, surely_distinct
+from lockcheck.ir.terms import PARAM, object_of, plain, surely_distinct
 from lockcheck.program.calls import Edge
 from lockcheck.program.effects import ACQUIRE, Chain, Effect
 from lockcheck.program.linked import Program
@@ -73,6 +73,8 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
             return Step(handler.at, f"`{function.name}` is registered here, and starts with no lock")
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None
+    if slot := _public_slot(program, function, lock):
+        return Step(Place(function, function.span), f"`{plain(slot)}` is called by code that cannot see this lock")
     for hold, waits, holding, guards, doubt, _ in function.acquisitions:
         optional = guards or doubt > 1
         if hold.lock.cls == lock.cls and waits and not (optional or hold.lock.subclass or holding.dropped):
@@ -80,3 +82,15 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
                 Place(function, hold.span), f"`{function.name}` takes `{hold.name}` itself, so no caller holds it"
             )
     return None
+
+
+def _public_slot(program: Program, function: Function, lock: Lock) -> str | None:
+    """The framework's operation that a function implements, if that is its only use and the lock is private."""
+    slots = program.pointers.slots_of.get(function, ())
+    if "@" not in lock.cls or not slots or any("@" in slot or "#" in slot or slot[0] == "?" for slot in slots):
+        return None
+    if "." in lock.cls.partition("@")[0] and program.kind(lock).sleeps:
+        return None  # Frameworks are often given a driver's mutex, to take around its operations.
+    folder = function.path.rpartition("/")[0]
+    callers = program.callers(function)
+    return None if any(not e.site.indirect or e.caller.path.startswith(folder) for e in callers) else slots[0]

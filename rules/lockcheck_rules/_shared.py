@@ -14,7 +14,7 @@ _SECTIONS = {"irq": "interrupts disabled", "bh": "bottom halves disabled", "pree
 CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}
 
 
-_SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|resume|load|restore"
+_SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|start|resume|load|restore"
 _TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|dtor|suspend"
 _REMOVAL = "remove|free|release|detach|close|disconnect"
 _LIFE_CYCLE = {

@@ -68,6 +68,8 @@ def _inferred(program: Program, guarded: Guarded) -> Iterator[Finding]:
     suspects = [(f, access) for f, access in guarded.unlocked if not is_set_up_or_tear_down(f)]
     locked, total = len(guarded.locked), len(guarded.locked) + len(suspects)
     is_collection = any(access.collection for _, access in guarded.locked)
+    if locked < 0.5 * total:
+        return
     if not guarded.documented and (locked < (3 if is_collection else 5) or locked < 0.75 * total):
         return
     example = next(((f, access) for f, access in guarded.locked if access.write), None)
@@ -105,4 +107,5 @@ def _is_convincing(
     if others or any(edge.site.holding.may for edge in path.edges) or exceptions > 1:
         return False
     wrong_object = guarded.cls in access.holding.must
-    return wrong_object or guarded.documented or (access.write and access.collection) or len(guarded.locked) >= 10
+    enough = 3 if access.write and access.collection else 5 if access.walks else 10
+    return wrong_object or guarded.documented or len(guarded.locked) >= enough
