@@ -243,6 +243,10 @@ class Blame:
             for imbalance in function.imbalances:
                 if imbalance.acquired and self._is_unexplained(function, imbalance):
                     found.setdefault(function, set()).add(imbalance.hold.span)
+        for function in self.symbols.functions:
+            for fault in function.faults:
+                if fault.kind == "relock" and not fault.detail and not fault.hold.borrowed:
+                    found.setdefault(function, set()).add(fault.hold.span)
         return found
 
     def open_questions(self, named: Container[str]) -> list[tuple[str, str, bool]]:
