@@ -1,9 +1,18 @@
 """Internal. What the built-in rules use beyond the promised API; any release may change it."""
 
 from lockcheck.flow.matching import same_instance
-from lockcheck.ir.classes import embedding_field
-from lockcheck.ir.facts import LAST_PUT, Access, Demand, Fault, Holding, StaleUse, Succession, Trail, Transition
-from lockcheck.ir.summary import Lock
+from lockcheck.ir.facts import (
+    LAST_PUT,
+    OPTIONAL_LOCK,
+    Access,
+    Demand,
+    Fault,
+    Holding,
+    StaleUse,
+    Succession,
+    Trail,
+    Transition,
+)
 from lockcheck.ir.terms import object_of, place_name
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
@@ -21,6 +30,7 @@ __all__ = [
     "FREE",
     "IRQ",
     "LAST_PUT",
+    "OPTIONAL_LOCK",
     "SLEEP",
     "WAIT",
     "Access",
@@ -35,14 +45,12 @@ __all__ = [
     "Guarded",
     "Handler",
     "Holding",
-    "Lock",
     "StaleUse",
     "Succession",
     "Trail",
     "Transition",
     "Unlocked",
     "describe",
-    "embedding_field",
     "guard_of",
     "guarded_fields",
     "node",

@@ -10,6 +10,7 @@ from lockcheck.ir.facts import (
     ASKS_CONTEXT,
     LAST_PUT,
     NOTHING_HELD,
+    OPTIONAL_LOCK,
     Access,
     Acquisition,
     Demand,
@@ -48,7 +49,6 @@ from lockcheck.primitives.schema import Primitive
 _MOST_GUARDS = 4
 _MOST_WRITES = 4
 _MOST_TESTS = 6
-_OPTIONAL_LOCK = 3
 _ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe")
 
 
@@ -164,6 +164,9 @@ class Events:
             function.sets = frozenset(self._set)
             self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
         function.sites = tuple(self.sites)
+        for point, properties in seen.items() if self.acquisitions else ():
+            if len(properties) > 1 and type(point) is Block and point.test is not None:
+                self._holding(properties)
         optional = {hold for h in self._holdings.values() for hold in h.may if hold.lock.family not in h.must}
         function.acquisitions = tuple([self._weighed(taking, optional) for taking in self.acquisitions])
         function.demands = tuple(self.demands)
@@ -174,7 +177,7 @@ class Events:
         """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
         if taking.guards or taking.hold not in optional:
             return taking
-        return taking._replace(doubt=taking.doubt + _OPTIONAL_LOCK)
+        return taking._replace(doubt=taking.doubt + OPTIONAL_LOCK)
 
     def _holding(self, properties: Collection[Property]) -> Holding:
         key = tuple(properties)

@@ -4,7 +4,7 @@ from lockcheck.flow.state import FALSE, TRUE, State
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.graph import Block, Call, Span
-from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, parts
+from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, mentions, parts
 
 _LONGEST_CONDITION = 3
 
@@ -34,16 +34,26 @@ def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
         index for block in blocks for head in block.successors[:1] for index in range(head.index, block.index + 1)
     }
     for block in blocks:
-        if block.test is not None and block.span > first and block.index not in looping and _asks_memory(block.test):
+        if (
+            block.test is not None
+            and block.span > first
+            and block.index not in looping
+            and _is_opaque(walk, block.test)
+        ):
             held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
             if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
                 found.setdefault(block.span, set()).update(unlocks)
     return found
 
 
-def _asks_memory(test: Term) -> bool:
-    """It reads memory, or hands an object to a function that does."""
-    return any(p[0] == LOAD or (p[0] == APPLY and any(a[0] != CONST for a in p[2:])) for p in parts(test))
+def _is_opaque(walk: Walk, test: Term) -> bool:
+    """It reads memory or hands an object to a function, or it is about a variable that was set by doing so."""
+    sources = [value for block in walk.graph.blocks for phi, value in block.moves if mentions(test, phi)]
+    return any(
+        part[0] == LOAD or (part[0] == APPLY and any(argument[0] != CONST for argument in part[2:]))
+        for term in (test, *sources)
+        for part in parts(term)
+    )
 
 
 def _unlocks_behind(walk: Walk, block: Block, family: str, tests: int) -> set[Span]:

@@ -1,5 +1,6 @@
 """What taking, releasing and asserting a lock does to a state."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from lockcheck.flow.matching import find, same_instance
@@ -70,6 +71,7 @@ class LockSolver(Solver):
         self.sections: dict[tuple[Span, Span, str], Section] = {}
         self.operations: dict[tuple[str, bool], Span] = {}
         """For each lock family, the last place that acquires it and the last that releases it."""
+        self.addresses: defaultdict[str, set[Term]] = defaultdict(set)
         self.releases: set[tuple[Span, str]] = set()
         self.balanced: set[Span] = set()
         """The operations that met their counterpart on some path."""
@@ -103,6 +105,7 @@ class LockSolver(Solver):
     def acquire(self, state: State, hold: Hold) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, True] = hold.span
+        self.addresses[lock.family].add(lock.address)
         if owed and (at := find(owed, lock, bool(hold.through))) >= 0:
             given = owed[at]
             if not (given.lock.loose and given.through):
@@ -118,7 +121,7 @@ class LockSolver(Solver):
         twins = [other for other in held if other.lock.address == lock.address and other.lock.cls == lock.cls]
         if twins:
             hold = self._again(state, hold, twins)
-            if len(twins) >= _MOST_NESTED or (hold.lock.loose and hold in twins):
+            if len(twins) >= _MOST_NESTED + 2 * (lock.kind == "bh") or (hold.lock.loose and hold in twins):
                 return state
         return self.holding(state, (*held, hold), owed, hold.span)
 
@@ -144,6 +147,7 @@ class LockSolver(Solver):
     def release(self, state: State, hold: Hold, prefer: Span = 0) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, False] = hold.span
+        self.addresses[lock.family].add(lock.address)
         self.releases.add((hold.span, lock.family))
         at = find(held, lock, bool(hold.through))
         if at < 0 and held:

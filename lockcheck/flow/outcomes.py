@@ -38,6 +38,7 @@ _MOST_ALIKE = 60
 """Exits that leave one hold over in the same way. More say nothing new, and each is weighed against every call."""
 _FARTHEST_EXCHANGE = 1
 _FARTHEST_EFFECT = 6
+_FEW_ROUTES = 3
 
 
 class End(NamedTuple):
@@ -254,6 +255,7 @@ class Ends:
                     failing and acquired and any(e.result[1] < 0 and e.net(family) == 0 for e in rivals),
                     hold.lock.cls != hold.lock.kind
                     or not any(h.span == hold.span and h.lock.cls != h.lock.kind for h in end.held + end.owed),
+                    len(walk.addresses[family]) > _FEW_ROUTES,
                     hedged,
                 )
         return tuple(found.values())

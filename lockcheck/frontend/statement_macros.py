@@ -19,6 +19,7 @@ from lockcheck.primitives.schema import Iterator
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
 _STARTS_WITH_A_CALL = re.compile(r"[a-z_]\w*\(")
+_CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 _GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
@@ -56,6 +57,9 @@ class StatementMacros(Statements):
                     return
         if iterator or _LOOP_NAME.search(name) or (macro and _is_open_loop(macro.body)):
             cursors = assigned_parameters(macro) if macro else []
+            if macro and _CALLS_A_LOCK.search(macro.body):
+                # Its head is not followed, so it counts as a call that may lock.
+                self.emit_call(f"{name}.lock", (), span, used=False, repeatable=False)
             self._iterate(node, body, iterator or Iterator(cursors[0] if cursors else 0), cursors, arguments, span)
         else:
             # A whole statement, whose semicolon is in its definition.

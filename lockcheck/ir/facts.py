@@ -15,6 +15,8 @@ Tests = tuple[tuple[str, Term, bool], ...]
 """Tests of memory that lead to an event: the field, the constant or mask that it is held against, and the answer."""
 LAST_PUT = 3
 """The doubt of code that runs only when the last reference goes: most callers hold another."""
+OPTIONAL_LOCK = 3
+"""The doubt of a lock that is taken, or held, on only some of the paths that do the same work."""
 ASKS_CONTEXT = 100
 """The doubt of code that runs only after asking whether it may sleep."""
 
@@ -120,6 +122,8 @@ class Imbalance(NamedTuple):
     """Another failing path differs, and a caller could not tell the two apart."""
     alone: bool
     """False for disabled interrupts that only follow an unbalanced lock."""
+    juggled: bool = False
+    """The function reaches locks of this class by so many routes that they may have been confused."""
     hedged: bool = False
     """On the way, a test of memory decides about the unlock. It may well tell whether the lock is held."""
 

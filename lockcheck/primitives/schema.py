@@ -196,6 +196,10 @@ class Names(NamedTuple):
     """Structs whose lock belongs to whatever embeds them, as an xarray's does."""
     many_classes: tuple[str, ...] = ()
     """Lock classes that lockdep splits at run time, so that an order among them proves little."""
+    ends_waiting: tuple[str, ...] = ()
+    """Calls after which nobody waits for the handler that makes them."""
+    warns_with_interrupts_off: tuple[str, ...] = ()
+    """Sleeping calls that seldom do sleep, but complain whenever interrupts are disabled."""
     softirq_queues: tuple[str, ...] = ()
     """Work queues whose items run in a soft interrupt."""
     recursive: tuple[str, ...] = ()

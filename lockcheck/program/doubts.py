@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import APPLY, LOAD, PARAM, parts, plain, root_of
+from lockcheck.ir.terms import APPLY, LOAD, PARAM, VALUE, parts, plain, root_of
 from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -16,6 +16,8 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if not imbalance.everywhere:
         if function.blurred:
             return "it has too many paths to be sure that this one is possible"
+        if imbalance.juggled:
+            return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"
     if _hands_over_to_itself(function, imbalance):
@@ -27,6 +29,10 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if callee is not None and not _is_plain_wrapper(callee, imbalance):
         return f"`{through}` does that on some paths only"
     is_handed = root_of(imbalance.hold.lock.address)[0] == PARAM
+    if callee is not None and callee.sites and not (acquired and imbalance.counterpart):
+        return f"`{through}` does more than lock or unlock, and may not always"
+    if not acquired and not imbalance.counterpart and imbalance.hold.lock.address[0] in (VALUE, APPLY):
+        return "the call that returned this lock may have taken it"
     if (partner := _counterpart(symbols, function, imbalance)) is not None and _decides_for_itself(partner):
         return f"`{partner.name}` {'releases' if acquired else 'takes'} it on some paths only"
     for site in unread_sites(symbols, function, imbalance):
@@ -59,6 +65,8 @@ def _counterpart(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
 
 def _decides_for_itself(callee: Function) -> bool:
     """Whether memory, and not only its arguments, decides what it does to locks."""
+    if len(callee.summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS:
+        return True
     tested = (part for outcome in callee.summary.outcomes for term, _ in outcome.conditions for part in parts(term))
     return any(part[0] in (LOAD, APPLY) for part in tested)
 
@@ -67,7 +75,6 @@ def _hands_over_to_itself(function: Function, imbalance: Imbalance) -> bool:
     return not imbalance.on_error and any(
         other.acquired != imbalance.acquired
         and other.hold.lock.address == imbalance.hold.lock.address
-        and other.exit != imbalance.exit
         and not other.on_error
         for other in function.imbalances
     )

@@ -78,6 +78,8 @@ class Chain(NamedTuple):
     """At the end of the chain: the primitive, or the lock as it is spelt there."""
     edge: Edge | None = None
     rest: Chain | None = None
+    shaky: bool = False
+    """The lock at its start came from a callee whose later releases may not have been understood."""
 
     def links(self) -> Iterator[Chain]:
         link: Chain | None = self
@@ -98,7 +100,13 @@ class Chain(NamedTuple):
 
     @property
     def contradicts_itself(self) -> bool:
-        """Whether one function on the way tests or sets what another one further down tests in another way."""
+        """Whether one function on the way tests or sets what another one further down tests in another way.
+
+        A function that comes up twice counts too: something tells the inner call from the outer one.
+        """
+        functions = [link.function for link in self.links()]
+        if self.shaky or len(set(functions)) < len(functions):
+            return True
         known: dict[str, tuple[Term, bool] | None] = {}
         for link in self.links():
             tests = link.edge.site.tests if link.edge else link.function.tests_at(link.span)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Access, Function, Hold, Holding, Succession, Transition
+from lockcheck.ir.classes import embedding_field
+from lockcheck.ir.facts import OPTIONAL_LOCK, Access, Function, Hold, Holding, Succession, Transition
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import Term
 from lockcheck.primitives.schema import Kind
@@ -20,7 +21,7 @@ from lockcheck.program.sharing import is_private
 from lockcheck.program.symbols import Symbols
 
 _UNKNOWN_KIND = Kind(excludes=False)
-_SOMETIMES_HELD = 3
+_FEW_CALLS = 3
 
 
 class Encounter(NamedTuple):
@@ -121,6 +122,22 @@ class Program:
         """An assertion does not say what kind its lock is, so that is taken from where the class is acquired."""
         return self.knowledge.kinds.get(lock.kind or (lock.cls and self._kinds.get(lock.cls, "")), _UNKNOWN_KIND)
 
+    def are_apart(self, first: Lock, second: Lock) -> bool:
+        """Whether two locks of one class may be two to lockdep, since their struct is embedded in several places."""
+        one, other = embedding_field(first.address), embedding_field(second.address)
+        return len(self._embeddings.get(first.cls, ())) > 1 and not (one and one == other)
+
+    @cached_property
+    def _embeddings(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for function in self.functions:
+            holds = [taking.hold for taking in function.acquisitions]
+            holds += [hold for site in function.sites for hold in site.holding.may if hold.through]
+            for hold in holds:
+                if field := embedding_field(hold.lock.address):
+                    found.setdefault(hold.lock.cls, set()).add(field)
+        return found
+
     def excludes(self, cls: str) -> bool:
         """Whether holding a lock of this class keeps other tasks out."""
         return cls not in self.knowledge.kinds and self.knowledge.kinds.get(self._kinds.get(cls, ""), Kind()).excludes
@@ -148,9 +165,16 @@ class Program:
                 for holds, weighed in self._still_held(holding, effect, chain):
                     if leaked:
                         holds = tuple(hold for hold in holds if hold.span not in leaked)
+                    if holds and all(hold.through and self._is_involved(hold, function) for hold in holds):
+                        weighed = weighed._replace(shaky=True)
                     if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
                         found.setdefault(effect.what, []).append(Encounter(holds, effect, weighed, holding))
         return found
+
+    def _is_involved(self, hold: Hold, function: Function) -> bool:
+        """Whether the callee that took a lock is more than a wrapper."""
+        callee = self.symbols.resolve(hold.through, function)
+        return callee is not None and (len(callee.sites) > _FEW_CALLS or callee.summary.reach > _FEW_CALLS)
 
     def _still_held(self, holding: Holding, effect: Effect, chain: Chain) -> list[tuple[tuple[Hold, ...], Chain]]:
         if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):
@@ -163,7 +187,7 @@ class Program:
         sure = tuple(hold for hold in holds if hold.lock.family in holding.must)
         if asks_the_caller or len(sure) == len(holds):
             return [(sure, chain)]
-        doubted = chain._replace(doubt=chain.doubt + _SOMETIMES_HELD)
+        doubted = chain._replace(doubt=chain.doubt + OPTIONAL_LOCK)
         return [(sure, chain), (tuple(hold for hold in holds if hold not in sure), doubted)]
 
     @cached_property

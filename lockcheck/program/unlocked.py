@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Function, Guards, Holding
+from lockcheck.ir.facts import OPTIONAL_LOCK, Function, Guards, Holding
+from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import PARAM, object_of, plain, surely_distinct
+from lockcheck.ir.terms import LOAD, PARAM, object_of, plain, surely_distinct
 from lockcheck.program.calls import Edge
 from lockcheck.program.effects import ACQUIRE, Chain, Effect
 from lockcheck.program.linked import Program
@@ -26,7 +27,9 @@ class Unlocked(NamedTuple):
 
 def may_hold(holding: Holding, lock: Lock) -> bool:
     return any(
-        (hold.lock.cls == lock.cls and not surely_distinct(hold.lock.address, lock.address)) or not hold.lock.cls
+        (hold.lock.cls == lock.cls and not surely_distinct(hold.lock.address, lock.address))
+        or not hold.lock.cls
+        or (lock.address[0] == LOAD and hold.lock.kind not in ("irq", "bh", "preempt", "rcu"))
         for hold in holding.may
     )
 
@@ -37,7 +40,7 @@ def unlocked_path(program: Program, function: Function, lock: Lock, guards: Guar
     queue: list[tuple[Function, Effect, Chain]] = [(function, Effect(ACQUIRE, lock, guards, frozenset()), start)]
     seen = {function}
     for current, effect, chain in queue:
-        if _locks_unseen(program, current) or (current is not function and _demands(current, lock)):
+        if _may_lock_first(program, current, lock, chain.span) or (current is not function and _demands(current, lock)):
             continue
         if not effect.guards and (why := _starts_without(program, current, effect.lock)):
             return Unlocked(why, tuple(chain.edges()), chain.doubt)
@@ -58,13 +61,19 @@ def _demands(function: Function, lock: Lock) -> bool:
     return any(demand.lock.cls == lock.cls for demand in function.demands)
 
 
-def _locks_unseen(program: Program, function: Function) -> bool:
-    return any(
-        _LOCKING_NAME.search(site.callee)
-        and site.callee not in program.knowledge.calls
-        and (site.indirect or program.symbols.resolve(site.callee, function) is None)
-        for site in function.sites
-    )
+def _may_lock_first(program: Program, function: Function, lock: Lock, before: Span) -> bool:
+    """Whether a call that was not read, or not quite understood, may have taken the lock."""
+    if any(a.hold.lock.cls == lock.cls and a.doubt >= OPTIONAL_LOCK for a in function.acquisitions):
+        return True
+    for site in function.sites:
+        if site.callee not in program.knowledge.calls:
+            callee = None if site.indirect else program.symbols.resolve(site.callee, function)
+            if callee is None and _LOCKING_NAME.search(site.callee):
+                return True
+            if callee is not None and site.span < before and lock.cls in callee.unsettled:
+                if callee.sites or len(callee.summary.outcomes) != 1:
+                    return True
+    return False
 
 
 def _starts_without(program: Program, function: Function, lock: Lock) -> Step | None:

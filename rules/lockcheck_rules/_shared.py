@@ -15,7 +15,7 @@ CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": 
 
 
 _SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|start|resume|load|restore"
-_TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|dtor|suspend"
+_TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|dtor|suspend|stop"
 _REMOVAL = "remove|free|release|detach|close|disconnect"
 _LIFE_CYCLE = {
     False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),
@@ -64,7 +64,8 @@ def faults(program: Program, *kinds: str) -> Iterator[tuple[Function, Fault]]:
 def imbalance_severity(culprit: Culprit) -> Severity:
     """An error where the function's own other paths show what it should have done."""
     imbalance = culprit.imbalance
-    if culprit.doubt or (is_section(imbalance.hold) and not imbalance.counterpart and not imbalance.hold.lock.masks):
+    is_ambient = is_section(imbalance.hold) or (imbalance.hold.lock.kind == "rcu" and not imbalance.acquired)
+    if culprit.doubt or (is_ambient and not imbalance.counterpart and not imbalance.hold.lock.masks):
         return Severity.NOTE
     return Severity.ERROR if imbalance.counterpart and not imbalance.hold.through else Severity.WARNING
 
@@ -72,7 +73,7 @@ def imbalance_severity(culprit: Culprit) -> Severity:
 def by_doubt(chain: Chain, certain: int = 0, probable: int = 2) -> Severity:
     """The more tests of run-time state a chain of calls must pass, the likelier it is that one forbids it."""
     doubt = chain.inner_doubt
-    if doubt and chain.contradicts_itself:
+    if (doubt or chain.shaky) and chain.contradicts_itself:
         return Severity.NOTE
     return Severity.ERROR if doubt <= certain else Severity.WARNING if doubt <= probable else Severity.NOTE
 

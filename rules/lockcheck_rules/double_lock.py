@@ -13,7 +13,7 @@ takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting wr
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, Chain, object_of
+from lockcheck.api.provisional import ACQUIRE, Chain, Fault, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import best, branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken, trodden
 
@@ -39,7 +39,11 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         if program.is_recursive(hold.lock) or (fault.detail and not _waits_in(program, function, fault.detail)):
             continue
         yield Finding(
-            Severity.NOTE if function.blurred else Severity.ERROR if fault.kind == "relock" else Severity.WARNING,
+            Severity.NOTE
+            if _is_unsure(program, function, fault)
+            else Severity.ERROR
+            if fault.kind == "relock"
+            else Severity.WARNING,
             at,
             f"`{function.name}` takes `{hold.name}` while it holds it",
             key=(lock_name(hold),),
@@ -47,6 +51,15 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             help="release it first",
             locks=(lock_name(hold),),
         )
+
+
+def _is_unsure(program: Program, function: Function, fault: Fault) -> bool:
+    """Whether a callee in between may have released it unseen."""
+    spans, family = (fault.hold.span, fault.span), fault.hold.lock.family
+    if function.blurred:
+        return True
+    callees = (program.symbols.resolve(site.callee, function) for site in function.sites if site.span not in spans)
+    return any(callee and callee.sites and family in callee.unsettled for callee in callees)
 
 
 def _waits_in(program: Program, function: Function, wrapper: str) -> bool:

@@ -13,7 +13,7 @@ that sleeps under a spinlock, is an error. Tables of operations are left out.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Site, Step, plain, rule
-from lockcheck.api.provisional import ACQUIRE, CROWDED
+from lockcheck.api.provisional import ACQUIRE, CROWDED, OPTIONAL_LOCK
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import best, by_doubt, held, listed, lock_name, passes_a_callback, taken
 from lockcheck_rules._sleeps import sleeps_under_locks
@@ -31,8 +31,9 @@ def check(program: Program) -> Iterator[Finding]:
         handler = next(e.callee for e in chain.edges() if e.site.callee in program.pointers.registered)
         relocked = what != "may sleep"
         severity = by_doubt(chain, certain=6, probable=6) if relocked else by_doubt(chain, certain=1, probable=1)
+        crowded = any(edge.choices > CROWDED for edge in chain.edges())
         yield Finding(
-            Severity.NOTE if any(edge.choices > CROWDED for edge in chain.edges()) else severity,
+            Severity.NOTE if chain.end.doubt >= OPTIONAL_LOCK or crowded else severity,
             chain.place,
             f"the handler `{handler.name}` is called with {held(hold)}, and {what}",
             key=(lock_name(hold), handler.name, chain.end.function.name),

@@ -27,6 +27,8 @@ def check(program: Program) -> Iterator[Finding]:
         severity, message, advice = _wording(fault)
         if fault.kind == "mode" and not _has_a_plain_mode(program, function, fault):
             severity = Severity.NOTE
+        if fault.kind == "flags-overwritten" and _leaves_masks_to_a_callee(program, function):
+            severity = Severity.NOTE
         at = Place(function, fault.span)
         earlier = [taken(function, fault.hold), *branch_steps(function, fault.trail)] * (fault.kind != "unchecked")
         name = lock_name(fault.hold)
@@ -44,6 +46,11 @@ def _has_a_plain_mode(program: Program, function: Function, fault: Fault) -> boo
     locks = [lock for taker in takers if taker for outcome in taker.summary.outcomes for lock in outcome.acquired]
     locks += [acquisition.hold.lock for acquisition in function.acquisitions]
     return not function.blurred and len({lock.shared for lock in locks if lock.cls == cls}) < 2
+
+
+def _leaves_masks_to_a_callee(program: Program, function: Function) -> bool:
+    callees = (program.symbols.resolve(site.callee, function) for site in function.sites)
+    return any(callee and callee.sites and "irq" in callee.unsettled for callee in callees)
 
 
 def _wording(fault: Fault) -> tuple[Severity, str, str]:
@@ -91,4 +98,7 @@ def _masks_left_over(program: Program) -> Iterator[Finding]:
             message = f"{unlock} enables {what}, which its lock did not disable"
             steps = (*branch_steps(function, imbalance.trail), Step(at, "enabled here"))
         advice = "use the unlock that matches the lock"
-        yield Finding(imbalance_severity(culprit), at, message, (hold.name, "masks"), steps, advice, (hold.name,))
+        # Code that runs under its caller's lock is entered with interrupts in a state of the caller's choosing.
+        unsure = function.demands or _leaves_masks_to_a_callee(program, function)
+        severity = Severity.NOTE if unsure else imbalance_severity(culprit)
+        yield Finding(severity, at, message, (hold.name, "masks"), steps, advice, (hold.name,))

@@ -14,7 +14,7 @@ dozens of targets, or on many tests of run-time state, is a note.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Dependency, Lock, embedding_field, node
+from lockcheck.api.provisional import Dependency, node
 from lockcheck_rules._shared import changes_backend, passes_a_callback, taken
 
 _MOST_DOUBT = 2
@@ -63,12 +63,6 @@ def _pairs(cycle: list[Dependency]) -> Iterator[tuple[Dependency, Dependency]]:
     return zip(cycle, [*cycle[1:], cycle[0]], strict=True)
 
 
-def _embedded_apart(first: Lock, second: Lock) -> bool:
-    """One struct may be embedded in several places, and lockdep keeps those apart by where each is set up."""
-    one, other = (embedding_field(lock.address) for lock in (first, second))
-    return bool(one and other) and one != other
-
-
 def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
     classes = {edge.outer.lock.cls for edge in cycle}
     if len(classes) < len(cycle) or frozenset.intersection(*(edge.gates for edge in cycle)) - classes:
@@ -81,7 +75,7 @@ def _can_deadlock(program: Program, cycle: list[Dependency]) -> bool:
 
 def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     split = program.knowledge.names.many_classes
-    if any(_embedded_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
+    if any(program.are_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
         return False
     if any(changes_backend(program, edge.chain) for edge in cycle):
         return False

@@ -14,7 +14,7 @@ PREEMPT_RT.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, SLEEP
+from lockcheck.api.provisional import ACQUIRE, SLEEP, Chain
 from lockcheck_rules._shared import (
     CONTEXTS,
     best,
@@ -43,7 +43,7 @@ def check(program: Program) -> Iterator[Finding]:
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
             unlikely = chain.inner_doubt and (chain.end.place in common or changes_backend(program, chain))
             yield Finding(
-                Severity.NOTE if unlikely else by_doubt(chain, probable=1),
+                Severity.NOTE if unlikely or _is_tolerated(program, chain) else by_doubt(chain, probable=1),
                 chain.place,
                 f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
                 key=(lock_name(hold), callee),
@@ -53,6 +53,13 @@ def check(program: Program) -> Iterator[Finding]:
             )
     yield from _in_handlers(program)
     yield from _inside_raw_locks(program)
+
+
+def _is_tolerated(program: Program, chain: Chain) -> bool:
+    if chain.end.label.strip("`") not in program.knowledge.names.warns_with_interrupts_off:
+        return False
+    sites = (site for link in chain.links() for site in link.function.sites if site.span == link.span)
+    return not any(hold.lock.kind == "irq" for site in sites for hold in site.holding.may)
 
 
 def _in_handlers(program: Program) -> Iterator[Finding]:

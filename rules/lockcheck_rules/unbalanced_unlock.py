@@ -15,7 +15,7 @@ annotated with `__releases`, or when it has a partner that takes it.
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Place, Program, Severity, Step, plain, rule
+from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
 from lockcheck_rules._shared import best, branch_steps, faults, imbalance_severity, is_section, lock_name
 
 
@@ -33,8 +33,8 @@ def check(program: Program) -> Iterator[Finding]:
         reported.add((function, hold.lock.family))
         # Its result may tell them that the lock is gone.
         is_a_helper = function.returns_value and not any(edge.site.indirect for edge in program.callers(function))
-        if is_a_helper and not doubt and hold.lock.cls in filter(program.excludes, program.entry.must(function)):
-            doubt = "every caller holds such a lock"
+        if is_a_helper and not doubt and _is_held_by_callers(program, function, hold.lock.cls):
+            doubt = "its callers hold such a lock"
             culprit = culprit._replace(doubt=doubt)
         steps = branch_steps(function, unlock.trail)
         if unlock.counterpart:
@@ -65,3 +65,10 @@ def check(program: Program) -> Iterator[Finding]:
                 help="take the lock again first, or drop one unlock",
                 locks=(lock_name(hold),),
             )
+
+
+def _is_held_by_callers(program: Program, function: Function, cls: str) -> bool:
+    """Most of them, that is. RCU counts, but not disabled interrupts, which say nothing about a lock."""
+    edges = program.callers(function)
+    holding = [e for e in edges if cls in program.entry.at(e) or any(h.lock.cls == cls for h in e.site.holding.may)]
+    return bool(cls) and 2 * len(holding) > len(edges)

@@ -6,10 +6,11 @@ The unlock reads the pointer again, so it may release another object's lock:
     mutex_unlock(&job->queue->lock);    /* elsewhere: job->queue = other; */
 
 Holding that lock in the writer is no cure: a waiter has already chosen the old one. Read the pointer once,
-or hold a second lock on both sides. It is a warning in a registered callback, unless the writer seems to be
-setting the object up, and otherwise a note.
+or hold a second lock on both sides. It is a warning in a registered callback, unless the writer lies in another
+folder or seems to be setting the object up, and otherwise a note.
 """
 
+import os
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
@@ -40,7 +41,8 @@ def check(program: Program) -> Iterator[Finding]:
                 :1
             ]:
                 moves = store.replaces or bool(store.holding.may) or not writer.sites
-                knowing = _moves_it(writer, store, hold.lock.cls)
+                is_near = os.path.dirname(writer.path) == os.path.dirname(function.path)
+                knowing = is_near and _moves_it(writer, store, hold.lock.cls)
                 release, name = Place(function, section.release), plain(field)
                 finding = Finding(
                     Severity.WARNING if program.is_callback(function) and knowing else Severity.NOTE,

@@ -22,6 +22,8 @@ from lockcheck.api import Finding, Function, Place, Program, Severity, Step, pla
 from lockcheck.api.provisional import Holding, StaleUse, place_name
 from lockcheck_rules._shared import best, branch_steps, is_set_up_or_tear_down, lock_name
 
+_FEW_CALLERS = 8
+
 
 class _Remover(NamedTuple):
     at: Place
@@ -36,6 +38,10 @@ def check(program: Program) -> Iterator[Finding]:
         pins = set(filter(program.excludes, program.entry.must(function)))
         for use in best(function.stale_uses, lambda use: use.found, lambda use: (use.how != "walk",)):
             known = removers.get(use.collection, []) + removers.get(_struct(use.field, function), [])
+            guard = use.hold.lock
+            if program.excludes(guard.cls):
+                # The same struct may be on other lists, under other locks.
+                known = [r for r in known if guard.cls in program.must_hold(r.at.function, r.holding)]
             consumes = any(at.function is function for at, _ in known)
             rivals = [
                 at
@@ -68,6 +74,21 @@ def _removers(program: Program) -> dict[str, list[_Remover]]:
     return found
 
 
+def _is_covered(program: Program, function: Function, use: StaleUse, rivals: list[Place]) -> bool:
+    """Whether a caller, or its caller, holds something that may well keep the element alive."""
+    near = program.callers(function)
+    edges = [*near, *(edge for first in near[:_FEW_CALLERS] for edge in program.callers(first.caller)[:_FEW_CALLERS])]
+    outer = [hold.lock for edge in edges for hold in edge.site.holding.may]
+    if "rcu" not in use.hold.lock.kind and any("rcu" in lock.kind for lock in outer):
+        return True
+    classes = {lock.cls for lock in outer if program.excludes(lock.cls)} - {use.hold.lock.cls}
+    return any(not classes.isdisjoint(_locks_around(program, place.function)) for place in rivals)
+
+
+def _locks_around(program: Program, function: Function) -> set[str]:
+    return {*program.entry.must(function), *(taking.hold.lock.cls for taking in function.acquisitions)}
+
+
 def _finding(program: Program, function: Function, use: StaleUse, rivals: list[Place], consumes: bool) -> Finding:
     lock, at = use.hold.name, Place(function, use.span)
     walk = use.how == "walk"
@@ -85,8 +106,7 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     ]
     at_run_time = [place for place in rivals if not is_set_up_or_tear_down(place.function, removal=False)]
     steps += [Step(place, f"`{place.function.name}` can remove it meanwhile") for place in (at_run_time or rivals)[:1]]
-    outer = {cls for edge in program.callers(function) for cls in edge.site.holding.must if program.excludes(cls)}
-    covered = not walk and bool(outer)
+    covered = _is_covered(program, function, use, rivals)
     # A function that removes the element itself is mostly a queue's only consumer.
     exposed = bool(rivals) if walk else at_run_time and not consumes
     return Finding(

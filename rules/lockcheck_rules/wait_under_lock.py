@@ -49,6 +49,8 @@ def check(program: Program) -> Iterator[Finding]:
                 distance = _distance(wait, chain, handler)
                 if distance is not None and handler.channel == "thread":
                     distance += 3 * (threads[os.path.dirname(handler.at.function.path)] > 1 and bool(chain.rest))
+                if distance is not None and (program.are_apart(hold.lock, effect.lock) or _opts_out(program, handler)):
+                    distance += 3
                 if (
                     distance is not None
                     and handler.function not in (link.function for link in chain.links())
@@ -85,6 +87,10 @@ def check(program: Program) -> Iterator[Finding]:
                 help="release the lock before waiting",
                 locks=(lock_name(hold),),
             )
+
+
+def _opts_out(program: Program, handler: Handler) -> bool:
+    return any(site.callee in program.knowledge.names.ends_waiting for site in handler.function.sites)
 
 
 def _both_read(program: Program, hold: Hold, effect: Effect) -> bool:

@@ -25,7 +25,9 @@ def check(program: Program) -> Iterator[Finding]:
             at, gate = Place(function, write.span), f"`{plain(write.state)}`"
             is_a_machine = write.old.isidentifier() or "stat" in plain(write.state).rpartition(".")[2]
             yield Finding(
-                Severity.WARNING if write.direct and is_a_machine else Severity.NOTE,
+                Severity.WARNING
+                if write.direct and is_a_machine and write.field not in program.machines
+                else Severity.NOTE,
                 at,
                 f"`{function.name}` writes `{write.name}` before its exchange on {gate}, which may fail",
                 key=(write.field, write.state),
