@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import APPLY, LOAD, PARAM, VALUE, parts, plain, root_of
+from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, VALUE, parts, plain, root_of
 from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -20,6 +20,10 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
             return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"
+    if acquired and _unlocks_first(function, imbalance):
+        return "it unlocks before it locks, so it may be meant to run under that lock"
+    if imbalance.hold.lock.address[0] == LOCAL and not imbalance.hold.lock.cls and not imbalance.everywhere:
+        return "a callee chose this lock, and may not have taken it"
     if _hands_over_to_itself(function, imbalance):
         return "other paths do the opposite, so it may keep the lock from one call to the next"
     callee = symbols.resolve(imbalance.hold.through, function) if through else None
@@ -38,6 +42,8 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     for site in unread_sites(symbols, function, imbalance):
         if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
             return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
+    if not imbalance.everywhere and _is_a_conditional_wrapper(function, imbalance):
+        return "its name and its result say so, though no caller was seen to undo it"
     if imbalance.everywhere and not imbalance.counterpart:
         if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
             return "its name says so, though no caller was seen to undo it"
@@ -69,6 +75,18 @@ def _decides_for_itself(callee: Function) -> bool:
         return True
     tested = (part for outcome in callee.summary.outcomes for term, _ in outcome.conditions for part in parts(term))
     return any(part[0] in (LOAD, APPLY) for part in tested)
+
+
+def _unlocks_first(function: Function, imbalance: Imbalance) -> bool:
+    family, release = imbalance.hold.lock.family, imbalance.counterpart
+    earlier = (a for a in function.acquisitions if a.hold.lock.family == family and a.hold.span < release)
+    is_direct = not imbalance.hold.through and all(site.span != release for site in function.sites)
+    return is_direct and 0 < release < imbalance.hold.span and not any(earlier) and not function.undoes
+
+
+def _is_a_conditional_wrapper(function: Function, imbalance: Imbalance) -> bool:
+    is_named = NAMED_FOR_IT[True].search(function.name) is not None
+    return is_named and not function.sites and not imbalance.on_error and not function.accesses
 
 
 def _hands_over_to_itself(function: Function, imbalance: Imbalance) -> bool:

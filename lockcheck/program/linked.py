@@ -47,7 +47,18 @@ class Program:
 
     @cached_property
     def _culprits(self) -> list[Culprit]:
-        return list(self._blame.culprits())
+        return [self._given_pointers(culprit) for culprit in self._blame.culprits()]
+
+    def _given_pointers(self, culprit: Culprit) -> Culprit:
+        """Summaries do not pass through function pointers, so a target may do the other half unseen."""
+        function, imbalance, doubt = culprit
+        opposite = (imbalance.hold.lock.family, not imbalance.acquired)
+        for site in function.sites if not doubt and imbalance.counterpart else ():
+            for target in self.pointers.of(site.callee) if site.indirect else ():
+                if any((other.hold.lock.family, other.acquired) == opposite for other in target.imbalances):
+                    verb = "release" if imbalance.acquired else "take"
+                    return culprit._replace(doubt=f"`{target.name}`, which it calls through a pointer, may {verb} it")
+        return culprit
 
     @cached_property
     def pointers(self) -> Pointers:

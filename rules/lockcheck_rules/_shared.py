@@ -65,7 +65,9 @@ def imbalance_severity(culprit: Culprit) -> Severity:
     """An error where the function's own other paths show what it should have done."""
     imbalance = culprit.imbalance
     is_ambient = is_section(imbalance.hold) or (imbalance.hold.lock.kind == "rcu" and not imbalance.acquired)
-    if culprit.doubt or (is_ambient and not imbalance.counterpart and not imbalance.hold.lock.masks):
+    # Low-level code switches these on and off for its callers as a matter of course.
+    is_an_early_exit = imbalance.counterpart and imbalance.acquired and imbalance.exit < imbalance.counterpart
+    if culprit.doubt or (is_ambient and not imbalance.hold.lock.masks and not is_an_early_exit):
         return Severity.NOTE
     return Severity.ERROR if imbalance.counterpart and not imbalance.hold.through else Severity.WARNING
 

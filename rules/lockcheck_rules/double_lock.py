@@ -13,11 +13,11 @@ takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting wr
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, Chain, Fault, object_of
+from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import best, branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken, trodden
 
-_FEW_TARGETS = 3
+_DEEPEST_RELEASE = 3
 _NEAR_PUT = 2
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
@@ -40,7 +40,7 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             continue
         yield Finding(
             Severity.NOTE
-            if _is_unsure(program, function, fault)
+            if function.blurred or _may_be_released(program, function, hold, fault.span)
             else Severity.ERROR
             if fault.kind == "relock"
             else Severity.WARNING,
@@ -53,13 +53,19 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         )
 
 
-def _is_unsure(program: Program, function: Function, fault: Fault) -> bool:
-    """Whether a callee in between may have released it unseen."""
-    spans, family = (fault.hold.span, fault.span), fault.hold.lock.family
-    if function.blurred:
-        return True
-    callees = (program.symbols.resolve(site.callee, function) for site in function.sites if site.span not in spans)
-    return any(callee and callee.sites and family in callee.unsettled for callee in callees)
+def _may_be_released(program: Program, function: Function, hold: Hold, again: int) -> bool:
+    """Whether a call made under the lock leads to code that releases such a lock for its callers."""
+    sites = [(function, site) for site in function.sites if hold in site.holding.may and site.span != again]
+    seen = {function}
+    for _ in range(_DEEPEST_RELEASE):
+        callees = {callee for caller, site in sites if (callee := program.symbols.resolve(site.callee, caller))} - seen
+        for callee in callees:
+            releases = (i for i in callee.imbalances if not i.acquired and i.hold.lock.family == hold.lock.family)
+            if callee.sites and any(releases):
+                return True
+        seen |= callees
+        sites = [(callee, site) for callee in callees for site in callee.sites if not site.indirect]
+    return False
 
 
 def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
@@ -73,15 +79,18 @@ def _through_calls(program: Program) -> Iterator[Finding]:
     common = trodden(relock.chain for relock in found)
     found = best(found, lambda r: (r.chain.function, r.chain.end.place), lambda r: (r.chain.inner_doubt, r.chain.cost))
     for hold, effect, chain in found:
-        if not passes_a_callback(program, chain):
+        # One call that meets itself in a loop is the flow pass's to judge.
+        if not passes_a_callback(program, chain) and hold.span != chain.span:
             function = chain.function
             puts = [edge for edge in chain.edges() if edge.last_put]
             if puts and _dies_with_the_object(hold, chain):
                 continue
             severity = by_doubt(chain, probable=3 if puts else 2)
-            if any(edge.choices > _FEW_TARGETS for edge in chain.edges()) or _hangs_on_a_far_put(chain):
+            if any(edge.choices > 1 for edge in chain.edges()) or _hangs_on_a_far_put(chain):
                 severity = Severity.NOTE
-            if chain.inner_doubt and chain.end.place in common:
+            if (chain.inner_doubt and chain.end.place in common) or _may_be_released(
+                program, function, hold, chain.span
+            ):
                 severity = Severity.NOTE
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING

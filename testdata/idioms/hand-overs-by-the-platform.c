@@ -43,3 +43,23 @@ static void publish_edition(struct ledger *l)
 }
 
 const struct ledger_ops ledger_ops = { .agrees = ledger_agrees, .settle = publish_edition };
+
+/* An owner's operation releases the lock that it is called with. */
+struct booth { struct mutex lock; const struct owner_ops *owner; };
+struct owner_ops { void (*evict)(struct booth *b); };
+
+static void evict_tenant(struct booth *b) __releases(&b->lock)
+{
+	mutex_unlock(&b->lock);
+}
+
+const struct owner_ops tenant_ops = { .evict = evict_tenant };
+
+void clear_booth(struct booth *b)
+{
+	mutex_lock(&b->lock);
+	if (b->owner)
+		b->owner->evict(b);
+	else
+		mutex_unlock(&b->lock);
+}
