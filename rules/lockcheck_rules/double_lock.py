@@ -38,12 +38,10 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         hold, at = fault.hold, Place(function, fault.span)
         if program.is_recursive(hold.lock) or (fault.detail and not _waits_in(program, function, fault.detail)):
             continue
+        severity = Severity.ERROR if fault.kind == "relock" else Severity.WARNING
+        unsure = function.blurred or _may_be_released(program, function, hold, fault.span)
         yield Finding(
-            Severity.NOTE
-            if function.blurred or _may_be_released(program, function, hold, fault.span)
-            else Severity.ERROR
-            if fault.kind == "relock"
-            else Severity.WARNING,
+            Severity.NOTE if unsure else severity,
             at,
             f"`{function.name}` takes `{hold.name}` while it holds it",
             key=(lock_name(hold),),
@@ -85,13 +83,13 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             puts = [edge for edge in chain.edges() if edge.last_put]
             if puts and _dies_with_the_object(hold, chain):
                 continue
-            severity = by_doubt(chain, probable=3 if puts else 2)
-            if any(edge.choices > 1 for edge in chain.edges()) or _hangs_on_a_far_put(chain):
-                severity = Severity.NOTE
-            if (chain.inner_doubt and chain.end.place in common) or _may_be_released(
-                program, function, hold, chain.span
-            ):
-                severity = Severity.NOTE
+            unlikely = (
+                any(edge.choices > 1 for edge in chain.edges())
+                or _hangs_on_a_far_put(chain)
+                or (chain.inner_doubt and chain.end.place in common)
+                or _may_be_released(program, function, hold, chain.span)
+            )
+            severity = Severity.NOTE if unlikely else by_doubt(chain, probable=3 if puts else 2)
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
                 severity = Severity.WARNING
             yield Finding(
