@@ -17,6 +17,7 @@ from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, node
 from lockcheck_rules._shared import changes_backend, passes_a_callback, taken
 
+_FAINTEST = 10
 _MOST_DOUBT = 2
 _MOST_DOUBT_IN_CALLBACKS = 6
 
@@ -24,7 +25,7 @@ _MOST_DOUBT_IN_CALLBACKS = 6
 @rule("lock-order")
 def check(program: Program) -> Iterator[Finding]:
     blamed: set[tuple[str, str]] = set()
-    cycles = [cycle for cycle in program.order.cycles() if _can_deadlock(program, cycle)]
+    cycles = [cycle for cycle in program.order.cycles() if _doubt(cycle) <= _FAINTEST and _can_deadlock(program, cycle)]
     for cycle in sorted(cycles, key=lambda cycle: (len(cycle), _doubt(cycle))):
         # The odd one out comes last, as the edge that closes the cycle does in lockdep's report.
         odd = max(range(len(cycle)), key=lambda at: _oddness(program, cycle[at]))
