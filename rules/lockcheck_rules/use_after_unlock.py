@@ -10,8 +10,8 @@ Once the lock is gone, another task can remove the object and free it:
 Take a reference before unlocking, or finish with the object first. A list walk that drops its lock and goes
 on is the same fault: the `_safe` walks guard only against the walker's own removals.
 
-It is a warning when other code was seen to remove from that collection or kind of object, and nothing else
-is held that could keep it out; otherwise a note.
+It is a warning when other code was seen to remove such an element and free it, or to remove it from a global
+table, and nothing else is held that could keep that code out; otherwise a note.
 """
 
 import os
@@ -85,6 +85,12 @@ def _is_covered(program: Program, function: Function, use: StaleUse, rivals: lis
     return any(not classes.isdisjoint(_locks_around(program, place.function)) for place in rivals)
 
 
+def _frees(program: Program, removal: Place) -> bool:
+    calls = program.knowledge.calls
+    later = (site for site in removal.function.sites if site.span > removal.span and site.callee in calls)
+    return any(calls[site.callee].frees is not None for site in later)
+
+
 def _locks_around(program: Program, function: Function) -> set[str]:
     return {*program.entry.must(function), *(taking.hold.lock.cls for taking in function.acquisitions)}
 
@@ -109,8 +115,11 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     covered = _is_covered(program, function, use, rivals)
     # A function that removes the element itself is mostly a queue's only consumer.
     exposed = bool(rivals) if walk else at_run_time and not consumes
+    # An element of an object's own collection often has a life cycle that the lock is not the whole of.
+    is_a_registry = "." not in plain(use.collection) or (not walk and "rcu" in use.hold.lock.kind)
+    fatal = is_a_registry or any(_frees(program, place) for place in (rivals if walk else at_run_time))
     return Finding(
-        Severity.WARNING if exposed and not covered else Severity.NOTE,
+        Severity.WARNING if exposed and fatal and not covered else Severity.NOTE,
         at,
         message,
         key=(use.how, use.collection, use.name),
