@@ -139,7 +139,7 @@ unsigned int manifold_first_id(struct manifold *m)
 }
 EXPORT_SYMBOL(manifold_first_id);
 
-void valve_destroy(struct valve *v, struct manifold *m)
+void valve_remove(struct valve *v, struct manifold *m)
 {
 	mutex_lock(&m->lock);
 	list_del(&v->node);
@@ -149,4 +149,4 @@ void valve_destroy(struct valve *v, struct manifold *m)
 	kfree(v);			/* expect: freed-lock */
 	mutex_unlock(&v->config_lock);
 }
-EXPORT_SYMBOL(valve_destroy);
+EXPORT_SYMBOL(valve_remove);
