@@ -16,7 +16,8 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if not imbalance.everywhere:
         if function.blurred:
             return "it has too many paths to be sure that this one is possible"
-        if imbalance.juggled:
+        opposite = (imbalance.hold.lock.family, not acquired)
+        if imbalance.juggled and any((i.hold.lock.family, i.acquired) == opposite for i in function.imbalances):
             return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"

@@ -45,6 +45,14 @@ class Program:
         """The paths that end out of balance, each in the function where that starts."""
         return iter(self._culprits)
 
+    def is_at_fault(self, function: Function) -> bool:
+        """Whether it is blamed for an imbalance, beyond doubt."""
+        return function in self._at_fault
+
+    @cached_property
+    def _at_fault(self) -> set[Function]:
+        return {culprit.function for culprit in self._culprits if not culprit.doubt}
+
     @cached_property
     def _culprits(self) -> list[Culprit]:
         return [self._given_pointers(culprit) for culprit in self._blame.culprits()]
@@ -108,9 +116,17 @@ class Program:
         """Whether a lock of this class is set up so that its holder may take it again."""
         return lock.cls in self._recursive
 
-    def is_taken(self, cls: str) -> bool:
-        """Whether any code that was read acquires this class."""
-        return cls in self._kinds
+    def takers(self, cls: str) -> list[Function]:
+        """The functions that acquire this class themselves."""
+        return self._takers.get(cls, [])
+
+    @cached_property
+    def _takers(self) -> dict[str, list[Function]]:
+        found: dict[str, list[Function]] = {}
+        for function in self.functions:
+            for cls in {taking.hold.lock.cls for taking in function.acquisitions}:
+                found.setdefault(cls, []).append(function)
+        return found
 
     def is_revert(self, succession: Succession) -> bool:
         """Whether the second exchange goes back to the first one's start, or to a state that leads there."""

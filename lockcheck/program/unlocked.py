@@ -101,5 +101,7 @@ def _public_slot(program: Program, function: Function, lock: Lock) -> str | None
     if "." in lock.cls.partition("@")[0] and program.kind(lock).sleeps:
         return None  # Frameworks are often given a driver's mutex, to take around its operations.
     folder = function.path.rpartition("/")[0]
+    if not all(taker.path.startswith(folder) for taker in program.takers(lock.cls)):
+        return None
     callers = program.callers(function)
     return None if any(not e.site.indirect or e.caller.path.startswith(folder) for e in callers) else slots[0]

@@ -44,7 +44,7 @@ def _demanded(program: Program) -> Iterator[Finding]:
     for function in program.functions:
         for demand in best(function.demands, lambda d: (d.lock.cls, d.guards), lambda d: (d.doubt,)):
             cls = demand.lock.cls
-            if program.is_taken(cls) and cls and program.excludes(cls) and not function.variant and demand.doubt <= 1:
+            if program.takers(cls) and cls and program.excludes(cls) and not function.variant and demand.doubt <= 1:
                 path = unlocked_path(program, function, demand.lock, demand.guards)
                 if path is not None and path.edges:
                     found.append((function, demand, path))
