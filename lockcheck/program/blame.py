@@ -77,7 +77,7 @@ class Blame:
         if all(len(side.sites) <= 1 and not side.accesses for side in (function, other)):
             return True
         callers = self.symbols.direct_callers(function.symbol)
-        if len(callers) < 2 and not (SAYS[acquires].search(function.name) or SAYS[not acquires].search(other.name)):
+        if not (SAYS[acquires].search(function.name) or SAYS[not acquires].search(other.name)):
             return False
         return 2 * sum(bool(caller.imbalances) for caller in callers) <= len(callers)
 

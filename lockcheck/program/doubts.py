@@ -43,7 +43,7 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     for site in unread_sites(symbols, function, imbalance):
         if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
             return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
-    if not imbalance.everywhere and _is_a_conditional_wrapper(function, imbalance):
+    if not imbalance.everywhere and _is_a_conditional_wrapper(symbols, function, imbalance):
         return "its name and its result say so, though no caller was seen to undo it"
     if imbalance.everywhere and not imbalance.counterpart:
         if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
@@ -85,16 +85,17 @@ def _unlocks_first(function: Function, imbalance: Imbalance) -> bool:
     return is_direct and 0 < release < imbalance.hold.span and not any(earlier) and not function.undoes
 
 
-def _is_a_conditional_wrapper(function: Function, imbalance: Imbalance) -> bool:
+def _is_a_conditional_wrapper(symbols: Symbols, function: Function, imbalance: Imbalance) -> bool:
     is_named = NAMED_FOR_IT[True].search(function.name) is not None
-    return is_named and not function.sites and not imbalance.on_error and not function.accesses
+    is_bare = not function.sites and not function.accesses
+    return is_named and is_bare and not imbalance.on_error and not symbols.direct_callers(function.symbol)
 
 
 def _hands_over_to_itself(function: Function, imbalance: Imbalance) -> bool:
     return not imbalance.on_error and any(
         other.acquired != imbalance.acquired
         and other.hold.lock.address == imbalance.hold.lock.address
-        and not other.on_error
+        and not (other.on_error or other.hold.through)
         for other in function.imbalances
     )
 

@@ -39,7 +39,9 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         if program.is_recursive(hold.lock) or (fault.detail and not _waits_in(program, function, fault.detail)):
             continue
         severity = Severity.ERROR if fault.kind == "relock" else Severity.WARNING
-        unsure = function.blurred or _may_be_released(program, function, hold, fault.span)
+        # Where a callee lets go of a lock, its callers retry in a loop, or lock through that subsystem's wrappers.
+        retries = hold.span == fault.span or bool(hold.through)
+        unsure = function.blurred or (retries and _may_be_released(program, function, hold, fault.span))
         yield Finding(
             Severity.NOTE if unsure else severity,
             at,
