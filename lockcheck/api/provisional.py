@@ -16,7 +16,8 @@ from lockcheck.ir.facts import (
 from lockcheck.ir.terms import object_of, place_name
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
-from lockcheck.program.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Chain, Effect, describe
+from lockcheck.program.chains import Chain, describe
+from lockcheck.program.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Effect
 from lockcheck.program.guarding import Guarded, guard_of, guarded_fields
 from lockcheck.program.handlers import Handler
 from lockcheck.program.linked import Encounter

@@ -12,7 +12,8 @@ from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.terms import plain
 from lockcheck.program.calls import CROWDED, Edge
-from lockcheck.program.effects import SLEEP, describe
+from lockcheck.program.chains import describe
+from lockcheck.program.effects import SLEEP
 from lockcheck.program.linked import Program
 
 _FARTHEST_CALLER = 8

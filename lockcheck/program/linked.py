@@ -11,7 +11,8 @@ from lockcheck.ir.terms import Term
 from lockcheck.primitives.schema import Kind
 from lockcheck.program.blame import Blame, Culprit
 from lockcheck.program.calls import CallGraph, Edge
-from lockcheck.program.effects import ACQUIRE, SLEEP, Chain, Effect, Effects
+from lockcheck.program.chains import Chain
+from lockcheck.program.effects import ACQUIRE, SLEEP, Effect, Effects
 from lockcheck.program.entry import EntryLocks
 from lockcheck.program.handlers import Handler, find_handlers
 from lockcheck.program.order import Dependency, LockOrder

@@ -8,7 +8,7 @@ from lockcheck.ir.components import components
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.summary import Lock
 from lockcheck.program.calls import CROWDED
-from lockcheck.program.effects import Chain
+from lockcheck.program.chains import Chain
 
 _LONGEST_CYCLE = 4
 

@@ -8,7 +8,8 @@ from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import LOAD, PARAM, object_of, plain, surely_distinct
 from lockcheck.program.calls import Edge
-from lockcheck.program.effects import ACQUIRE, Chain, Effect
+from lockcheck.program.chains import Chain
+from lockcheck.program.effects import ACQUIRE, Effect
 from lockcheck.program.linked import Program
 from lockcheck.program.places import Place, Step
 

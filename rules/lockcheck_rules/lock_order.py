@@ -17,7 +17,7 @@ from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, node
 from lockcheck_rules._shared import changes_backend, passes_a_callback, taken
 
-_FAINTEST = 10
+_FAINTEST = 8
 _MOST_DOUBT = 2
 _MOST_DOUBT_IN_CALLBACKS = 6
 
