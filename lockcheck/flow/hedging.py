@@ -4,7 +4,7 @@ from lockcheck.flow.state import FALSE, TRUE, State
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.graph import Block, Call, Span
-from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, mentions, parts
+from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, parts
 
 _LONGEST_CONDITION = 3
 
@@ -33,12 +33,15 @@ def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
     looping = {
         index for block in blocks for head in block.successors[:1] for index in range(head.index, block.index + 1)
     }
+    sources: dict[Term, list[Term]] = {}
+    for phi, value in (move for block in blocks for move in block.moves):
+        sources.setdefault(phi, []).append(value)
     for block in blocks:
         if (
             block.test is not None
             and block.span > first
             and block.index not in looping
-            and _is_opaque(walk, block.test)
+            and _is_opaque(block.test, sources)
         ):
             held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
             if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
@@ -46,12 +49,12 @@ def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
     return found
 
 
-def _is_opaque(walk: Walk, test: Term) -> bool:
+def _is_opaque(test: Term, sources: dict[Term, list[Term]]) -> bool:
     """It reads memory or hands an object to a function, or it is about a variable that was set by doing so."""
-    sources = [value for block in walk.graph.blocks for phi, value in block.moves if mentions(test, phi)]
+    earlier = [value for part in parts(test) for value in sources.get(part, ())]
     return any(
         part[0] == LOAD or (part[0] == APPLY and any(argument[0] != CONST for argument in part[2:]))
-        for term in (test, *sources)
+        for term in (test, *earlier)
         for part in parts(term)
     )
 

@@ -15,7 +15,6 @@ from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZ
 from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
     ANY,
-    APPLY,
     CONST,
     GLOBAL,
     LOAD,
@@ -27,7 +26,6 @@ from lockcheck.ir.terms import (
     binary,
     mentions,
     object_of,
-    parts,
     place_name,
     replace,
     spell,
@@ -45,11 +43,6 @@ def state_name(term: Term) -> str:
     return (term[2] or str(term[1])) if term[0] == CONST and (term[2] or term[1] is not None) else "*"
 
 
-def _is_plain(summary: Summary) -> bool:
-    tested = (part for outcome in summary.outcomes for term, _ in outcome.conditions for part in parts(term))
-    return summary.reach == 0 and not any(part[0] in (LOAD, APPLY) for part in tested)
-
-
 class Walk(LockSolver):
     def __init__(self, plan: Plan, precise: bool, steps: dict[int, list[Instruction]] | None = None) -> None:
         relevance = plan.relevance() if steps is None else Relevance(plan.graph, steps, accesses=True)
@@ -65,7 +58,9 @@ class Walk(LockSolver):
         self.chose_a_lock = False
         """A lock's address depends on the path."""
         self.reaches = {call.callee: summary.reach for call, summary in plan.summaries.items()}
-        self.plain_wrappers = {call.callee for call, summary in plan.summaries.items() if _is_plain(summary)}
+        self.plain_wrappers = {
+            call.callee for call, summary in plan.summaries.items() if summary.reach == 0 and not summary.asks_memory
+        }
         self.is_wrapper = len(plan.graph.blocks) <= _WRAPPER_BLOCKS
         self._vague: dict[tuple[str, str], Hold] = {}
         self._holds: dict[tuple[Call, Term], Hold] = {}

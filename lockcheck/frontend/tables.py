@@ -29,7 +29,7 @@ def table_flows(scope: Scope) -> list[Flow]:
         if not name.startswith("EXPORT_"):
             for word in re.findall(r"\w+", arguments):
                 if word in scope.index.functions:
-                    flows.append(Flow(UNKNOWN_SLOT, word + scope.file_mark, initialiser=True))
+                    flows.append(Flow(UNKNOWN_SLOT, word + scope.file_mark))
     return list(dict.fromkeys(flows))
 
 
@@ -51,7 +51,7 @@ def _initialiser(scope: Scope, record: Record | None, whole: str, body: str) -> 
                 inner = scope.member_type(member) if member else None
             current = (inner, slot)
         elif not token[2].isupper() and (symbol := function_named(scope, token[2])):
-            flows.append(Flow(current[1], symbol, initialiser=True))
+            flows.append(Flow(current[1], symbol))
             current = outer
     return flows
 

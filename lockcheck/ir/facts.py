@@ -250,6 +250,10 @@ class Function:
     gated_writes: tuple[GatedWrite, ...] = ()
     stale_uses: tuple[StaleUse, ...] = ()
 
+    def leaves(self, family: str, acquired: bool) -> bool:
+        """Whether some path ends with such a lock taken, or else released."""
+        return any(i.acquired == acquired and i.hold.lock.family == family for i in self.imbalances)
+
     def tests_at(self, span: Span) -> Tests:
         found = (event.tests for event in self.acquisitions if event.hold.span == span)
         return next(found, None) or next((site.tests for site in self.sites if site.span == span), ())

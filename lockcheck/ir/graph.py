@@ -129,7 +129,6 @@ class Flow(NamedTuple):
     slot: str
     source: str
     from_slot: bool = False
-    initialiser: bool = False
 
 
 def parameter_slot(symbol: str, index: int) -> str:

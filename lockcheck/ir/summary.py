@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lockcheck.ir.ranges import Range
-from lockcheck.ir.terms import Term
+from lockcheck.ir.terms import APPLY, LOAD, Term, parts
 
 
 class Lock(NamedTuple):
@@ -61,6 +61,12 @@ class Summary(NamedTuple):
     """It returns an element of this collection, and takes no reference."""
     reach: int = 0
     """How far its effects on locks have been passed up from the functions where they start."""
+
+    @property
+    def asks_memory(self) -> bool:
+        """Whether memory, and not only the arguments, decides which outcome a call has."""
+        tested = (part for outcome in self.outcomes for term, _ in outcome.conditions for part in parts(term))
+        return any(part[0] in (LOAD, APPLY) for part in tested)
 
     @property
     def changes_callers(self) -> bool:

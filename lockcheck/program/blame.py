@@ -70,15 +70,16 @@ class Blame:
             return False
         if other is None or differ_by_a_word(function.name, other.name):
             return True
-        if SAYS[acquires].search(function.name) and SAYS[not acquires].search(other.name):
+        says = (SAYS[acquires].search(function.name), SAYS[not acquires].search(other.name))
+        if all(says):
             return True
         if LOCKS[acquires].search(function.name) or LOCKS[not acquires].search(other.name):
             return True
         if all(len(side.sites) <= 1 and not side.accesses for side in (function, other)):
             return True
-        callers = self.symbols.direct_callers(function.symbol)
-        if not (SAYS[acquires].search(function.name) or SAYS[not acquires].search(other.name)):
+        if not any(says):
             return False
+        callers = self.symbols.direct_callers(function.symbol)
         return 2 * sum(bool(caller.imbalances) for caller in callers) <= len(callers)
 
     def _is_own(self, function: Function, imbalance: Imbalance) -> bool:
@@ -210,7 +211,7 @@ class Blame:
         return any(
             family in callee.unsettled
             and not any(lock.family == family for o in callee.summary.outcomes for lock in o.acquired + o.released)
-            and not any(i.hold.lock.family == family and i.acquired == imbalance.acquired for i in callee.imbalances)
+            and not callee.leaves(family, imbalance.acquired)
             for callee in callees
             if callee is not None and callee.symbol != function.symbol
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, VALUE, parts, plain, root_of
+from lockcheck.ir.terms import APPLY, LOCAL, PARAM, VALUE, plain, root_of
 from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -16,8 +16,7 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if not imbalance.everywhere:
         if function.blurred:
             return "it has too many paths to be sure that this one is possible"
-        opposite = (imbalance.hold.lock.family, not acquired)
-        if imbalance.juggled and any((i.hold.lock.family, i.acquired) == opposite for i in function.imbalances):
+        if imbalance.juggled and function.leaves(imbalance.hold.lock.family, not acquired):
             return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"
@@ -72,10 +71,7 @@ def _counterpart(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
 
 def _decides_for_itself(callee: Function) -> bool:
     """Whether memory, and not only its arguments, decides what it does to locks."""
-    if len(callee.summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS:
-        return True
-    tested = (part for outcome in callee.summary.outcomes for term, _ in outcome.conditions for part in parts(term))
-    return any(part[0] in (LOAD, APPLY) for part in tested)
+    return (len(callee.summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS) or callee.summary.asks_memory
 
 
 def _unlocks_first(function: Function, imbalance: Imbalance) -> bool:

@@ -61,10 +61,9 @@ class Program:
     def _given_pointers(self, culprit: Culprit) -> Culprit:
         """Summaries do not pass through function pointers, so a target may do the other half unseen."""
         function, imbalance, doubt = culprit
-        opposite = (imbalance.hold.lock.family, not imbalance.acquired)
         for site in function.sites if not doubt and imbalance.counterpart else ():
             for target in self.pointers.of(site.callee) if site.indirect else ():
-                if any((other.hold.lock.family, other.acquired) == opposite for other in target.imbalances):
+                if target.leaves(imbalance.hold.lock.family, not imbalance.acquired):
                     verb = "release" if imbalance.acquired else "take"
                     return culprit._replace(doubt=f"`{target.name}`, which it calls through a pointer, may {verb} it")
         return culprit

@@ -60,8 +60,7 @@ def _may_be_released(program: Program, function: Function, hold: Hold, again: in
     for _ in range(_DEEPEST_RELEASE):
         callees = {callee for caller, site in sites if (callee := program.symbols.resolve(site.callee, caller))} - seen
         for callee in callees:
-            releases = (i for i in callee.imbalances if not i.acquired and i.hold.lock.family == hold.lock.family)
-            if callee.sites and any(releases) and not program.is_at_fault(callee):
+            if callee.sites and callee.leaves(hold.lock.family, acquired=False) and not program.is_at_fault(callee):
                 return True
         seen |= callees
         sites = [(callee, site) for callee in callees for site in callee.sites if not site.indirect]
