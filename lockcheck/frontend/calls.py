@@ -39,6 +39,7 @@ DEEPEST_EXPANSION = 32
 MOST_EXPANSIONS = 20_000
 MOST_EXPANDED = 1_000_000
 _PLACEHOLDER = re.compile(r"(?<![\w)])\((\$\d)\)")
+_CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([a-z_]\w*+)\s*+:\s*+([a-z_]\w*+)\s*+\)", re.A)
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
 
@@ -240,6 +241,9 @@ class Calls(Expressions):
     def _computed_call(self, node: Node, callee: Node, arguments: Node) -> Term:
         if callee.kind_id in CALL and self.guard_statement(node):
             return self.unknown()
+        if callee.kind_id in PARENTHESIZED and (choice := _CHOICE_OF_NAMES.fullmatch(self.source(callee))):
+            passed = self.source(arguments)
+            return self.text_value(f"{choice[1]} ? {choice[2]}{passed} : {choice[3]}{passed}", self.span(node))
         if callee.kind_id in PARENTHESIZED and child(callee, 1).kind_id in IDENTIFIER:
             name = self.source(child(callee, 1))
             term = self.scope.symbol(name).term

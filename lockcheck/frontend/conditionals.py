@@ -1,7 +1,7 @@
 """Chooses among `#if` arms. With no configuration to go by, whatever is tested is taken to be defined."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from lockcheck.frontend.constants import evaluate, number
 _CONDITIONAL = re.compile(rf"\n[ \t]*+#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})", re.A)
 _DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)", re.A)
 _DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)", re.A)
+_UNDEFINED = re.compile(r"#[ \t]*+undef[ \t]++(\w++)", re.A)
+_WORD = re.compile(r"[A-Za-z_]\w*+", re.A)
 _ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", re.A)
 _ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*", re.A)
 _MATTERS = re.compile(
@@ -48,6 +50,8 @@ def dead_arms(
     """
     text = "\n" + text
     directives = list(_CONDITIONAL.finditer(text))
+    if file_scope and (gone := withdrawn_macros(text)):
+        settings = settings._replace(undefined=settings.undefined | (gone - settings.defined.keys()))
     fallbacks = _fallbacks(text, directives, settings) if file_scope else set()
     dead: list[DeadArm] = []
     stack: list[_Group] = []
@@ -80,6 +84,22 @@ def dead_arms(
     end = len(text) - 1
     dead += [DeadArm(group.dead_since, end, group.atoms) for group in stack if group.dead_since >= 0]
     return [*dead, DeadArm(end, end, ())] if stack and file_scope else dead
+
+
+def withdrawn_macros(text: str) -> frozenset[str]:
+    """Those that a file undefines and never defines: switches that only an edit can turn on."""
+    names = frozenset(_UNDEFINED.findall(text) if "undef" in text else ())
+    return names.difference(_DEFINED.findall(text)) if names else names
+
+
+def settings_for(
+    body: str, settings: Settings, own: Mapping[str, str], is_withdrawn: Callable[[str], bool]
+) -> Settings:
+    """Adds what the source itself settles about the conditions in a function. `own` are the macros of its file."""
+    names = {name for _, condition in _CONDITIONAL.findall(body) for name in _WORD.findall(condition)}
+    defined = {name: own[name].strip() for name in names if name in own and name not in settings.undefined}
+    withdrawn = {name for name in names if name not in settings.defined and is_withdrawn(name)}
+    return Settings({**defined, **settings.defined}, settings.undefined | withdrawn)
 
 
 def unclosed_conditionals(text: str) -> list[tuple[int, int]]:

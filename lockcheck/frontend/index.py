@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lockcheck.frontend import recovery
 from lockcheck.frontend.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
 from lockcheck.frontend.brackets import braced, closing_paren, split_commas
-from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms
+from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms, withdrawn_macros
 from lockcheck.frontend.declarations import function_name, read_declaration
 
 _BRACES = re.compile(r"[{}]")
@@ -36,7 +36,8 @@ class FileIndex(NamedTuple):
     macros: dict[str, str]
     """Parameters and replacement, as they follow the name."""
     declarations: dict[str, str]
-    """Globals, prototypes and typedefs; under `struct tag` a record's body, under `guard name` a guard's definition."""
+    """Globals, prototypes and typedefs; under `struct tag` a record's body, under `guard name` a guard's definition.
+    `undef name` is there for a macro that the file only undefines."""
     enumerators: dict[str, str]
     """The body of the enum that each belongs to."""
     functions: dict[str, Body]
@@ -99,6 +100,7 @@ class _Splitter:
             found += _DEFINE.findall(self.clean, start, arm.start)
             start = arm.end
         self.index.macros.update(reversed(found))
+        self.index.declarations.update({f"undef {name}": "" for name in sorted(withdrawn_macros(self.clean))})
 
     def _other_arms(self, arms: list[DeadArm], offset: int, depth: int) -> None:
         for arm in arms:

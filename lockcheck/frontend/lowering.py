@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from lockcheck.frontend.calls import returned_expression
-from lockcheck.frontend.conditionals import variants
+from lockcheck.frontend.conditionals import settings_for, variants
 from lockcheck.frontend.declarations import Declared, Signature, read_declaration, read_signature
 from lockcheck.frontend.expressions import Frame
 from lockcheck.frontend.index import Body
@@ -31,7 +31,10 @@ def signature_of(scope: Scope, body: Body) -> Signature:
 
 def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
     """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
-    chosen, *others = variants(body[3], scope.language.settings)
+    settings = scope.language.settings
+    if "#" in body[3]:
+        settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
+    chosen, *others = variants(body[3], settings)
     graphs = [_lower(scope, body, signature, chosen)]
     for code in others:
         try:

@@ -204,6 +204,10 @@ class Scope:
         home = self._home(f"guard {name}")
         return home.index.declarations[f"guard {name}"].split("\0") if home else None
 
+    def is_withdrawn(self, name: str) -> bool:
+        """Whether a file in reach undefines a macro, and none defines it."""
+        return self._home(f"undef {name}") is not None and self._home(name) is None
+
     def prototype(self, name: str) -> str:
         """A function's declaration apart from its body."""
         home = self if name in self.index.declarations else self._find(name)
