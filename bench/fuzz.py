@@ -18,7 +18,7 @@ from lockcheck.explain.crash_reader import read_crashes
 from lockcheck.frontend.blanking import without_comments
 from lockcheck.frontend.conditionals import Settings, variants
 from lockcheck.frontend.constants import evaluate
-from lockcheck.frontend.declarations import KEYWORDS, function_name, read_declaration, read_signature
+from lockcheck.frontend.declarations import KEYWORDS, plain_function_name, read_declaration, read_signature
 from lockcheck.frontend.index import index_file
 from lockcheck.frontend.macros import assigned_parameters, expand, read_macro
 from lockcheck.frontend.records import read_record
@@ -88,9 +88,9 @@ def learn_macro(text: str) -> None:
 
 def read_declarations(text: str) -> None:
     read_declaration(text, KEYWORDS)
-    read_record("tag", "", f"{{{text}}}", KEYWORDS)
+    read_record("tag", "", f"{{{text}}}", KEYWORDS).member("a")
     signature = read_signature(text, KEYWORDS)
-    assert function_name(text, KEYWORDS)[0] == (signature.name if signature else ""), "two readers disagree"
+    assert plain_function_name(text, KEYWORDS) in ("", signature and signature.name), "two readers disagree"
     assert not signature or text.startswith(signature.name, signature.offset), "a name is not at its offset"
 
 

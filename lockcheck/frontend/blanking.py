@@ -11,14 +11,14 @@ _CLOSED_COMMENT = r"/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/"
 _CODE_RESUMES = r"\}|[A-Za-z_][\w \t\n*]{0,200}+\([^;{}]{0,500}+\{"
 _SHORT_COMMENT = rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!{_CODE_RESUMES}))*+(?:\*/)?"
 _SHORT_NOISE = re.compile(rf"{_CLOSED_COMMENT}|{_SHORT_COMMENT}|{_LINE_COMMENT}|{_QUOTED}", re.S)
-DIRECTIVE_BODY = r"[^\n\\]*+(?:\\[ \t]*+\n?[^\n\\]*+)*+"
-_DIRECTIVES = re.compile(rf"\n[ \t]*+#{DIRECTIVE_BODY}(?:\s*\n[ \t]*+#{DIRECTIVE_BODY})*+")
+# The regex engine passes over `[^x]*` several times as fast as over a set, and likewise looks for a first character.
+DIRECTIVE_BODY = r"(?:[^\n]*\\[ \t]*+\n)*+[^\n]*+"
+_DIRECTIVES = re.compile(rf"#{DIRECTIVE_BODY}(?:\s*+#{DIRECTIVE_BODY})*+")
 UNCLOSED = "\1"
 """Left where a comment starts that never ends, or that runs over a function's end into another comment."""
 
 
-def _blank_noise(match: re.Match[str]) -> str:
-    text = match[0]
+def _blanked(text: str) -> str:
     if text[0] == '"':
         return '""'.ljust(len(text))
     if text[0] == "'":
@@ -36,15 +36,55 @@ def spaces(match: re.Match[str]) -> str:
 
 def without_comments(text: str, half_edited: bool = False) -> str:
     """Comments become spaces, strings empty, and characters numbers."""
-    text = (_SHORT_NOISE if half_edited else _NOISE).sub(_blank_noise, text)
+    text = _without_noise(text, _SHORT_NOISE if half_edited else _NOISE)
     if not text.isascii():
         # Pasting leaves no-break spaces, and joining files leaves byte order marks.
         text = text.replace("\xc2\xa0", "  ").replace("\xef\xbb\xbf", "   ")
     return text.replace("\f", " ").replace("\v", " ").replace("\x1a", " ")
 
 
+def _without_noise(text: str, noise: re.Pattern[str]) -> str:
+    """As `noise.sub` would, but `find` gets from one place to the next many times as fast."""
+    pieces: list[str] = []
+    end = len(text)
+    find = (text + "/\"'").find
+    done = at = 0
+    slash = quote = apostrophe = -1
+    while True:
+        if slash < at:
+            slash = find("/", at)
+        if quote < at:
+            quote = find('"', at)
+        if apostrophe < at:
+            apostrophe = find("'", at)
+        start = slash if slash < quote else quote
+        if apostrophe < start:
+            start = apostrophe
+        if start >= end:
+            return "".join(pieces) + text[done:]
+        if match := noise.match(text, start):
+            pieces += (text[done:start], _blanked(match[0]))
+            done = at = match.end()
+        else:
+            at = start + 1
+
+
 def without_directives(text: str) -> str:
-    return _DIRECTIVES.sub(spaces, "\n" + text)[1:]
+    return _DIRECTIVES.sub(_blank_directives, text) if "#" in text else text
+
+
+def starts_line(text: str, at: int) -> bool:
+    while at and text[at - 1] in " \t":
+        at -= 1
+    return at == 0 or text[at - 1] == "\n"
+
+
+def _blank_directives(match: re.Match[str]) -> str:
+    start, end = match.span()
+    if starts_line(match.string, start):
+        return " " * (end - start)
+    stray, newline, rest = match[0].partition("\n")
+    return stray + newline + without_directives(rest)
 
 
 def without_ranges(text: str, ranges: list[tuple[int, int]]) -> str:

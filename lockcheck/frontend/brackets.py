@@ -3,7 +3,6 @@
 import re
 
 _PARENS = re.compile(r"[()]")
-_BRACKET = re.compile(r"[(){}\[\]]")
 _PUNCTUATION = re.compile(r"[(){}\[\],]")
 
 
@@ -32,11 +31,22 @@ def closing_paren(text: str, opening: int) -> int:
     return -1
 
 
+def closing_brace(text: str, opening: int) -> int:
+    """The offset of the brace that closes the one at `opening`, or -1."""
+    depth, at = 0, opening
+    while (close := text.find("}", at)) >= 0:
+        depth += text.count("{", at, close) - 1
+        if depth == 0:
+            break
+        at = close + 1
+    return close
+
+
 def split_commas(text: str) -> list[str]:
     """The pieces between the commas that stand outside all brackets."""
     if "," not in text:
         return [text] if (text := text.strip()) else []
-    if not _BRACKET.search(text):
+    if "(" not in text and "[" not in text and "{" not in text:
         return list(map(str.strip, text.split(",")))
     pieces, depth, start = [], 0, 0
     for match in _PUNCTUATION.finditer(text):

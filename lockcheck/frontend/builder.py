@@ -10,6 +10,7 @@ Exit = tuple[Block, Variables]
 """The end of a block that has no successor yet."""
 
 MOST_BLOCKS = 200_000
+_TOO_LARGE = f"it has more than {MOST_BLOCKS} blocks"
 _DEAD = -1
 _MOST_ALTERNATIVES = 8
 
@@ -21,20 +22,22 @@ class LoopHead(NamedTuple):
 
 class Builder:
     # Attributes are slow to reach once an object's dictionary holds 30, so this class and its heirs use slots.
-    __slots__ = ("block", "graph", "sources", "values", "variables")
+    __slots__ = ("block", "dead", "graph", "sources", "values", "variables")
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.values = 0
         self.variables: Variables = {}
         self.block = self._new_block(None)
+        self.dead = Block(_DEAD, None)
+        """Takes the code that no path reaches."""
         self.sources: dict[Term, list[Term]] = {}
         """The terms that flow into each PHI."""
 
     def _new_block(self, condition: Condition | None) -> Block:
         blocks = self.graph.blocks
         if len(blocks) > MOST_BLOCKS:
-            raise Unreadable(f"it has more than {MOST_BLOCKS} blocks")
+            raise Unreadable(_TOO_LARGE)
         block = Block(len(blocks), condition)
         blocks.append(block)
         return block
@@ -46,13 +49,13 @@ class Builder:
     def leave(self) -> Exit:
         """Ends the current path. What follows is dead until something joins it."""
         ended = (self.block, self.variables)
-        self.block, self.variables = Block(_DEAD, None), self.variables.copy()
+        self.block, self.variables = self.dead, self.variables.copy()
         return ended
 
     def fork(self, test: Term, span: Span) -> tuple[list[Exit], list[Exit]]:
         """The true and the false exits. The caller must `join` before it goes on."""
         block, variables = self.block, self.variables
-        if block.index == _DEAD:
+        if block is self.dead:
             return [], []
         if test[0] == CONST and test[1] is not None:
             here = [self.leave()]
@@ -60,24 +63,29 @@ class Builder:
         before = block.condition
         depth = before.depth + 1 if before else 1
         blocks = self.graph.blocks
-        true = Block(len(blocks), Condition(test, True, before, depth))
-        blocks.append(true)
-        false = self._new_block(Condition(test, False, before, depth))
+        index = len(blocks)
+        if index > MOST_BLOCKS:
+            raise Unreadable(_TOO_LARGE)
+        true = Block(index, Condition(test, True, before, depth))
+        false = Block(index + 1, Condition(test, False, before, depth))
         block.test, block.span, block.successors = test, span, (true, false)
+        blocks += block.successors
         return [(true, variables.copy())], [(false, variables)]
 
     def join(self, exits: list[Exit], alternatives: bool = False) -> None:
         """Goes on from all of `exits`. With `alternatives`, one of their last tests is known to have passed."""
-        if len(exits) == 1 and exits[0][0].index != _DEAD:
-            self.block, self.variables = exits[0]
-            return
-        exits = [ended for ended in exits if ended[0].index != _DEAD]
-        if len(exits) == 1:
-            self.block, self.variables = exits[0]
-            return
-        if not exits:
-            self.block, self.variables = Block(_DEAD, None), self.variables.copy()
-            return
+        live = []
+        for ended in exits:
+            if ended[0] is not self.dead:
+                live.append(ended)
+        if len(live) == 1:
+            self.block, self.variables = live[0]
+        elif live:
+            self._merge(live, alternatives)
+        else:
+            self.leave()
+
+    def _merge(self, exits: list[Exit], alternatives: bool) -> None:
         first, variables = exits[0]
         condition = first.condition
         differing: dict[str, None] = {}

@@ -7,9 +7,9 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from lockcheck.frontend.brackets import split_commas
+from lockcheck.frontend.callees import call_kind
 from lockcheck.frontend.expressions import CALL, IDENTIFIER, PARENTHESIZED, Expressions, Frame, child, handle
 from lockcheck.frontend.macros import expand
-from lockcheck.frontend.namesakes import is_redefined
 from lockcheck.frontend.parsing import Parsed, parse
 from lockcheck.frontend.records import CALLABLE
 from lockcheck.frontend.scope import Language, Scope, Symbol
@@ -43,7 +43,7 @@ _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([a-z_]\w*+)\s*+:\s*+([a-z_]\w*+
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=2000)
 def snippet(text: str, language: Language) -> Parsed | None:
     """A macro's replacement, parsed as the statements of a block."""
     try:
@@ -53,7 +53,10 @@ def snippet(text: str, language: Language) -> Parsed | None:
 
 
 @lru_cache(maxsize=1024)
-def _template(text: str) -> str:
+def _template(text: str) -> str | None:
+    """A pack's expansion as it can be parsed once for all uses. None if an argument may be a type or a bare name."""
+    if "container_of" in text or "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
+        return None
     # `($0) & x` could be read as a cast.
     return _PLACEHOLDER.sub(r"\1", text)
 
@@ -65,10 +68,8 @@ class Calls(Expressions):
         self.accessor = accessor
         self.expanding: list[str] = []
         self.expansions = self.expanded = 0
-        self.kept: int = -1
-        """The id of the call whose result goes straight into a variable."""
-        self.discarded: int = -1
-        """The id of the call that is a statement by itself."""
+        self.discarded: Node | None = None
+        """The expression that is a statement by itself."""
 
     def guard_statement(self, node: Node) -> bool:
         """Lowers `guard(kind)(lock)` and its kin, if that is what `node` is."""
@@ -81,10 +82,6 @@ class Calls(Expressions):
     def inline(self, parsed: Parsed, address: bool, used: bool) -> Term:
         """Lowers the statements of a snippet, and returns the last one's value."""
         raise NotImplementedError
-
-    def assigned_value(self, node: Node) -> Term:
-        self.kept = node.id
-        return self.value(node)
 
     def text_value(self, text: str, span: Span, address: bool = False, used: bool = True) -> Term:
         """Lowers C that does not stand in the function as such."""
@@ -140,36 +137,44 @@ class Calls(Expressions):
         return self._named_call(name, node, arguments, address, 0)
 
     def _named_call(self, name: str, node: Node, arguments: Node, address: bool, aliases: int) -> Term:
-        if name in self.language.context_tests:
-            return (APPLY, name)
-        primitive = self.primitives.get(name)
-        if primitive is not None and not (name in self.scope.index.functions and self._is_namesake(name)):
-            if not is_redefined(self.scope, name, primitive):
-                return self._primitive(name, primitive, node, arguments, address)
-        if name in ("container_of", "container_of_const"):
-            return self._container_of(arguments)
-        if self.language.is_inert(name) and not (name in self.scope.index.functions and self._is_namesake(name)):
-            return self._inert(name, arguments)
-        if name in self.language.knowledge.definers:
-            return self.define(name, node, arguments)
+        match self.scope.call_kinds.get(name) or call_kind(self.scope, name):
+            case "function":
+                return self._named_function(name, node, arguments)
+            case "primitive":
+                return self._primitive(name, self.primitives[name], node, arguments, address)
+            case "inert":
+                return self._inert(name, arguments)
+            case "inert macro" if not address:
+                return self._inert(name, arguments)
+            case "macro" | "inert macro":
+                return self._macro_call(name, node, arguments, address, aliases)
+            case "container_of":
+                return self._container_of(arguments)
+            case "definer":
+                return self.define(name, node, arguments)
+            case "pointer":
+                return self._pointer_call(node, (LOAD, self.scope.symbol(name).term), arguments)
+        return (APPLY, name)
+
+    def _macro_call(self, name: str, node: Node, arguments: Node, address: bool, aliases: int) -> Term:
         symbol = self.scope.symbol(name)
         macro = symbol.macro
-        if macro is not None and symbol.home is not None and name not in self.expanding:
-            if macro.parameters is None and macro.body.isidentifier() and aliases < DEEPEST_EXPANSION:
-                if self._is_only_a_link_name(macro.body) and self.scope.prototype(name):
-                    return self._function(name, node, arguments, None, name)
-                return self._named_call(macro.body, node, arguments, address, aliases + 1)
-            if macro.parameters is None:
-                return self._pointer_call(node, self.macro_value(name, symbol, self.span(node), False), arguments)
-            if not (address or symbol.home.has_effect(name, macro)):
-                return self._inert(name, arguments)
+        if macro is None or name in self.expanding:
+            return self._named_function(name, node, arguments)
+        if macro.parameters is not None:
             text = expand(macro, split_commas(self.source(arguments)[1:-1]))
-            return self._expand(name, text, self.span(node), address, node.id != self.discarded)
+            return self._expand(name, text, self.span(node), address, node is not self.discarded)
+        if not macro.body.isidentifier() or aliases >= DEEPEST_EXPANSION:
+            return self._pointer_call(node, self.macro_value(name, symbol, self.span(node), False), arguments)
+        if self._is_only_a_link_name(macro.body) and self.scope.prototype(name):
+            return self._function(name, node, arguments, None, name)
+        return self._named_call(macro.body, node, arguments, address, aliases + 1)
+
+    def _named_function(self, name: str, node: Node, arguments: Node) -> Term:
+        symbol = self.scope.symbol(name)
         term = symbol.term
-        if term is not None and term[0] == GLOBAL and symbol.declared is not None:
-            return self._pointer_call(node, (LOAD, term), arguments)
         target = term[1] if term is not None and term[0] == FUNCTION else name
-        result = self._function(target, node, arguments, symbol.home if macro is None else None, name)
+        result = self._function(target, node, arguments, symbol.home if symbol.macro is None else None, name)
         self.type = self.scope.type_of(symbol.declared)
         return result
 
@@ -178,16 +183,12 @@ class Calls(Expressions):
         symbol = self.scope.symbol(name)
         return name not in self.primitives and symbol.term == (GLOBAL, name) and symbol.declared is None
 
-    def _is_namesake(self, name: str) -> bool:
-        """A C file's own static function is not the platform's, whatever its name."""
-        return self.scope.path.endswith(".c") and "static" in self.scope.index.functions[name][1]
-
     def define(self, name: str, node: Node, arguments: Node) -> Term:
         """A macro that defines a variable, used inside a function."""
         raise NotImplementedError
 
     def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
-        kept, used = node.id == self.kept, node.id != self.discarded
+        kept, used = node is self.kept, node is not self.discarded
         values: list[Term] = []
         for argument in arguments.named_children:
             term = self.value(argument)
@@ -232,7 +233,8 @@ class Calls(Expressions):
             return self._inert("container_of", arguments)
         pointer = self.value(child(arguments, 1))
         record = self.type = self.named_type(texts[1])
-        keys = [self.step(ANY, name)[2] for name in re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))]
+        names = texts[2:] if texts[2].isidentifier() else re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))
+        keys = [self.follow(ANY, name, 0)[2] for name in names]
         for key in reversed(keys):
             pointer = outer(pointer, key)
         self.type = record
@@ -298,15 +300,16 @@ class Calls(Expressions):
         return term
 
     def _pack_expansion(self, name: str, text: str, node: Node, arguments: Node, address: bool) -> Term:
-        used = node.id != self.discarded
+        used = node is not self.discarded
+        template = _template(text)
         for index, argument in enumerate(arguments.named_children):
             if f"${index}" not in text and "(" in self.source(argument):
                 self.value(argument)
-        if "container_of" in text or "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
+        if template is None:
             texts = split_commas(self.source(arguments)[1:-1])
             text = re.sub(r"\$(\d)", lambda match: "".join(texts[int(match[1]) : int(match[1]) + 1]), text)
             return self._expand(name, text, self.span(node), address, used)
-        parsed = snippet(_template(text), self.language)
+        parsed = snippet(template, self.language)
         if parsed is None or name in self.expanding[:-8]:
             return self._inert(name, arguments)
         self.expanding.append(name)
@@ -317,7 +320,7 @@ class Calls(Expressions):
         return term
 
     def _plain_primitive(self, name: str, primitive: Primitive, node: Node, arguments: Node) -> Term:
-        used = node.id != self.discarded
+        used = node is not self.discarded
         values: list[Term] = []
         reloads: tuple[str, ...] = ()
         code = self.block.code

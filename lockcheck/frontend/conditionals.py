@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lockcheck.frontend.blanking import DIRECTIVE_BODY, without_directives, without_ranges
+from lockcheck.frontend.blanking import DIRECTIVE_BODY, starts_line, without_directives, without_ranges
 from lockcheck.frontend.constants import evaluate, number
 
-_CONDITIONAL = re.compile(rf"\n[ \t]*+#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})", re.A)
+_CONDITIONAL = re.compile(rf"#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})", re.A)
 _DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)", re.A)
 _DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)", re.A)
 _UNDEFINED = re.compile(r"#[ \t]*+undef[ \t]++(\w++)", re.A)
@@ -48,8 +48,7 @@ def dead_arms(
 
     At file scope, an `#if` that is not closed leaves an arm that ends with the text, if only an empty one.
     """
-    text = "\n" + text
-    directives = list(_CONDITIONAL.finditer(text))
+    directives = _conditionals(text)
     if file_scope and (gone := withdrawn_macros(text)):
         settings = settings._replace(undefined=settings.undefined | (gone - settings.defined.keys()))
     fallbacks = _fallbacks(text, directives, settings) if file_scope else set()
@@ -80,15 +79,19 @@ def dead_arms(
         if chosen:
             group.taken = True
         else:
-            group.dead_since = match.end() - 1
-    end = len(text) - 1
+            group.dead_since = match.end()
+    end = len(text)
     dead += [DeadArm(group.dead_since, end, group.atoms) for group in stack if group.dead_since >= 0]
     return [*dead, DeadArm(end, end, ())] if stack and file_scope else dead
 
 
+def _conditionals(text: str) -> list[re.Match[str]]:
+    return [match for match in _CONDITIONAL.finditer(text) if starts_line(text, match.start())]
+
+
 def withdrawn_macros(text: str) -> frozenset[str]:
     """Those that a file undefines and never defines: switches that only an edit can turn on."""
-    names = frozenset(_UNDEFINED.findall(text) if "undef" in text else ())
+    names = frozenset(_UNDEFINED.findall(text))
     return names.difference(_DEFINED.findall(text)) if names else names
 
 
@@ -105,13 +108,13 @@ def settings_for(
 def unclosed_conditionals(text: str) -> list[tuple[int, int]]:
     """The range of each directive of the groups that have no `#endif`, in order."""
     stack: list[list[tuple[int, int]]] = []
-    for match in _CONDITIONAL.finditer("\n" + text):
+    for match in _conditionals(text):
         if match[1] == "endif":
             del stack[-1:]
             continue
         if match[1][0] == "i" or not stack:
             stack.append([])
-        stack[-1].append((match.start(), match.end() - 1))
+        stack[-1].append(match.span())
     return [directive for group in stack for directive in group]
 
 

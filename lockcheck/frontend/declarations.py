@@ -49,9 +49,9 @@ _WORD = re.compile(r"[A-Za-z_]\w*", re.A)
 _CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?", re.A)
 _DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)", re.A)
+_WORDS_AND_STARS = re.compile(r"[\w\s*]*+", re.A)
 _SUFFIX = re.compile(r"[\[:=]")
-_PLAIN_DECLARATION = re.compile(r"([\w\s*]*[\s*])([a-z]\w*+)\s*+([\[:=][^,(]*+)?", re.A)
-_PLAIN_HEADER = re.compile(r"([^(]*[\s*])([a-z_]\w*+)\s*+\((?!\s*\*)([^)]*+)\)[^(]*+", re.A)
+_LONGEST_PLAIN_HEADER = 1000
 
 
 @dataclass(slots=True)
@@ -77,10 +77,12 @@ class Signature(NamedTuple):
 
 def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
     """The variables, members or typedefs of one declaration."""
-    if plain := _PLAIN_DECLARATION.fullmatch(text):
-        before, name, suffix = plain.groups()
-        if name not in attributes and name not in BASIC_TYPES and (base := _whole_type(before, attributes)) is not None:
-            return [Declared(name, base, "*" in before, suffix is not None and suffix[0] == "[")]
+    if "," not in text and "(" not in text:
+        suffix = _SUFFIX.search(text) if "[" in text or ":" in text or "=" in text else None
+        before, name = _split_name(text[: suffix.start()] if suffix else text)
+        if name[:1].islower() and name not in attributes and name not in BASIC_TYPES:
+            if (base := _whole_type(before, attributes)) is not None:
+                return [Declared(name, base, "*" in before, suffix is not None and suffix[0] == "[")]
     if "(" in text:
         text = _DECORATION.sub(" ", text)
     found: list[Declared] = []
@@ -106,11 +108,19 @@ def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
     return found
 
 
+def _split_name(text: str) -> tuple[str, str]:
+    """What stands before the last word, and that word, if it is a name."""
+    text = text.strip()
+    words = text.replace("*", " ").rsplit(None, 1)
+    name = words[-1] if len(words) == 2 else ""
+    return (text[: -len(name)], name) if name.isidentifier() and name.isascii() and text[-1] != "*" else ("", "")
+
+
 @lru_cache(maxsize=20_000)
 def _whole_type(text: str, attributes: frozenset[str]) -> str | None:
     """The base of `text`, if that is a type and nothing more."""
     base, rest = _split_type([*_words(text, attributes), "name"])
-    return base if rest == ["name"] else None
+    return base if rest == ["name"] and _WORDS_AND_STARS.fullmatch(text) else None
 
 
 @lru_cache(maxsize=20_000)
@@ -131,37 +141,45 @@ def _split_type(words: list[str]) -> tuple[str, list[str]]:
     return ("", rest) if len(rest) < len(words) or not words else (words[0], words[1:])
 
 
-def _plain_header(head: str, attributes: frozenset[str]) -> re.Match[str] | None:
-    """Nearly all headers have one pair of parentheses, and are quick to read."""
-    plain = _PLAIN_HEADER.fullmatch(head) if head.count("(") == 1 else None
-    return None if not plain or plain[2] in attributes or plain[2] in ANNOTATIONS or plain[2].isupper() else plain
+def _plain_header(head: str, attributes: frozenset[str]) -> tuple[str, str, str] | None:
+    """Nearly all headers have one pair of parentheses, and are quick to split into result, name and parameters."""
+    start, _, rest = head.partition("(")
+    parameters, closed, _ = rest.partition(")")
+    before, name = _split_name(start)
+    if not closed or "(" in rest or not name or name[0].isupper() or parameters.lstrip()[:1] == "*":
+        return None
+    return None if name in attributes or name in ANNOTATIONS or name.isupper() else (before, name, parameters)
 
 
-def function_name(head: str, attributes: frozenset[str]) -> tuple[str, bool]:
-    """The name that `head` declares, or an empty one, and whether a macro writes the header."""
-    if plain := _plain_header(head, attributes):
-        return plain[2], False
-    signature = read_signature(head, attributes)
-    return (signature.name, signature.by_macro) if signature else ("", False)
+def plain_function_name(head: str, attributes: frozenset[str]) -> str:
+    """The function's name, if `head` is beyond doubt its header and nothing more."""
+    if len(head) > _LONGEST_PLAIN_HEADER or "=" in head or not head.rstrip().endswith(")") or head.count(")") > 1:
+        return ""
+    plain = _plain_header(head, attributes)
+    return plain[1] if plain else ""
 
 
 def function_result(head: str, attributes: frozenset[str]) -> Declared | None:
     if plain := _plain_header(head, attributes):
-        return _specifiers(plain[1], attributes)[0]
+        return _specifiers(plain[0], attributes)[0]
     signature = read_signature(head, attributes)
     return signature.returns if signature else None
 
 
-def is_plain_prototype(text: str, name: str, attributes: frozenset[str]) -> bool:
+def plain_result(text: str, name: str, attributes: frozenset[str]) -> Declared | None:
+    """What `name` returns, if `text` is beyond doubt its prototype."""
     plain = _plain_header(text, attributes)
-    return plain is not None and plain[2] == name and _whole_type(plain[1], attributes) is not None
+    if plain is None or plain[1] != name or _whole_type(plain[0], attributes) is None:
+        return None
+    return _specifiers(plain[0], attributes)[0]
 
 
 def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
     """The function that `head` declares, if any. Macros that lack their semicolon may stand before it."""
     if plain := _plain_header(head, attributes):
-        returns, static = _specifiers(plain[1], attributes)
-        return Signature(plain[2], plain.start(2), returns, split_commas(plain[3]), static, [])
+        before, name, listed = plain
+        returns, static = _specifiers(before, attributes)
+        return Signature(name, head.rindex(name, 0, head.index("(")), returns, split_commas(listed), static, [])
     chosen: tuple[re.Match[str], int, str] | None = None
     annotations: list[tuple[str, str]] = []
     at = since = 0

@@ -56,7 +56,6 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
     )
 )
 _PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+", re.A)
-_STEP = re.compile(r"(->|\.)([^-.]*)")
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
 _LARGEST_TERM = 40
@@ -86,15 +85,6 @@ class Object(NamedTuple):
     declared: Declared
 
 
-@lru_cache(maxsize=50_000)
-def _steps(text: str) -> tuple[str, bool, str, list[tuple[str, str]]]:
-    """`a->b.c`, taken apart without visiting its nodes: the root, whether `->` follows, a member, and further steps."""
-    (operator, first), *rest = _STEP.findall(text)
-    if len(rest) >= DEEPEST_NESTING:
-        raise RecursionError
-    return text[: text.index(operator)], operator == "->", first, rest
-
-
 @lru_cache(maxsize=4096)
 def _literal(text: str) -> Term:
     value = number(text)
@@ -118,6 +108,7 @@ class Expressions(Builder):
         "held_loads",
         "is_array",
         "is_pointer",
+        "kept",
         "language",
         "objects",
         "scope",
@@ -141,6 +132,8 @@ class Expressions(Builder):
         self.unordered = False
         self.held_loads = False
         """Whether any variable was ever given a value from memory."""
+        self.kept: Node | None = None
+        """The expression whose value goes straight into a variable."""
         self.frame = frame
         self.text = frame.parsed.text
 
@@ -155,22 +148,38 @@ class Expressions(Builder):
         frame = self.frame
         if frame.pinned:
             return frame.pinned
-        start = node.start_byte
-        length = node.end_byte - start
+        start, end = node.byte_range
+        length = end - start
         return (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
+
+    def span_at(self, start: int, end: int) -> Span:
+        frame = self.frame
+        length = end - start
+        return frame.pinned or (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
     def value(self, node: Node) -> Term:
         """To the parser a whole access path is one identifier, and so is `typeof(...)`."""
         kind = node.kind_id
         if kind not in IDENTIFIER:
             return _HANDLERS[kind](self, node)
-        name = self.text[node.start_byte : node.end_byte]
+        start, end = node.byte_range
+        name = self.text[start:end]
         if name in self.variables:
             self.type = self.types.get(name)
             return self.variables[name]
         if ("-" in name or "." in name) and "(" not in name:
-            return self.load(self._path_address(name, node), node)
-        return self.named_value(name, node)
+            span = self.span_at(start, end)
+            address = self.path_address(name, span)
+            if self.is_array:
+                return address
+            if address[0] == FIELD or self.guardable:
+                self.block.code.append(Read(address, span, self.unordered, self.guardable))
+            return (LOAD, address)
+        constant = self.scope.constants.get(name)
+        if constant is None or name in self.objects:
+            return self.named_value(name, self.span_at(start, end))
+        self.type = None
+        return constant
 
     def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
         """The value or address of a macro that takes no parentheses."""
@@ -196,7 +205,7 @@ class Expressions(Builder):
         self.enter(inner)
         return result
 
-    def named_value(self, name: str, node: Node) -> Term:
+    def named_value(self, name: str, span: Span) -> Term:
         """The value of an identifier that is no plain local."""
         if name not in self.objects:
             if name[0] == "$":
@@ -205,13 +214,13 @@ class Expressions(Builder):
             symbol = self.scope.symbol(name)
             term = symbol.term
             if term is None:
-                return self.macro_value(name, symbol, self.span(node), address=False)
+                return self.macro_value(name, symbol, span, address=False)
             if term[0] != GLOBAL:
                 self.type = CALLABLE if term[0] == FUNCTION else None
                 return term
-        return self.load(self.named_address(name, node), node)
+        return self.load(self.named_address(name, span), span)
 
-    def named_address(self, name: str, node: Node) -> Term:
+    def named_address(self, name: str, span: Span) -> Term:
         self.is_array = self.is_pointer = self.guardable = False
         if name in self.variables:
             self.type = self.types.get(name)
@@ -224,35 +233,36 @@ class Expressions(Builder):
             return self.within(argument, self.address)  # type: ignore[no-any-return]
         symbol = self.scope.symbol(name)
         if symbol.term is None:
-            return self.macro_value(name, symbol, self.span(node), address=True)
+            return self.macro_value(name, symbol, span, address=True)
         self.type = CALLABLE if symbol.term[0] == FUNCTION else self.scope.type_of(symbol.declared)
         self.guardable = "@" in name + str(symbol.term[1])
         if symbol.declared:
             self.is_array, self.is_pointer = symbol.declared.array, symbol.declared.pointer
         return symbol.term
 
-    def load(self, address: Term, node: Node) -> Term:
+    def load(self, address: Term, span: Span) -> Term:
         if self.is_array:
             return address
         if address[0] == FIELD or self.guardable:
-            self.block.code.append(Read(address, self.span(node), self.unordered, self.guardable))
+            self.block.code.append(Read(address, span, self.unordered, self.guardable))
         return (LOAD, address)
 
     def _loaded(self, node: Node) -> Term:
-        return self.load(self.address(node), node)
+        return self.load(self.address(node), self.span(node))
 
     def _member(self, node: Node) -> Term:
-        return self.load(self._member_address(node), node)
+        return self.load(self._member_address(node), self.span(node))
 
     def address(self, node: Node) -> Term:
         """Where an lvalue lies. Also sets `is_array`, `is_pointer` and `guardable`."""
         kind = node.kind_id
+        if kind in IDENTIFIER:
+            start, end = node.byte_range
+            name, span = self.text[start:end], self.span_at(start, end)
+            is_path = ("-" in name or "." in name) and "(" not in name
+            return self.path_address(name, span) if is_path else self.named_address(name, span)
         if kind in MEMBER:
             return self._member_address(node)
-        if kind in IDENTIFIER:
-            name = self.text[node.start_byte : node.end_byte]
-            is_path = ("-" in name or "." in name) and "(" not in name
-            return self._path_address(name, node) if is_path else self.named_address(name, node)
         if kind in PARENTHESIZED and child(node, 1).kind_id not in COMPOUND:
             return self.address(child(node, 1))
         if kind in CALL:
@@ -273,50 +283,48 @@ class Expressions(Builder):
     def _member_address(self, node: Node) -> Term:
         text = self.text[node.start_byte : node.end_byte]
         if _PATH.fullmatch(text):
-            return self._path_address(text, node)
+            return self.path_address(text, self.span(node))
         left, operator, field = node.children
-        base = self.value(left) if operator.end_byte - operator.start_byte == 2 else self.address(left)
-        first, rest = _steps("." + self.source(field))[2:]
-        return self._follow(self.step(base, first), rest, node)
+        base = self.value(left) if operator.type == "->" else self.address(left)
+        return self.follow(base, self.source(field), self.span(node))
 
-    def _path_address(self, text: str, node: Node) -> Term:
-        root, through_pointer, first, rest = _steps(text)
-        if not through_pointer:
-            address = self.named_address(root, node)
-        elif root in self.variables:
+    def path_address(self, text: str, span: Span) -> Term:
+        """Of `a->b.c`, which is taken apart without visiting its nodes."""
+        root, _, rest = text.partition("->")
+        if root in self.variables:
             address, self.type = self.variables[root], self.types.get(root)
+        elif "." in root:
+            root, _, rest = text.partition(".")
+            address = self.named_address(root, span)
         else:
-            address = self.named_value(root, node)
-        return self._follow(self.step(address, first), rest, node) if rest else self.step(address, first)
+            address = self.named_value(root, span)
+        return self.follow(address, rest, span)
 
-    def _follow(self, address: Term, steps: list[tuple[str, str]], node: Node) -> Term:
-        for operator_text, name in steps:
-            address = self.step(self.load(address, node) if operator_text == "->" else address, name)
-        return address
-
-    def step(self, base: Term, name: str) -> Term:
-        """The address of a member of the record `type`."""
-        record = self.type
-        found = record.members.get(name) if record else None
-        if found is None:
-            key = record.key(name) if record else f"?.{name}"
-            self.type = None
-            self.is_array = self.is_pointer = self.guardable = False
-        else:
-            key, declared = found.key, found.declared
-            if declared.callable:
-                self.type = found.inner or CALLABLE
+    def follow(self, address: Term, members: str, span: Span) -> Term:
+        """The address of `b.c->d` in the record `type`."""
+        if len(members) > DEEPEST_NESTING and members.count(".") + members.count("-") >= DEEPEST_NESTING:
+            raise RecursionError
+        for name in members.replace("->", ".>.").split("."):
+            if name == ">":
+                address = self.load(address, span)
+                continue
+            record = self.type
+            found = (record.known.get(name) or record.member(name)) if record else None
+            if found is None:
+                key = record.key(name) if record else f"?.{name}"
+                self.type = None
+                self.is_array = self.is_pointer = self.guardable = False
             else:
-                self.type = found.inner or (self.scope.record(declared.base) if declared.base else None)
-            self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
-        if base[0] == OUTER and base[2] == key:
-            return base[1]  # type: ignore[no-any-return]
-        return (FIELD, base, key)
+                key, declared = found.key, found.declared
+                self.type = found.inner or self.scope.type_of(declared)
+                self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
+            address = address[1] if address[0] == OUTER and address[2] == key else (FIELD, address, key)
+        return address
 
     def _pointer(self, node: Node) -> Term:
         if self.text[node.start_byte] == "*":
             address = self.address(node)
-            return address if self.type is CALLABLE else self.load(address, node)
+            return address if self.type is CALLABLE else self.load(address, self.span(node))
         address = self.address(child(node, 1))
         if address[0] == LOCAL and address[1] in self.variables:
             # Whoever gets the address may set the variable.
@@ -437,7 +445,7 @@ class Expressions(Builder):
                 else None
             )
             for name in names[1:]:
-                found = record.members.get(name) if record else None
+                found = record.member(name) if record else None
                 record = self.scope.member_type(found) if found else None
             return record
         return self.scope.record(_base_of(text, self.language.attributes))
@@ -451,16 +459,18 @@ class Expressions(Builder):
     def _assignment(self, node: Node) -> Term:
         left, operator, right = node.children
         op = operator.type[:-1]
+        self.kept = right
         if (name := self.text[left.start_byte : left.end_byte]) in self.variables:
-            term = self.assigned_value(right)
+            term = self.value(right)
             if op:
                 term = binary(op, self.variables.get(name, term), term)
             self.type = self.types.get(name)
             return self.set_variable(name, term)
-        return self.store(left, self.assigned_value(right), op)
+        return self.store(left, self.value(right), op)
 
     def assigned_value(self, node: Node) -> Term:
         """A call's result that is kept is a value of its own: the next call may give another."""
+        self.kept = node
         return self.value(node)
 
     def _update(self, node: Node) -> Term:
@@ -489,7 +499,7 @@ class Expressions(Builder):
     def _snapshot(self, load: Term) -> None:
         """Variables that were read from a place keep their value when it is overwritten."""
         for name, term in self.variables.items():
-            if term == load or (term[0] == OP and mentions(term, load)):
+            if mentions(term, load) if term[0] == OP else term == load:
                 kept = self.variables[name] = self.unknown()
                 self.graph.names[kept] = name
                 self.block.code.append(Snapshot(kept, term))
@@ -498,7 +508,8 @@ class Expressions(Builder):
         tag = term[0]
         if tag != CONST:
             if tag in _COMPOSITE:
-                term = self.bounded(term)
+                if size(term) > _LARGEST_TERM:
+                    term = self.unknown()
                 self.held_loads = self.held_loads or tag in (OP, LOAD)
             if tag != FIELD and tag != GLOBAL and tag != LOCAL:
                 self.graph.names.setdefault(term, name)

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from lockcheck.frontend import recovery
 from lockcheck.frontend.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
-from lockcheck.frontend.brackets import braced, closing_paren, split_commas
+from lockcheck.frontend.brackets import closing_brace, closing_paren, split_commas
 from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead_arms, withdrawn_macros
-from lockcheck.frontend.declarations import function_name, read_declaration
+from lockcheck.frontend.declarations import plain_function_name, read_declaration, read_signature
 
-_BRACES = re.compile(r"[{}]")
-_BRACED = re.compile(braced(8))
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})", re.A)
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
@@ -121,31 +119,22 @@ class _Splitter:
             yield from layout.braced()
             self.balanced &= not layout.strays
             return
-        depth = opening = linkages = 0
-        at = -1
-        while brace := _BRACES.search(code, at + 1):
-            at = brace.start()
-            if brace[0] == "{":
-                if depth == 0:
-                    if '"' in code[max(0, at - 20) : at] and _LINKAGE.search(code, max(0, at - 40), at):
-                        linkages += 1
-                        continue
-                    opening = at
-                    if whole := _BRACED.match(code, at):
-                        at = whole.end() - 1
-                        yield opening, at + 1, True
-                        continue
-                depth += 1
-            elif depth:
-                depth -= 1
-                if depth == 0:
-                    yield opening, at + 1, True
-            elif linkages:
-                linkages -= 1
+        linkages = done = 0
+        while True:
+            opening = code.find("{", done)
+            linkages -= code.count("}", done, opening if opening >= 0 else None)
+            if linkages < 0:
+                linkages, self.balanced = 0, False
+            if opening < 0:
+                return
+            if code.find('"', done, opening) >= 0 and _LINKAGE.search(code, max(0, opening - 40), opening):
+                linkages += 1
+                done = opening + 1
+            elif done := closing_brace(code, opening) + 1:
+                yield opening, done, True
             else:
                 self.balanced = False
-        if depth:
-            self.balanced = False
+                return
 
     def _items(self, code: str, offset: int) -> None:
         done = 0
@@ -160,9 +149,13 @@ class _Splitter:
                 self._declarations(pending + gap[:cut], offset + done - len(pending))
                 pending = ""
             head = gap[cut:].lstrip()
-            following = _DECLARATOR.match(code, end)
-            first_name = following[1] if following else ""
-            pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
+            if name := "" if self.half_edited else plain_function_name(head, self.attributes):
+                self._file_function((name, head, offset + start, self.clean[offset + start : offset + end]), False)
+                pending = ""
+            else:
+                following = _DECLARATOR.match(code, end)
+                first_name = following[1] if following else ""
+                pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
             done = end
         self._declarations(pending + code[done:], offset + done - len(pending))
 
@@ -198,20 +191,23 @@ class _Splitter:
                 index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
             return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
         head = head[-_HEAD_REACH:]
-        name, by_macro = function_name(head, self.attributes) if "(" in tail else ("", False)
+        signature = read_signature(head, self.attributes) if "(" in tail else None
+        name, by_macro = (signature.name, signature.by_macro) if signature else ("", False)
         if self.half_edited and self._note_damage(name, head + body, closed):
             return ""
         if name:
-            function = (name, head, start, self.clean[start : start + len(body)])
-            if self.chosen and not by_macro and name not in index.functions:
-                index.functions[name] = function
-            else:
-                index.others.append(function)
+            self._file_function((name, head, start, self.clean[start : start + len(body)]), by_macro)
         elif ";" in body and self.chosen and tail.endswith(")"):
             index.damaged.append(((tail.split() or ["?"])[-1][:40], "its header cannot be read"))
         else:
             self._note_lost(tail, body, closed)
         return ""
+
+    def _file_function(self, function: Body, by_macro: bool) -> None:
+        if self.chosen and not by_macro and function[0] not in self.index.functions:
+            self.index.functions[function[0]] = function
+        else:
+            self.index.others.append(function)
 
     def _note_damage(self, name: str, text: str, closed: bool = True) -> bool:
         reasons = recovery.damage_in(text) + [recovery.UNMATCHED] * (not closed) if self.half_edited else []

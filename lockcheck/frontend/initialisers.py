@@ -32,8 +32,8 @@ def _members(scope: Scope) -> Iterator[str]:
             declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
             record = scope.type_of(declared[-1]) if declared else None
             for dot, name, value in _NAMED_VALUE.findall(body) if record and record.has_lock else ():
-                if dot and record and name in record.members and _is_recursive(scope, value):
-                    yield record.members[name].key
+                if dot and record and _is_recursive(scope, value) and record.member(name):
+                    yield record.key(name)
 
 
 def _local_statics(scope: Scope) -> Iterator[str]:

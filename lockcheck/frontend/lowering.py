@@ -8,6 +8,7 @@ from lockcheck.frontend.conditionals import settings_for, variants
 from lockcheck.frontend.declarations import Declared, Signature, read_declaration, read_signature
 from lockcheck.frontend.expressions import Frame
 from lockcheck.frontend.index import Body
+from lockcheck.frontend.messages import without_messages
 from lockcheck.frontend.parsing import parse
 from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.statement_macros import StatementMacros
@@ -17,7 +18,7 @@ from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 _LONGEST_ACCESSOR = 400
 _TYPE_AND_NAME = r"\s*+(?!(?:return|goto|else|do|case|static|extern|typedef)\b)\w++[\s*]++\w"
 _LEADING_DECLARATIONS = re.compile(rf"\{{(?:{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+", re.A)
-_PLAIN_LOCAL = re.compile(r"(?<=[;{])(\s*+(?:(?:struct|const|unsigned|enum) )*+[a-z]\w*+[\s*]++[a-z]\w*+;)", re.A)
+_PLAIN_LOCAL = re.compile(r"\s*+(?:(?:struct|const|unsigned|enum) )*+[a-z]\w*+[\s*]++[a-z]\w*+", re.A)
 _NORETURN = re.compile(r"(?:\b_*|ATTR\w*_)no_?return_*\b", re.I)
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
@@ -36,6 +37,8 @@ def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
         settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
     chosen, *others = variants(body[3], settings)
     graphs = [_lower(scope, body, signature, chosen)]
+    if scope.index.functions.get(body[0]) is body and _may_be_an_accessor(body[3]):
+        scope.accessors.setdefault(body[0], returned_expression(graphs[0]))
     for code in others:
         try:
             graphs.append(_lower(scope, body, signature, code))
@@ -44,9 +47,8 @@ def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
     return graphs
 
 
-def is_declared_fatal(scope: Scope, name: str) -> bool:
+def is_declared_fatal(prototype: str) -> bool:
     """Whether a function's prototype says that it does not return."""
-    prototype = scope.prototype(name)
     return "return" in prototype.lower() and _NORETURN.search(prototype) is not None
 
 
@@ -64,7 +66,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     start = offset - len(head) + signature.offset
     graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
-    plain_locals, code = _without_plain_locals(code)
+    plain_locals, code = _without_plain_locals(without_messages(code, scope), scope.language.attributes)
     parsed = parse(code, scope.language)
     lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
     attributes = scope.language.attributes
@@ -74,9 +76,9 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
         if not declared.pointer and not declared.array:
             graph.flags.add(index)
     _annotate(lowering, signature, scope)
-    for text in plain_locals:
-        lowering.declare_plain(_parameter(text, attributes))
-    lowering.statement(parsed.root)
+    for declared in plain_locals:
+        lowering.declare_plain(declared)
+    lowering.function_body(parsed.root)
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
         if any(block.index >= 0 for block, _ in exits):
@@ -84,13 +86,25 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     return graph
 
 
-def _without_plain_locals(code: str) -> tuple[list[str], str]:
+def _without_plain_locals(code: str, attributes: frozenset[str]) -> tuple[list[Declared], str]:
     """Takes out the leading declarations that name one variable and do nothing else: they need no parser."""
     end = match.end() if (match := _LEADING_DECLARATIONS.match(code)) else 0
-    pieces = _PLAIN_LOCAL.split(code[:end])
-    found = pieces[1::2]
-    pieces[1::2] = [" " * len(text) for text in found]
-    return [text.strip()[:-1] for text in found], "".join(pieces) + code[end:]
+    if end <= 1:
+        return [], code
+    found = []
+    pieces = ["{"]
+    for text in code[1 : end - 1].split(";"):
+        if "=" not in text and (declared := _plain_local(text, attributes)):
+            found.append(declared)
+            pieces.append(" " * (len(text) + 1))
+        else:
+            pieces.append(text + ";")
+    return found, "".join(pieces) + code[end:]
+
+
+@lru_cache(maxsize=10_000)
+def _plain_local(text: str, attributes: frozenset[str]) -> Declared | None:
+    return read_declaration(text, attributes)[0] if _PLAIN_LOCAL.fullmatch(text) else None
 
 
 @lru_cache(maxsize=20_000)
@@ -125,12 +139,18 @@ def _annotate(lowering: StatementMacros, signature: Signature, scope: Scope) -> 
     code.clear()
 
 
+def _may_be_an_accessor(code: str) -> bool:
+    if len(code) > _LONGEST_ACCESSOR or "return" not in code:
+        return False
+    return "\tif (" not in code and not _NOT_AN_ACCESSOR.search(code)
+
+
 def _accessor(home: Scope, name: str) -> Term | None:
     """What a small function returns, if that is all it does. Its calls are replaced by that."""
     if name not in home.accessors:
         home.accessors[name] = None
         body = home.index.functions[name]
-        if len(body[3]) <= _LONGEST_ACCESSOR and "return" in body[3] and not _NOT_AN_ACCESSOR.search(body[3]):
+        if _may_be_an_accessor(body[3]):
             try:
                 home.accessors[name] = returned_expression(_lower(home, body, signature_of(home, body), body[3]))
             except Unreadable:

@@ -1,12 +1,12 @@
 """Reads a `#define`, and puts arguments into it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from lockcheck.ir.graph import Unreadable
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_PASTE = re.compile(r"\s*##\s*")
+_WORD = re.compile(r"([A-Za-z_]\w*)")
 _STRINGIFIED = re.compile(r"(?<!#)#\s*\w+")
 _OPTIONAL_COMMA = re.compile(r",\s*##\s*(\w+)")
 LONGEST_EXPANSION = 100_000
@@ -37,18 +37,32 @@ def read_macro(text: str) -> Macro:
 
 
 def expand(macro: Macro, arguments: list[str]) -> str:
+    count = len(macro.parameters or ())
+    values = arguments[:count] + [""] * (count - len(arguments))
+    if macro.variadic:
+        values[-1] = ", ".join(arguments[count - 1 :])
+    template, uses = _template(macro, macro.variadic and not values[-1])
+    filling = [values[index] for index in uses]
+    if sum(map(len, filling)) > LONGEST_EXPANSION:
+        raise Unreadable(f"a macro expands to more than {LONGEST_EXPANSION} characters")
+    body = template % tuple(filling)
+    return "".join(map(str.strip, body.split("##"))) if "##" in body else body
+
+
+@lru_cache(maxsize=2000)
+def _template(macro: Macro, rest_is_empty: bool) -> tuple[str, list[int]]:
+    """The body with `%s` for each use of a parameter, and which parameter that is."""
     names = macro.parameters or ()
-    values = dict.fromkeys(names, "") | dict(zip(names, arguments, strict=False))
     body = macro.body
     if macro.variadic:
-        rest = values[names[-1]] = ", ".join(arguments[len(names) - 1 :])
-        body = _OPTIONAL_COMMA.sub(lambda match: f", {match[1]}" if rest or match[1] != names[-1] else "", body)
+        body = _OPTIONAL_COMMA.sub(lambda m: "" if rest_is_empty and m[1] == names[-1] else f", {m[1]}", body)
     if "#" in body:
         body = _STRINGIFIED.sub('""', body)
-    if sum(len(values.get(word, "")) for word in _WORD.findall(body)) > LONGEST_EXPANSION:
-        raise Unreadable(f"a macro expands to more than {LONGEST_EXPANSION} characters")
-    body = _WORD.sub(lambda word: values.get(word[0], word[0]), body)
-    return _PASTE.sub("", body) if "##" in body else body
+    indices = {name: index for index, name in enumerate(names)}
+    pieces = _WORD.split(body.replace("%", "%%"))
+    uses = [indices[word] for word in pieces[1::2] if word in indices]
+    pieces[1::2] = ["%s" if word in indices else word for word in pieces[1::2]]
+    return "".join(pieces), uses
 
 
 def assigned_parameters(macro: Macro) -> list[int]:

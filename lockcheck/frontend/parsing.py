@@ -27,11 +27,14 @@ _LOOP_MACRO = re.compile(rf"[;{{}}):]{_MACRO_HEAD}", re.A)
 # A pattern that begins with a literal is searched for many times faster than one that begins with `\b` or a choice.
 _LOOP_AFTER_ELSE = re.compile(rf"else(?<!\welse)\s{_MACRO_HEAD}", re.A)
 _LOOP_AFTER_DO = re.compile(rf"do(?<!\wdo)\s{_MACRO_HEAD}", re.A)
+_NO_CONTROL = r"(?<!\Wif \()(?<!\Wfor \()(?<!\Wwhile \()(?<!\Wswitch \()(?<![=,(] \()"
+_MAY_BE_A_LOOP = re.compile(rf"\({_NO_CONTROL}{nested(5)}\){_STATEMENT_FOLLOWS}", re.A)
 _TYPE_ARGUMENTS = {tag: re.compile(rf"{tag}\s++\w++[\s*]*+(?=[,)])") for tag in ("struct", "union", "enum")}
 _ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?:\w++\s++)*+\w++[\s*]*+(?:\[\w*\])?)(?=[,)])", re.A)
 _DUNDER = re.compile(r"__\w++", re.A)
 _TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(", re.A)
 _CASE_RANGE = re.compile(r"\.\.\.(?:[^:;\[\].]++|\.(?!\.\.)|\[[^:;\[\]]*+\])*+(?=[:\]])")
+_MACRO_AFTER_DO = re.compile(rf"(\}}\s*+)(while_\w++\s*+\({nested(4)}\))(?=\s*+;)", re.A)
 _BARE_LABEL = re.compile(r":\s(?=\s*\})", re.A)
 _STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?", re.A)
 _ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b(?:\s*+\w++){0,8}+\s*+\(", re.A)
@@ -171,9 +174,10 @@ def _rewrite(
                 edits.put(match.start(), end + 1, "0")
                 if "goto" in match[0]:
                     asm_labels[match.start()] = re.findall(r"\w+", text[match.end() : end].rpartition(":")[2])
-    text = edits.applied()
-    edits = _Edits(text)
-    for pattern in (_LOOP_MACRO, _LOOP_AFTER_ELSE, _LOOP_AFTER_DO) if "else" in text else (_LOOP_MACRO,):
+    if edits.changes:
+        text = edits.applied()
+        edits = _Edits(text)
+    for pattern in (_LOOP_MACRO, _LOOP_AFTER_ELSE, _LOOP_AFTER_DO) if _MAY_BE_A_LOOP.search(text) else ():
         at = 0
         while loop := pattern.search(text, at):
             at = loop.end() - 1
@@ -226,6 +230,7 @@ def _follows_control(text: str, close: int, loops: dict[int, tuple[str, int, int
 
 def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, int, int]]) -> str:
     code = _BARE_LABEL.sub(":;", code)
+    code = _MACRO_AFTER_DO.sub(lambda match: match[1] + "while(_)".ljust(len(match[2])), code)
     code = _PASTED_NAME.sub("_", code)
     # The grammar takes only a member's plain name there.
     code = _OFFSETOF.sub(lambda match: "sizeof(0)".ljust(len(match[0])), code)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lockcheck.frontend.declarations import Declared, read_declaration
 
-_STRUCTURE = re.compile(r"[{};]")
+_BRACE = re.compile(r"([{}])")
 _INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z", re.A)
 _GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,", re.A)
 _LOCK_TYPE = re.compile(r"lock|mutex|mtx|sem")
@@ -24,16 +25,44 @@ class Member:
     guardable: bool = False
 
 
+_Entry = tuple[str, "tuple[str, list[_Entry]] | None"]
+"""The text of one declaration, with the tag and the entries of a type that it defines in place."""
+
+
 class Record:
-    """The type of an expression. Pointers and arrays are not told from what they hold, as `->` and `.` need not be."""
+    """The type of an expression. Pointers and arrays are not told from what they hold, as `->` and `.` need not be.
 
-    __slots__ = ("has_lock", "mark", "members", "tag")
+    Few members are ever used, so each is read when it is first asked for.
+    """
 
-    def __init__(self, tag: str, mark: str) -> None:
+    __slots__ = ("_attributes", "_entries", "has_lock", "known", "mark", "tag")
+
+    def __init__(
+        self, tag: str, mark: str, entries: Sequence[_Entry] = (), attributes: frozenset[str] = frozenset()
+    ) -> None:
         self.tag = tag
         self.mark = mark
-        self.members: dict[str, Member] = {}
+        self._entries = entries
+        self._attributes = attributes
+        self.known: dict[str, Member | None] = {}
+        """The answers of `member` so far."""
         self.has_lock = False
+
+    def member(self, name: str) -> Member | None:
+        if name not in self.known:
+            self.known[name] = self._read_member(name)
+        return self.known[name]
+
+    def _read_member(self, name: str) -> Member | None:
+        for text, body in self._entries:
+            if name in text:
+                for declared in read_declaration(text, self._attributes):
+                    if declared.name == name:
+                        inner = body and _build(body[0] or f"{self.tag}.{name}", self.mark, body[1], self._attributes)
+                        if inner:
+                            inner.has_lock |= self.has_lock
+                        return Member(self.key(name), declared, inner, self.has_lock)
+        return None
 
     def key(self, field: str) -> str:
         return f"{self.tag}.{field}{self.mark}"
@@ -50,36 +79,30 @@ def read_record(tag: str, mark: str, body: str, attributes: frozenset[str]) -> R
     stack: list[tuple[str, list[_Entry]]] = []
     entries: list[_Entry] = []
     closed: tuple[str, list[_Entry]] | None = None
-    done = 1
-    for match in _STRUCTURE.finditer(body, 1):
-        text, done = body[done : match.start()], match.end()
-        if match[0] == "{":
-            inner = _INNER.search(text[-200:])
+    pieces = _BRACE.split(body[1:])
+    for stretch, brace in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+        *texts, unfinished = stretch.split(";")
+        if closed and texts:
+            text = "int " + texts.pop(0)
+            entries += [(text, closed)] if any(d.name for d in read_declaration(text, attributes)) else closed[1]
+            closed = None
+        entries += [(text.lstrip(" \t\n)"), None) for text in texts]
+        if brace == "{":
+            inner = _INNER.search(unfinished[-200:])
             stack.append((inner[2] if inner and inner[2] not in attributes else "", entries))
             entries = []
-        elif match[0] == "}":
-            if stack:
-                name, outer = stack.pop()
-                closed, entries = (name, entries if len(stack) < _DEEPEST else []), outer
-        elif closed:
-            named = [d for d in read_declaration("int " + text, attributes) if d.name]
-            entries += [(declared, closed) for declared in named] or closed[1]
-            closed = None
-        else:
-            entries += [(declared, None) for declared in read_declaration(text.lstrip(" \t\n)"), attributes)]
-    return _build(tag, mark, entries, False)
+        elif brace and stack:
+            name, outer = stack.pop()
+            closed, entries = (name, entries if len(stack) < _DEEPEST else []), outer
+    return _build(tag, mark, entries, attributes)
 
 
-_Entry = tuple[Declared, "tuple[str, list[_Entry]] | None"]
-
-
-def _build(tag: str, mark: str, entries: list[_Entry], inside_lock: bool) -> Record:
-    record = Record(tag, mark)
-    record.has_lock = inside_lock or any(
+def _build(tag: str, mark: str, entries: list[_Entry], attributes: frozenset[str]) -> Record:
+    record = Record(tag, mark, entries, attributes)
+    record.has_lock = any(
         not declared.pointer and _LOCK_TYPE.search(declared.base) and "block" not in declared.base
-        for declared, _ in entries
+        for text, _ in entries
+        if _LOCK_TYPE.search(text)
+        for declared in read_declaration(text, attributes)
     )
-    for declared, body in entries:
-        inner = _build(body[0] or f"{tag}.{declared.name}", mark, body[1], record.has_lock) if body else None
-        record.members.setdefault(declared.name, Member(record.key(declared.name), declared, inner, record.has_lock))
     return record

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from lockcheck.frontend.brackets import split_commas
+from lockcheck.frontend.brackets import nested, split_commas
 from lockcheck.frontend.conditionals import Settings
-from lockcheck.frontend.constants import evaluate
+from lockcheck.frontend.constants import evaluate, number
 from lockcheck.frontend.declarations import (
     BASIC_TYPES,
     KEYWORDS,
     Declared,
     function_result,
-    is_plain_prototype,
+    plain_result,
     read_declaration,
 )
 from lockcheck.frontend.index import FileIndex
@@ -25,6 +25,11 @@ from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.primitives.schema import Knowledge
 
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
+_WHOLE_CALL = re.compile(rf"(?<![\w.>])([A-Za-z_]\w*+)\s*+\({nested(4)}\)", re.A)
+_MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->|(?<![=!<>])=(?!=)", re.A)
+_OPERATOR = re.compile(r"[&*!<>]|==")
+_WORD = re.compile(r"\w+", re.A)
+_BITS = ("BIT", "BIT_ULL")
 _NAME = re.compile(r"(?<!\w)[A-Za-z_]", re.A)
 _JUMP = re.compile(r"\b(?:return|goto)\b", re.A)
 _LOOP_JUMP = re.compile(r"\b(?:break|continue)\b", re.A)
@@ -45,6 +50,7 @@ _NOT_CALLS = frozenset(
     ]
 )
 _DEEPEST = 24
+_DEEPEST_WRAPPER = 1
 _LONGEST_ACCESSOR = 160
 
 
@@ -74,7 +80,7 @@ class Language:
                 name in self._inert
                 or name.startswith(self._prefixes)
                 or name.endswith(self._suffixes)
-                or any(infix in name for infix in self._infixes)
+                or any(map(name.__contains__, self._infixes))
             )
         return answer
 
@@ -117,6 +123,9 @@ class Scope:
         self._open: set[str] = set()
         self.accessors: dict[str, Term | None] = {}
         """For each function of this file that was looked at, what it returns if it does nothing else."""
+        self.constants: dict[str, Term] = {}
+        """The symbols so far that are constants."""
+        self.call_kinds: dict[str, str] = {}
 
     def release(self) -> None:
         """Drops what refers to other scopes, so that this one can be freed without the cycle collector."""
@@ -128,21 +137,27 @@ class Scope:
     def symbol(self, name: str) -> Symbol:
         symbol = self._symbols.get(name)
         if symbol is None:
-            value = self.language.knowledge.constants.get(name)
-            if value is not None:
-                symbol = Symbol(const(value))
-            elif name in self.language.settings.defined and name not in self.index.macros:
-                symbol = self._macro_symbol(name, read_macro(" " + self.language.settings.defined[name]))
-            elif (home := self._home(name)) is self:
+            language = self.language
+            if name in language.knowledge.constants:
+                symbol = Symbol(const(language.knowledge.constants[name]))
+            elif name in language.settings.defined and name not in self.index.macros:
+                symbol = self._macro_symbol(name, read_macro(" " + language.settings.defined[name]))
+            elif name in self.names:
                 symbol = self._own_symbol(name)
+            elif home := self._find(name):
+                symbol = home._symbols.get(name) or home.symbol(name)
             else:
-                symbol = home.symbol(name) if home else self._undeclared(name)
+                symbol = self._undeclared(name)
             self._symbols[name] = symbol
+            if symbol.term is not None and symbol.term[0] == CONST:
+                self.constants[name] = symbol.term
         return symbol
 
     def _own_symbol(self, name: str) -> Symbol:
         index = self.index
-        if name in index.macros and index.macros[name].strip() != name and name not in index.functions:
+        if name in index.macros and name not in index.functions and (text := index.macros[name].strip()) != name:
+            if (value := number(text)) is not None:
+                return Symbol((CONST, value, name))
             return self._macro_symbol(name, read_macro(index.macros[name]))
         if name in index.enumerators:
             return Symbol((CONST, self.enumerator(name), name))
@@ -151,8 +166,8 @@ class Scope:
             result = function_result(index.functions[name][1], attributes)
             return Symbol((FUNCTION, name + self.file_mark), result, home=self)
         text = index.declarations.get(name, "")
-        if is_plain_prototype(text, name, attributes):
-            return Symbol((FUNCTION, name), function_result(text, attributes))
+        if result := plain_result(text, name, attributes):
+            return Symbol((FUNCTION, name), result)
         declared = next((d for d in read_declaration(text, attributes) if d.name == name), None)
         if declared is None or (declared.callable and "(*" not in text.partition(name)[0].replace(" ", "")):
             return Symbol((FUNCTION, name), function_result(text, attributes))
@@ -189,15 +204,32 @@ class Scope:
     def has_effect(self, name: str, macro: Macro) -> bool:
         """Whether a macro of this file is worth expanding: it calls something, jumps, or reaches into a struct."""
         if name not in self._effective:
-            body = macro.body
-            short = len(body) <= _LONGEST_ACCESSOR and ";" not in body and "sizeof" not in body
-            jumps = _LOOP_JUMP.search(body) and not re.search(r"\b(?:for|switch|do)\b", body)
-            self._effective[name] = bool(
-                (short and ("->" in body or (macro.parameters and re.search(r"[&*!<>]|==", body) and "<<" not in body)))
-                or jumps
-                or _calls_something(self, macro, {name})
-            )
+            self._effective[name] = self._has_effect(name, macro, 0)
         return self._effective[name]
+
+    def _has_effect(self, name: str, macro: Macro, depth: int) -> bool:
+        jumps = _LOOP_JUMP.search(macro.body) and not re.search(r"\b(?:for|switch|do)\b", macro.body)
+        return bool(self._is_accessor(macro, depth) or jumps or _calls_something(self, macro, {name}))
+
+    def _is_accessor(self, macro: Macro, depth: int) -> bool:
+        """It is short, and its value is a member or depends on an argument. What an inert call gives is not known."""
+        body = macro.body
+        if len(body) > _LONGEST_ACCESSOR or ";" in body or "sizeof" in body:
+            return False
+        if "->" not in body and not (macro.parameters and _OPERATOR.search(body) and "<<" not in body):
+            return False
+        if depth > _DEEPEST_WRAPPER or ('""' not in body and _MAY_WRITE.search(body)):
+            return True
+        rest = _WHOLE_CALL.sub(lambda call: "" if self._gives_nothing_known(call[1], depth) else call[0], body)
+        return rest == body or "->" in rest or not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))
+
+    def _gives_nothing_known(self, name: str, depth: int) -> bool:
+        if name in self.language.knowledge.calls or name in _NOT_CALLS or name in _BITS:
+            return False
+        if self.language.is_inert(name):
+            return True
+        found = self.raw_macro(name)
+        return bool(found and found[1].parameters and not found[0]._has_effect(name, found[1], depth + 1))
 
     def guard(self, name: str) -> list[str] | None:
         """The form and the arguments of the macro that defines a guard class."""
@@ -216,7 +248,9 @@ class Scope:
     def type_of(self, declared: Declared | None) -> Record | None:
         if declared is None:
             return None
-        return CALLABLE if declared.callable else self.record(declared.base)
+        if declared.callable:
+            return CALLABLE
+        return self._types[declared.base] if declared.base in self._types else self.record(declared.base)
 
     def member_type(self, member: Member) -> Record | None:
         return member.inner or self.type_of(member.declared)
@@ -293,7 +327,7 @@ class _Evaluation:
             return self.known[name]
         if name in scope.language.knowledge.constants:
             return scope.language.knowledge.constants[name]
-        if arguments and len(arguments) == 1 and name in ("BIT", "BIT_ULL"):
+        if arguments and len(arguments) == 1 and name in _BITS:
             return 1 << (arguments[0] & 63)
         if self.steps > 200 or name in active or len(active) > _DEEPEST:
             return None

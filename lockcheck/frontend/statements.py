@@ -12,7 +12,7 @@ from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.builder import Exit, LoopHead
 from lockcheck.frontend.calls import Calls
 from lockcheck.frontend.declarations import Declared, read_declaration
-from lockcheck.frontend.expressions import Frame, Object, child, handle
+from lockcheck.frontend.expressions import COMPOUND, Frame, Object, child, handle
 from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
 from lockcheck.frontend.records import CALLABLE, ENUM, Record
 from lockcheck.frontend.scope import Scope
@@ -22,6 +22,7 @@ from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
 EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
+_HOLDS_CASES = CASE | COMPOUND | frozenset(kind_id("labeled_statement"))
 _ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
@@ -91,7 +92,7 @@ class Statements(Calls):
 
     def _expression_statement(self, node: Node) -> None:
         inner = child(node, 0)
-        self.discarded = inner.id
+        self.discarded = inner
         if labels := self.frame.parsed.asm_labels and self.frame.parsed.asm_labels.get(node.start_byte):
             for label in labels:
                 true, false = self.fork(self.unknown(), self.span(node))
@@ -106,6 +107,12 @@ class Statements(Calls):
             if handler := _HANDLERS.get(inner.kind_id):
                 handler(self, inner)
         self.close_scope(opened)
+
+    def function_body(self, node: Node) -> None:
+        """Its variables need not be put away at the end, and `finish` runs its cleanups."""
+        for inner in node.named_children:
+            if handler := _HANDLERS.get(inner.kind_id):
+                handler(self, inner)
 
     def open_scope(self, node: Node) -> tuple[int, int, int]:
         opened = len(self.shadowed), len(self.cleanups), self.scope_end
@@ -155,7 +162,7 @@ class Statements(Calls):
             self.statement(node)
         if nodes and nodes[-1].kind_id in EXPRESSION_STATEMENT and (used or address):
             last = child(nodes[-1], 0)
-            self.discarded = -1
+            self.discarded = None
             return self.address(last) if address else self.assigned_value(last)
         for node in nodes[-1:]:
             self.statement(node)
@@ -372,8 +379,8 @@ class Statements(Calls):
     def finish(self, result: Term, span: Span) -> None:
         if self.cleanups:
             self.run_cleanups(self.cleanups)
-        block = self.leave()[0]
-        block.result, block.span = result, span
+        self.block.result, self.block.span = result, span
+        self.block = self.dead
 
     def _goto(self, node: Node) -> None:
         self.goto(self.source(child(node, 1)), node)
@@ -411,9 +418,10 @@ def _cases(body: Node) -> list[Node]:
     pending = body.named_children[::-1]
     while pending:
         node = pending.pop()
-        if node.kind_id in CASE:
+        kind = node.kind_id
+        if kind in CASE:
             found.append(node)
-        if node.kind_id in CASE or node.type in ("labeled_statement", "compound_statement"):
+        if kind in _HOLDS_CASES:
             pending += node.named_children[::-1]
     return found
 

@@ -46,7 +46,7 @@ def _initialiser(scope: Scope, record: Record | None, whole: str, body: str) -> 
         elif token[1]:
             inner = outer[0]
             for name in re.findall(r"\w+", token[1]):
-                member = inner.members.get(name) if inner else None
+                member = inner.member(name) if inner else None
                 slot = inner.key(name) if inner else f"?.{name}"
                 inner = scope.member_type(member) if member else None
             current = (inner, slot)

@@ -92,8 +92,11 @@ def _read_regular(path: str) -> bytes:
                 raise Unreadable("it is not a regular file")
             if status.st_size > LARGEST_FILE:
                 raise Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
+            data = os.read(descriptor, status.st_size + 1)
+            if len(data) == status.st_size:
+                return data
             with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                return file.read()
+                return data + file.read()
         finally:
             os.close(descriptor)
     except OSError as error:

@@ -175,10 +175,11 @@ class Analyser:
         return callees
 
     def _unread(self, scope: Scope, name: str) -> Summary:
-        if is_declared_fatal(scope, name):
+        prototype = scope.prototype(name)
+        if is_declared_fatal(prototype):
             return NO_EFFECT._replace(never_returns=True)
         try:
-            graph = lower_prototype(scope, name)
+            graph = lower_prototype(scope, name) if "__" in prototype else None
         except Unreadable:
             return NO_EFFECT
         return annotated_summary(graph, self.knowledge) if graph else NO_EFFECT
@@ -221,7 +222,10 @@ class Analyser:
         homes = graphs[0].callees
         if len(graphs) > 1:
             homes = {symbol: path for graph in graphs for symbol, path in graph.callees.items()}
-        callees = [(symbol, self.scopes.scope(path), symbol.partition("@")[0]) for symbol, path in homes.items()]
+        callees = [
+            (symbol, scope if path == scope.path else self.scopes.scope(path), symbol.partition("@")[0])
+            for symbol, path in homes.items()
+        ]
         return _Pending(scope, body, graphs, signature.static, callees, iter(callees))
 
     def _finish(self, pending: _Pending) -> Analysed:

@@ -1,0 +1,62 @@
+"""What the front end passes over, to save time, holds nothing that matters."""
+
+import pytest
+
+import lockcheck
+from lockcheck.frontend.blanking import without_directives
+
+PRELUDE = """
+struct pump { struct mutex lock; spinlock_t fast; struct list_head node; atomic_t users; int rate; };
+#define say(p, text, ...) dev_dbg(&(p)->dev, "pump: " text, ##__VA_ARGS__)
+#define say_slowly(p, text) do { msleep(1); pr_info(text); } while (0)
+#define RATE(p) le32_to_cpu((p)->rate)
+#define LOCK_OF(p) (&(p)->locks[hash_32((p)->rate, 4)])
+static int settle(struct pump *p) { msleep(1); return 0; }
+"""
+
+
+def rules_broken(tmp_path, code):
+    path = tmp_path / "pump.c"
+    path.write_text(PRELUDE + code)
+    result = lockcheck.check(path, cache=False)
+    assert not result.skipped
+    return [finding.rule for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    ("statements", "sleeps"),
+    [
+        ('pr_info("%d", p->rate);', False),
+        ('say(p, "%d", RATE(p));', False),
+        ('pr_info("%d", settle(p));', True),
+        ('say(p, "%d", min(settle(p), 1));', True),
+        ('say_slowly(p, "ready");', True),
+        ('if (settle(p)) pr_err("stuck");', True),
+        ('if (n) pr_err("stuck"); else settle(p);', True),
+        ('pr_info("a"), settle(p);', True),
+        ('n = 0; pr_info("%d", n++); if (n) settle(p);', True),
+        ('n = 0; sscanf("1", "%d", &n); if (n) settle(p);', True),
+        ("n = RATE(settle(p));", True),
+    ],
+)
+def test_a_message_hides_no_call(tmp_path, statements, sleeps):
+    code = (
+        f"static void report(struct pump *p, int n) {{ {statements} }}\n"
+        "void stroke(struct pump *p, int n) { spin_lock(&p->fast); report(p, n); spin_unlock(&p->fast); }\n"
+    )
+    assert rules_broken(tmp_path, code) == ["sleep-in-atomic"] * sleeps
+
+
+def test_a_macro_that_picks_a_lock_is_expanded(tmp_path):
+    code = "int stroke(struct pump *p) { mutex_lock(LOCK_OF(p)); return 0; }\n"
+    assert "p->locks" in lockcheck_message(tmp_path, code)
+
+
+def lockcheck_message(tmp_path, code):
+    path = tmp_path / "pump.c"
+    path.write_text(PRELUDE + code)
+    return lockcheck.check(path, cache=False).findings[0].message
+
+
+def test_only_a_line_that_starts_with_a_hash_is_a_directive():
+    assert without_directives("a # b\n  #c \\\nd\ne").split() == ["a", "#", "b", "e"]
