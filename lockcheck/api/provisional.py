@@ -13,7 +13,7 @@ from lockcheck.ir.facts import (
     Trail,
     Transition,
 )
-from lockcheck.ir.terms import object_of, place_name
+from lockcheck.ir.terms import ANY, OUTER, PARAM, object_of, parts, place_name, root_of
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
 from lockcheck.program.chains import Chain, describe
@@ -26,12 +26,15 @@ from lockcheck.program.unlocked import Unlocked, unlocked_path
 
 __all__ = [
     "ACQUIRE",
+    "ANY",
     "BH",
     "CROWDED",
     "FREE",
     "IRQ",
     "LAST_PUT",
     "OPTIONAL_LOCK",
+    "OUTER",
+    "PARAM",
     "SLEEP",
     "WAIT",
     "Access",
@@ -56,7 +59,9 @@ __all__ = [
     "guarded_fields",
     "node",
     "object_of",
+    "parts",
     "place_name",
+    "root_of",
     "same_instance",
     "unlocked_path",
 ]

@@ -95,10 +95,10 @@ def _events(plan: Plan) -> Iterator[_Event]:
 
 def _walked(plan: Plan) -> Walk:
     try:
-        walk = Walk(plan, precise=True)
+        walk = Walk(plan, True, plan.steps, plan.relevance)
         walk.run()
     except Unreadable:
-        walk = Walk(plan, precise=False)
+        walk = Walk(plan, False, plan.steps, plan.relevance)
         walk.run()
     return walk
 

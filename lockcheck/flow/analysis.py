@@ -2,8 +2,10 @@
 
 from contextlib import suppress
 
+from lockcheck.flow.even import EvenWalk
 from lockcheck.flow.events import Events
-from lockcheck.flow.lifetimes import LifetimeWalk
+from lockcheck.flow.hedging import Hedges
+from lockcheck.flow.lifetimes import LifetimeWalk, may_go_stale
 from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.walk import Walk
@@ -19,6 +21,7 @@ from lockcheck.ir.terms import (
     INDEX,
     LOAD,
     OUTER,
+    ZERO,
     Term,
     exported,
     is_exportable,
@@ -41,21 +44,23 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     outcomes: tuple[Outcome, ...] = ()
     reach = 0
     if walk is not None:
-        function.faults = tuple(walk.faults.values())
+        hedges = Hedges(walk)
+        function.faults = tuple(fault._replace(hedged=hedges.before(fault)) for fault in walk.faults.values())
         function.sections = tuple(walk.sections.values())
         function.successions = tuple(walk.successions.values())
         function.undoes = undone(walk)
         function.blurred = walk.blurred
         function.unsettled = frozenset(hold.lock.family for hold in left_over(walk))
         if plan.found and function.acquisitions and not plan.exchanges:
-            function.stale_uses = _stale_uses(plan)
+            function.stale_uses = _stale_uses(plan) if may_go_stale(plan, {span for span, _ in walk.releases}) else ()
         if walk.precise:
             ends = Ends(walk, function.static)
             outcomes = ends.outcomes()
             reach = ends.reach if outcomes else 0
-            function.imbalances = ends.imbalances()
+            function.imbalances = ends.imbalances(hedges)
             function.gated_writes = ends.gated_writes()
     results = [block.result for block in graph.blocks if block.result is not None]
+    function.never_fails = graph.returns_value and bool(results) and all(result == ZERO for result in results)
     objects = {replace(result, plan.results) for result in results if result[0] != CONST}
     summary = Summary(
         outcomes,
@@ -70,12 +75,16 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
 
 
 def _walk(plan: Plan) -> Walk:
-    """Merging freely is quick, and proves most functions sound. The rest get a closer look."""
+    """The quickest of three walks that proves the function sound, or else the most exact."""
     rough = None
     if not plan.exchanges and plan.gate is None:
         with suppress(Unreadable):
+            even = EvenWalk(plan)
+            even.run()
+            if even.is_even and _is_sound(even):
+                return even
             rough = _run(plan, precise=False)
-        if rough and is_balanced(rough) and not rough.faults and not rough.chose_a_lock:
+        if rough and _is_sound(rough):
             return rough
     try:
         return _run(plan, precise=True)
@@ -87,8 +96,12 @@ def _walk(plan: Plan) -> Walk:
     return rough
 
 
+def _is_sound(walk: Walk) -> bool:
+    return is_balanced(walk) and not walk.faults and not walk.chose_a_lock
+
+
 def _run(plan: Plan, precise: bool) -> Walk:
-    walk = Walk(plan, precise)
+    walk = Walk(plan, precise, plan.steps, plan.relevance)
     walk.run()
     return walk
 

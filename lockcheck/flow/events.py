@@ -65,7 +65,9 @@ def matters_to_callers(primitive: Primitive) -> bool:
         or primitive.waits_for
         or primitive.unlinks is not None
         or primitive.frees is not None
+        or primitive.gets is not None
         or primitive.initialises
+        or primitive.splits
         or primitive.cleanup
     )
 
@@ -270,7 +272,7 @@ class Events:
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
-            self._access(write, holding)
+            self._access(write, holding, self.guards(block.condition)[0] if block.condition else ())
         address, value = write.address, write.value
         if value[0] == CONST and address[0] == FIELD:
             self._set.add(address[2])
@@ -282,7 +284,7 @@ class Events:
                 old = state_name(compared_with(block, address) or ANY)
                 self.transitions.append(Transition(address[2], old, value[2], write.span, holding, False))
 
-    def _access(self, access: Read | Write, holding: Holding) -> None:
+    def _access(self, access: Read | Write, holding: Holding, guards: Guards = ()) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address
         key = (address, type(access) is Write, id(holding))
         if key in self.accesses or not (field := place_name(address)) or (target := object_of(address))[0] == LOCAL:
@@ -296,7 +298,7 @@ class Events:
         replaces = retargets and not private and self._is_read_before(access)
         whole = access.value == ANY
         self.accesses[key] = Access(
-            field, address, True, holding, access.span, private, whole, retargets, replaces, clears
+            field, address, True, holding, access.span, private, whole, retargets, replaces, clears, False, guards
         )
 
     def _is_read_before(self, write: Write) -> bool:

@@ -1,69 +1,127 @@
-"""Recognises code that asks memory whether it holds a lock before it unlocks."""
+"""Recognises code that asks whether it holds a lock, in a way that was not followed, before it locks or unlocks."""
 
-from lockcheck.flow.state import FALSE, TRUE, State
+from collections.abc import Container
+from functools import cached_property
+
+from lockcheck.flow.state import FALSE, TRUE, Property, State
 from lockcheck.flow.walk import Walk
-from lockcheck.ir.facts import Hold
+from lockcheck.ir.facts import Fault, Hold
 from lockcheck.ir.graph import Block, Call, Span
-from lockcheck.ir.terms import APPLY, CONST, LOAD, Term, parts
+from lockcheck.ir.ranges import constraint
+from lockcheck.ir.terms import APPLY, CONST, LOAD, PARAM, Term, parts
 
 _LONGEST_CONDITION = 3
 
 
-def is_hedged(walk: Walk, state: State, hold: Hold, acquired: bool) -> bool:
-    """Whether an unbalanced path passes a test of memory that guards an unlock, and is reached locked and unlocked."""
-    family = hold.lock.family
-    if family not in walk.hedges:
-        walk.hedges[family] = _hedges(walk, family)
-    hedges, crumb = walk.hedges[family], state.trail
-    while hedges and crumb is not None:
-        crumb, span, what, _ = crumb
-        if what in (TRUE, FALSE) and span in hedges:
-            if hold.span < span if acquired else hold.span in hedges[span]:
+class Hedges:
+    """A hedge is a test that is reached both with and without a lock, and that guards an operation on it."""
+
+    def __init__(self, walk: Walk) -> None:
+        self.walk = walk
+        self._before_unlocks: dict[str, dict[Span, set[Span]]] = {}
+
+    def on_path(self, state: State, hold: Hold, acquired: bool) -> bool:
+        """Whether an unbalanced path passes one that guards an unlock."""
+        hedges, crumb = self._unlock_hedges(hold.lock.family), state.trail
+        while hedges and crumb is not None:
+            crumb, span, what, _ = crumb
+            if what in (TRUE, FALSE) and span in hedges:
+                if hold.span < span if acquired else hold.span in hedges[span]:
+                    return True
+        return False
+
+    def explain_both(self, family: str) -> bool:
+        """Whether a test may send each path its right way, where one was seen to leak and another to unlock twice."""
+        return any(self._sorts(block, family) for block in self._reached_both_ways(family))
+
+    def before(self, fault: Fault) -> bool:
+        """Whether one guards a second lock or a second unlock."""
+        family = fault.hold.lock.family
+        if fault.kind == "unlock-again":
+            return any(fault.span in unlocks for unlocks in self._unlock_hedges(family).values())
+        return fault.kind.startswith("relock") and any(
+            fault.span in self._behind(block, self.walk.takings, family) and self._sorts(block, family)
+            for block in self._reached_both_ways(family)
+        )
+
+    def _unlock_hedges(self, family: str) -> dict[Span, set[Span]]:
+        """Each with the unlocks that it guards."""
+        if family not in self._before_unlocks:
+            found = self._before_unlocks[family] = {}
+            points = (locks for seen in self.walk.seen.values() for locks in seen)
+            first = min((h.span for locks in points for h in locks.held if h.lock.family == family), default=0)
+            for block in self._reached_both_ways(family):
+                unlocks = self._behind(block, self.walk.releases, family)
+                if unlocks and (self._sorts(block, family) or (block.span > first and self._asks_memory(block))):
+                    found.setdefault(block.span, set()).update(unlocks)
+        return self._before_unlocks[family]
+
+    def _behind(self, block: Block, operations: Container[tuple[Span, str]], family: str, tests: int = 1) -> set[Span]:
+        """The operations in the arms of a condition that starts here."""
+        found: set[Span] = set()
+        for arm in block.successors:
+            calls = [call for call in arm.code if type(call) is Call]
+            found |= {call.span for call in calls if (call.span, family) in operations}
+            if arm in self.walk.undecided and tests < _LONGEST_CONDITION and all(call.used for call in calls):
+                found |= self._behind(arm, operations, family, tests + 1)
+        return found
+
+    def _reached_both_ways(self, family: str) -> list[Block]:
+        seen, found = self.walk.seen, []
+        for block in self.walk.graph.blocks:
+            if block.test is not None and block.span and block in seen:
+                last = self.walk.steps.get(block.index, (block,))[-1]
+                if len({_holds(locks, family) for locks in seen.get(last, ())}) == 2:
+                    found.append(block)
+        return found
+
+    def _sorts(self, block: Block, family: str) -> bool:
+        """Whether its answer was not known, and just one of its arms is written for a path that has the lock."""
+        if block.test is None or block not in self.walk.undecided or _is_an_input(constraint(block.test, True)[0]):
+            return False
+        return len({self._unlocks_next(arm, family) for arm in block.successors}) == 2
+
+    def _unlocks_next(self, start: Block, family: str) -> bool:
+        queue, seen = [start], {start}
+        for block in queue:
+            operations = ((call.span, family) for call in block.code if type(call) is Call)
+            first = next((key for key in operations if key in self.walk.releases or key in self.walk.takings), None)
+            if first in self.walk.releases:
                 return True
-    return False
+            if first is None:
+                queue += [successor for successor in block.successors if successor not in seen]
+                seen.update(block.successors)
+        return False
+
+    def _asks_memory(self, block: Block) -> bool:
+        """It reads memory or hands an object to a function, or it is about a variable that was set by doing so."""
+        # In a loop, a missing lock or unlock by itself brings the next turn to the test in another state.
+        if block.test is None or block.index in self._looping:
+            return False
+        earlier = [value for part in parts(block.test) for value in self._sources.get(part, ())]
+        return any(
+            part[0] == LOAD or (part[0] == APPLY and any(argument[0] != CONST for argument in part[2:]))
+            for term in (block.test, *earlier)
+            for part in parts(term)
+        )
+
+    @cached_property
+    def _looping(self) -> set[int]:
+        blocks = self.walk.graph.blocks
+        return {at for block in blocks for head in block.successors[:1] for at in range(head.index, block.index + 1)}
+
+    @cached_property
+    def _sources(self) -> dict[Term, list[Term]]:
+        found: dict[Term, list[Term]] = {}
+        for phi, value in (move for block in self.walk.graph.blocks for move in block.moves):
+            found.setdefault(phi, []).append(value)
+        return found
 
 
-def _hedges(walk: Walk, family: str) -> dict[Span, set[Span]]:
-    """Each such test, with the unlocks that it guards."""
-    found: dict[Span, set[Span]] = {}
-    points = (locks for seen in walk.seen.values() for locks in seen)
-    first = min((hold.span for locks in points for hold in locks.held if hold.lock.family == family), default=0)
-    # In a loop, a missing lock or unlock by itself brings the next turn to the test in another state.
-    blocks = walk.graph.blocks
-    looping = {
-        index for block in blocks for head in block.successors[:1] for index in range(head.index, block.index + 1)
-    }
-    sources: dict[Term, list[Term]] = {}
-    for phi, value in (move for block in blocks for move in block.moves):
-        sources.setdefault(phi, []).append(value)
-    for block in blocks:
-        if (
-            block.test is not None
-            and block.span > first
-            and block.index not in looping
-            and _is_opaque(block.test, sources)
-        ):
-            held = {any(hold.lock.family == family for hold in locks.held) for locks in walk.seen.get(block, ())}
-            if len(held) == 2 and (unlocks := _unlocks_behind(walk, block, family, _LONGEST_CONDITION)):
-                found.setdefault(block.span, set()).update(unlocks)
-    return found
+def _holds(locks: Property, family: str) -> bool:
+    return any(hold.lock.family == family for hold in locks.held)
 
 
-def _is_opaque(test: Term, sources: dict[Term, list[Term]]) -> bool:
-    """It reads memory or hands an object to a function, or it is about a variable that was set by doing so."""
-    earlier = [value for part in parts(test) for value in sources.get(part, ())]
-    return any(
-        part[0] == LOAD or (part[0] == APPLY and any(argument[0] != CONST for argument in part[2:]))
-        for term in (test, *earlier)
-        for part in parts(term)
-    )
-
-
-def _unlocks_behind(walk: Walk, block: Block, family: str, tests: int) -> set[Span]:
-    found: set[Span] = set()
-    for arm in block.successors:
-        calls = [call for call in arm.code if type(call) is Call]
-        found |= {call.span for call in calls if (call.span, family) in walk.releases}
-        if arm.test is not None and tests > 1 and all(call.used for call in calls):
-            found |= _unlocks_behind(walk, arm, family, tests - 1)
-    return found
+def _is_an_input(atom: Term) -> bool:
+    """A parameter is followed exactly, and a call that is handed nothing knows nothing of this function's locks."""
+    return atom[0] == PARAM or (atom[0] == APPLY and all(argument[0] == CONST for argument in atom[2:]))

@@ -1,9 +1,10 @@
 """Follows the elements that are found under a lock, to see whether they are used after it is gone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from lockcheck.flow.plan import Plan
+from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import Mark, Property, State, branches
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold, StaleUse
@@ -15,13 +16,41 @@ WALKING, INTERRUPTED = "walking", "interrupted"
 """A walk that has fetched its next element already, before and after its lock is dropped."""
 _AFTER_UNLOCK = {PROTECTED: STALE, WALKING: INTERRUPTED}
 _MOST_MARKS = 4
-_CLAIMING = re.compile(r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|^[^@]*\.")
+_CLAIMING = re.compile(
+    r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|active|^[^@]*\."
+)
+
+
+def may_go_stale(plan: Plan, releases: Container[Span]) -> bool:
+    """A quick look: whether an unlock comes after an element is found, and before its last use or its walk's end."""
+    elements: set[Term] = set()
+    is_unlocked = False
+    heads: set[Block] = set()
+    for block in plan.graph.blocks:
+        for instruction in block.code:
+            if type(instruction) is Found:
+                elements.add(instruction.value)
+            elif not elements and instruction not in plan.lookups:
+                continue
+            elif type(instruction) is Call:
+                if is_unlocked and not elements.isdisjoint(map(object_of, instruction.arguments)):
+                    return True
+                is_unlocked = is_unlocked or instruction.span in releases
+                elements.update([instruction.result] * (instruction in plan.lookups))
+            elif is_unlocked and isinstance(instruction, Read | Write) and object_of(instruction.address) in elements:
+                return True
+        elements.update([phi for phi, value in block.moves if object_of(value) in elements])
+        if not is_unlocked:
+            heads.add(block)
+        elif block.successors and block.successors[0] in heads:
+            return True
+    return False
 
 
 class LifetimeWalk(Walk):
     def __init__(self, plan: Plan) -> None:
         steps = {block.index: block.code for block in plan.graph.blocks if block.code}
-        super().__init__(plan, precise=False, steps=steps)
+        super().__init__(plan, False, steps, Relevance(plan.graph.blocks, steps, accesses=True))
         self.uses: dict[tuple[Span, str], StaleUse] = {}
         self._origins: dict[Span, Found] = {}
         self._stepped = {instruction for planned in plan.steps.values() for instruction in planned}

@@ -72,6 +72,7 @@ class LockSolver(Solver):
         self.operations: dict[tuple[str, bool], Span] = {}
         """For each lock family, the last place that acquires it and the last that releases it."""
         self.addresses: defaultdict[str, set[Term]] = defaultdict(set)
+        self.takings: set[tuple[Span, str]] = set()
         self.releases: set[tuple[Span, str]] = set()
         self.balanced: set[Span] = set()
         """The operations that met their counterpart on some path."""
@@ -106,7 +107,9 @@ class LockSolver(Solver):
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, True] = hold.span
         self.addresses[lock.family].add(lock.address)
-        if owed and (at := find(owed, lock, bool(hold.through))) >= 0:
+        self.takings.add((hold.span, lock.family))
+        at = find(owed, lock, bool(hold.through)) if owed else -1
+        if at >= 0 and (owed[at].lock.cls == lock.cls or not owed[at].plural):
             given = owed[at]
             if not (given.lock.loose and given.through):
                 state = self._evened(state, given, hold, earlier_acquires=False)
@@ -114,10 +117,15 @@ class LockSolver(Solver):
                 return self.holding(state, held, (*_without(owed, at), loosened(given)), hold.span)
             if not given.lock.loose and not lock.loose and not given.through:
                 self.retaken.setdefault(given.span, given)
-            hold = loosened(hold) if given.lock.loose and given.through else hold
+            if (given.lock.loose and given.through) or given.lock.cls != lock.cls:
+                hold = loosened(hold)
             return self.holding(state, (*held, hold._replace(borrowed=True)), _without(owed, at), hold.span)
-        if lock.loose and hold.through and any(h.lock.loose and h.lock.family == lock.family for h in held):
-            return state
+        if lock.loose and hold.through:
+            for at, other in enumerate(held):
+                if other.lock.loose and other.lock.family == lock.family:
+                    if other.plural or other.lock.address == lock.address:
+                        return state
+                    return self.holding(state, (*held[:at], other._replace(plural=True), *held[at + 1 :]), owed, 0)
         twins = [other for other in held if other.lock.address == lock.address and other.lock.cls == lock.cls]
         if twins:
             hold = self._again(state, hold, twins)

@@ -2,7 +2,7 @@
 
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import ANY, FIELD, GLOBAL, INDEX, Term, mentions, plain, surely_distinct
+from lockcheck.ir.terms import ANY, FIELD, GLOBAL, INDEX, PARAM, Term, mentions, plain, surely_distinct
 
 
 def same_instance(first: Lock, second: Lock) -> bool:
@@ -49,7 +49,7 @@ def _may_alias(first: Lock, second: Lock) -> bool:
 
 
 def _is_named(lock: Lock) -> bool:
-    return bool(lock.cls) and "()" not in lock.cls
+    return (bool(lock.cls) and "()" not in lock.cls) or lock.address[0] == PARAM
 
 
 def _is_embedded(first: Lock, second: Lock) -> bool:

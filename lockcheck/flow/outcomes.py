@@ -5,13 +5,24 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from lockcheck.flow.hedging import is_hedged
+from lockcheck.flow.hedging import Hedges
 from lockcheck.flow.solver import Ending
-from lockcheck.flow.state import branches
+from lockcheck.flow.state import LOCKING, TRUE, Crumb, branches
 from lockcheck.flow.walk import WRITTEN, Walk, state_name
 from lockcheck.ir.facts import GatedWrite, Hold, Imbalance, Undoing
-from lockcheck.ir.graph import Call, Write
-from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONZERO, POSITIVE, Range, hull, meet
+from lockcheck.ir.graph import Call, Span, Write
+from lockcheck.ir.ranges import (
+    EVERYTHING,
+    IS_ZERO,
+    NEGATIVE,
+    NONZERO,
+    POSITIVE,
+    Range,
+    constraint,
+    contains,
+    hull,
+    meet,
+)
 from lockcheck.ir.summary import Exchange, Lock, Outcome
 from lockcheck.ir.terms import (
     ANY,
@@ -225,10 +236,13 @@ class Ends:
             and (PARAM in (e.old[0], e.new[0]) or ((self.static or is_wrapper) and e.distance < _FARTHEST_EXCHANGE))
         )
 
-    def imbalances(self) -> tuple[Imbalance, ...]:
+    def imbalances(self, hedges: Hedges) -> tuple[Imbalance, ...]:
         walk = self.walk
         found: dict[tuple[object, ...], Imbalance] = {}
         alike: Counter[tuple[Hold, bool, bool]] = Counter()
+        kept = {hold.lock.family for end in self.ends for hold in end.held if not hold.lock.loose}
+        lost = {hold.lock.family for end in self.ends for hold in end.owed if not hold.lock.loose}
+        sorted_out = set(filter(hedges.explain_both, kept & lost))
         for end in self.ends:
             state, block, _ = end.ending
             failing = end.result[1] < 0 or (walk.graph.returns_pointer and end.result[1] <= 0)
@@ -239,7 +253,7 @@ class Ends:
                     alike[hold, acquired, failing] += 1
                     if alike[hold, acquired, failing] > _MOST_ALIKE:
                         continue
-                hedged = is_hedged(walk, state, hold, acquired)
+                hedged = family in sorted_out or hedges.on_path(state, hold, acquired)
                 if key in found and (hold.lock.loose, hedged) >= (found[key].hold.lock.loose, found[key].hedged):
                     continue
                 trail = branches(state.trail, since=hold.span) if acquired else branches(state.trail, until=hold.span)
@@ -257,8 +271,23 @@ class Ends:
                     or not any(h.span == hold.span and h.lock.cls != h.lock.kind for h in end.held + end.owed),
                     len(walk.addresses[family]) > _FEW_ROUTES,
                     hedged,
+                    self._failing_callee(state.trail, hold.span, acquired),
                 )
         return tuple(found.values())
+
+    def _failing_callee(self, crumb: Crumb | None, since: Span, acquired: bool) -> str:
+        """The function whose result was tested last before the exit, or before the unlock."""
+        while not acquired and crumb is not None and crumb[1:3] != (since, LOCKING):
+            crumb = crumb[0]
+        while crumb is not None and (crumb[2] == LOCKING or not crumb[1]):
+            crumb = crumb[0]
+        if crumb is not None and crumb[3] is not None:
+            for block in self.walk.graph.blocks:
+                if block.span == crumb[1] and block.test is not None:
+                    atom, values = constraint(block.test, crumb[2] == TRUE)
+                    calls = (call for call in block.code if type(call) is Call and not call.indirect)
+                    return next((c.callee for c in calls if c.result == atom and not contains(values, 0)), "")
+        return ""
 
     def gated_writes(self) -> tuple[GatedWrite, ...]:
         found: dict[int, GatedWrite] = {}

@@ -1,6 +1,7 @@
 """Picks out the instructions that can change a path's state. Most functions have none, and need no solver."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from lockcheck.flow.relevance import Relevance
 from lockcheck.ir.graph import Block, Call, Found, Graph, Instruction, Snapshot, Write
@@ -16,6 +17,7 @@ from lockcheck.ir.terms import (
     VALUE,
     Term,
     is_exportable,
+    mentions,
     object_of,
     parts,
     place_name,
@@ -26,6 +28,9 @@ from lockcheck.primitives.schema import Knowledge
 
 Callees = Callable[[str], Summary | None]
 """The summary behind a symbol. None for a function that is known to do nothing that matters."""
+
+Steps = dict[int, list[Instruction]]
+"""By the index of their block."""
 
 _SMALL_FUNCTION = 10
 
@@ -50,7 +55,6 @@ class Plan:
     def __init__(self, graph: Graph, knowledge: Knowledge, callees: Callees) -> None:
         self.graph = graph
         self.knowledge = knowledge
-        self.steps: dict[int, list[Instruction]] = {}
         self.summaries: dict[Call, Summary] = {}
         self.idle: set[Call] = set()
         """Calls to functions that do nothing that matters."""
@@ -69,21 +73,23 @@ class Plan:
         """The write that makes this function an exchange, and `gate_from` the value that it wants first."""
         self.gate_from = ANY
         self.active = any(verb == "must_hold" for verb, _ in graph.annotations)
-        self._relevance: Relevance | None = None
         self._stepped: set[Instruction] = set()
         self._scan(callees)
         self._spread_freshness()
-        if self.active:
-            self._choose_steps()
 
     @property
     def exchanges(self) -> bool:
         return bool(self.gated)
 
+    @cached_property
     def relevance(self) -> Relevance:
-        if self._relevance is None:
-            self._relevance = Relevance(self.graph, self.steps)
-        return self._relevance
+        return Relevance(self.graph.blocks, self.steps)
+
+    def locking_steps(self) -> Steps:
+        stepped = self._stepped
+        return {
+            b.index: [i for i in b.code if i in stepped] for b in self.graph.blocks if not stepped.isdisjoint(b.code)
+        }
 
     def is_lock(self, address: Term) -> bool:
         """Annotations often name a variable that does not exist."""
@@ -137,6 +143,9 @@ class Plan:
         primitive, arguments = self.knowledge.calls[call.callee], call.arguments
         if primitive.acquire or primitive.release or primitive.asserts or primitive.downgrade or primitive.tests:
             self._activate(call)
+        elif primitive.until is not None:
+            if self.active and primitive.until < len(arguments) and self._tries_for_a_lock(arguments[primitive.until]):
+                self._stepped.add(call)
         elif primitive.returns == "fresh":
             self.fresh.add(call.result)
         elif primitive.exchange and len(arguments) >= 3:
@@ -145,6 +154,9 @@ class Plan:
                 self.gated.add(object_of(arguments[0]))
         elif (index := primitive.lock if primitive.initialises else primitive.frees) is not None:
             self.private.update(object_of(argument) for argument in arguments[index : index + 1])
+
+    def _tries_for_a_lock(self, condition: Term) -> bool:
+        return any(type(step) is Call and mentions(condition, step.result) for step in self._stepped)
 
     def _scan_callee(self, call: Call, summary: Summary) -> None:
         self.summaries[call] = summary
@@ -173,7 +185,10 @@ class Plan:
                 ):
                     self.fresh.add(phi)
 
-    def _choose_steps(self) -> None:
+    @cached_property
+    def steps(self) -> Steps:
+        """What locks, and the writes that bear on a test."""
+        found: Steps = {}
         blocks = self.graph.blocks
         watched = [block.test for block in blocks if block.test is not None]
         watched += [value for block in blocks for _, value in block.moves]
@@ -193,4 +208,5 @@ class Plan:
                 or (self.gated and type(i) is Call and i in self.summaries)
             ]
             if steps:
-                self.steps[block.index] = steps
+                found[block.index] = steps
+        return found

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
 
-from lockcheck.ir.graph import Call, Graph, Instruction, Read, Snapshot, Write
+from lockcheck.ir.graph import Block, Call, Instruction, Read, Snapshot, Write
 from lockcheck.ir.ranges import constraint
 from lockcheck.ir.terms import CONST, OP, PARAM, PHI, VALUE, Term, object_of, parts
 
@@ -21,14 +21,14 @@ def _keys(term: Term) -> list[Term]:
 
 
 class Relevance:
-    def __init__(self, graph: Graph, steps: Mapping[int, Sequence[Instruction]], accesses: bool = False) -> None:
+    def __init__(self, blocks: list[Block], steps: Mapping[int, Sequence[Instruction]], accesses: bool = False) -> None:
         self.last: dict[Term, int] = {}
         """The last block in which a term matters."""
         self.first: dict[Term, int] = {}
         """The block where it gets its value, or else the first that tests it."""
         loops: dict[int, int] = {}
         sources: dict[Term, list[Term]] = {}
-        for block in graph.blocks:
+        for block in blocks:
             index = block.index
             for instruction in steps.get(index, ()):
                 if type(instruction) is Call:

@@ -51,6 +51,7 @@ class Solver:
         "precise",
         "seen",
         "steps",
+        "undecided",
     )
 
     def __init__(
@@ -64,6 +65,8 @@ class Solver:
         self.endings: list[Ending] = []
         self.seen: dict[Block | Instruction, dict[Property, None]] = {}
         """The properties at the start of each block, and after each step."""
+        self.undecided: set[Block] = set()
+        """The tests that some path could pass either way."""
         self._properties: dict[Hashable, Property] = {}
         self._pending: dict[int, dict[Hashable, State]] = {}
         self._heap: list[int] = []
@@ -160,6 +163,7 @@ class Solver:
         atom, if_true, if_false = sides(resolved)
         known = state.range_of(atom)
         true, false = block.successors
+        possible = 0
         for target, wanted, how in ((true, if_true, TRUE), (false, if_false, FALSE)):
             values = wanted if known is EVERYTHING else meet(known, wanted)
             trail = (state.trail, block.span, how, atom)
@@ -169,6 +173,7 @@ class Solver:
                         state.locks, {**state.facts, atom: wanted}, state.binds, trail, state.undone
                     )
                 continue
+            possible += 1
             facts = state.facts
             if atom[0] != CONST and len(values[2]) <= _MOST_EXCLUDED:
                 if lasts > self.last.get(atom, -1):
@@ -179,6 +184,8 @@ class Solver:
                     facts = {**facts, atom: values}
             after = State(state.locks, facts, state.binds, trail, state.undone)
             self._send(target.index, after, after)
+        if possible == 2:
+            self.undecided.add(block)
 
     def _moved(self, block: Block, target: Block, state: State) -> State:
         """The state after the edge's PHI terms are set."""
@@ -247,7 +254,7 @@ def _by_property(states: list[State]) -> list[State]:
 
 def _may_be_stale(atom: Term, state: State) -> bool:
     """Whether a fact is about memory, and was not just tested with no locking in between."""
-    if not any(part[0] in (LOAD, APPLY) for part in parts(atom)):
+    if not any(part[0] in (LOAD, APPLY) for part in parts(atom)) or (atom[0] == OP and atom[2] == atom[3]):
         return False
     crumb = state.trail
     for _ in range(100):

@@ -9,7 +9,7 @@ from lockcheck.ir.facts import Hold, Trail, Undoing
 from lockcheck.ir.graph import Span
 from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
 from lockcheck.ir.summary import Exchange
-from lockcheck.ir.terms import ADDRESSES, CONST, OP, OUTER, ZERO, Term, replace
+from lockcheck.ir.terms import ADDRESSES, CONST, FIELD, OP, OUTER, ZERO, Term, replace
 
 _SHOWN_BRANCHES = 4
 TRUE, FALSE, LOCKING = "when this is true", "when this is false", ""
@@ -90,6 +90,8 @@ class State:
         if tag != OP:
             return known or EVERYTHING
         if term[1] in ("==", "<"):
+            if term[2][0] == FIELD and term[2] == term[3]:
+                return exactly(int(term[1] == "=="))
             atom, wanted = constraint(term, True)
             if atom == term:
                 return (known and meet(known, BOOLEAN)) or BOOLEAN

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lockcheck.flow.locks import MASK_KINDS, LockSolver, loosened, mask_of
 from lockcheck.flow.matching import find
-from lockcheck.flow.plan import Plan
+from lockcheck.flow.plan import Plan, Steps
 from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import Attempt, Mark, State, branches
 from lockcheck.ir.classes import lock_class
@@ -28,6 +28,7 @@ from lockcheck.ir.terms import (
     object_of,
     place_name,
     replace,
+    root_of,
     spell,
     with_arguments,
 )
@@ -44,15 +45,13 @@ def state_name(term: Term) -> str:
 
 
 class Walk(LockSolver):
-    def __init__(self, plan: Plan, precise: bool, steps: dict[int, list[Instruction]] | None = None) -> None:
-        relevance = plan.relevance() if steps is None else Relevance(plan.graph, steps, accesses=True)
-        super().__init__(plan.graph, steps or plan.steps, relevance, precise, plan.knowledge)
+    def __init__(self, plan: Plan, precise: bool, steps: Steps, relevance: Relevance) -> None:
+        super().__init__(plan.graph, steps, relevance, precise, plan.knowledge)
         self.plan = plan
         self.taken: dict[Call, dict[Lock, Hold]] = {}
         self.demanded: dict[Call, Hold] = {}
         self.exchanged: dict[Instruction, dict[Exchange, None]] = {}
         self.successions: dict[tuple[Span, Span, tuple[str, ...]], Succession] = {}
-        self.hedges: dict[str, dict[Span, set[Span]]] = {}
         self.blurred = False
         """There were too many paths to keep apart all that differ."""
         self.chose_a_lock = False
@@ -118,6 +117,8 @@ class Walk(LockSolver):
     def _primitive(self, state: State, call: Call, primitive: Primitive) -> Iterable[State]:
         if primitive.exchange:
             return self._compare_and_set(state, call, primitive)
+        if primitive.until is not None:
+            return filter(None, [state.constrained(state.resolve(call.arguments[primitive.until]), NONZERO)])
         if not (primitive.lock is not None or primitive.named):
             return (state,)
         hold = self._hold(state, call, primitive)
@@ -223,6 +224,9 @@ class Walk(LockSolver):
                     # One stands for all from this callee, so that paths do not stay apart over nothing.
                     first = self._vague.setdefault((call.callee, mine.family), hold)
                     hold = first if find((*state.locks.held, *state.locks.owed), mine) < 0 else hold
+                elif (owner := root_of(lock.address))[0] == PARAM and owner != lock.address:
+                    # The callee went through that pointer.
+                    state = state.constrained(with_arguments(owner, arguments), POSITIVE) or state
                 state = operation(state, hold)
         for exchange in outcome.exchanges:
             address, old, new = (with_arguments(term, arguments) for term in exchange[:3])
@@ -277,7 +281,8 @@ class Walk(LockSolver):
             self.exchanged.setdefault(instruction, {})[exchange] = None
             earlier = [a for a in locks.attempts if a.exchange.succeeded and a.exchange.address == exchange.address]
             if earlier and field and earlier[-1].span != span and earlier[-1].exchange.new == exchange.old:
-                self._succession(state, field, earlier[-1], Attempt(exchange, span, held))
+                heeded = type(instruction) is Call and instruction.used
+                self._succession(state, field, earlier[-1], Attempt(exchange, span, held), heeded)
         attempt = Attempt(exchange, span, held)
         attempts = (*(a for a in locks.attempts if a != attempt), attempt)
         while len(attempts) > _MOST_ATTEMPTS:
@@ -286,14 +291,14 @@ class Walk(LockSolver):
         changed = self.property(locks.held, locks.owed, attempts, locks.marks)
         return State(changed, state.facts, state.binds, (state.trail, span, "", None), state.undone)
 
-    def _succession(self, state: State, field: str, first: Attempt, second: Attempt) -> None:
+    def _succession(self, state: State, field: str, first: Attempt, second: Attempt, heeded: bool) -> None:
         states = (state_name(first.exchange.old), state_name(first.exchange.new), state_name(second.exchange.new))
         across = frozenset(hold.lock.cls for hold in first.held if hold in second.held)
         known = self.successions.get((first.span, second.span, states))
         trail = known.trail if known else branches(state.trail, since=first.span)
         across = across & known.across if known else across
         self.successions[first.span, second.span, states] = Succession(
-            field, states, first.span, second.span, across, trail
+            field, states, first.span, second.span, across, trail, heeded
         )
 
     def _write(self, state: State, write: Write) -> State:
@@ -305,13 +310,18 @@ class Walk(LockSolver):
             state = self._mark_write(state, address, write.span, WRITTEN)
         load = (LOAD, address)
         facts = {term: values for term, values in state.facts.items() if not mentions(term, load)}
-        if (values := state.range_of(state.resolve(write.value))) is not EVERYTHING:
+        value, locks, binds = state.resolve(write.value), state.locks, state.binds
+        if (values := state.range_of(value)) is not EVERYTHING:
             facts[load] = values
-        locks = state.locks
+        if value[0] != CONST and any(hold.lock.address == value for hold in locks.held) and not mentions(value, load):
+            # The pointer to a held lock is put away, to be unlocked from there.
+            binds = {**binds, load: value}
+        elif load in binds:
+            binds = {term: bound for term, bound in binds.items() if term != load}
         if write.retargets and any(mentions(hold.lock.address, load) for hold in (*locks.held, *locks.owed)):
             held, owed = (tuple(_unmoored(hold, load) for hold in holds) for holds in (locks.held, locks.owed))
             locks = self.property(held, owed, locks.attempts, locks.marks)
-        return State(locks, facts, state.binds, state.trail, state.undone)
+        return State(locks, facts, binds, state.trail, state.undone)
 
     def _mark_write(self, state: State, address: Term, span: Span, what: str) -> State:
         """Remembers the first write into each object that no exchange has been tried on yet."""

@@ -104,6 +104,8 @@ class Access(NamedTuple):
     """It sets a pointer to NULL."""
     walks: bool = False
     """It goes through a collection, or looks an element up in it."""
+    guards: Guards = ()
+    """Of a write."""
 
 
 class Imbalance(NamedTuple):
@@ -126,6 +128,8 @@ class Imbalance(NamedTuple):
     """The function reaches locks of this class by so many routes that they may have been confused."""
     hedged: bool = False
     """On the way, a test of memory decides about the unlock. It may well tell whether the lock is held."""
+    after_failure_of: str = ""
+    """The callee whose result sent the path this way, by not being zero."""
 
 
 class Undoing(NamedTuple):
@@ -146,6 +150,8 @@ class Fault(NamedTuple):
     span: Span
     trail: Trail
     detail: str = ""
+    hedged: bool = False
+    """A test decides about the second lock or unlock, and may well tell whether the lock is held."""
 
 
 class Section(NamedTuple):
@@ -178,6 +184,8 @@ class Succession(NamedTuple):
     across: frozenset[str]
     """The classes that are held from the first to the second."""
     trail: Trail
+    heeded: bool
+    """The result of the second is looked at."""
 
 
 class GatedWrite(NamedTuple):
@@ -234,6 +242,8 @@ class Function:
     flows: tuple[Flow, ...] = ()
     imbalances: tuple[Imbalance, ...] = ()
     returns_value: bool = True
+    never_fails: bool = False
+    """It always returns zero."""
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
     blurred: bool = False

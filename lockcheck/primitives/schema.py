@@ -58,6 +58,8 @@ class Primitive(NamedTuple):
     """Its result says whether the lock is held."""
     initialises: Literal["plain", "recursive"] | None = None
     """It sets the lock up, so the object around it is not shared yet."""
+    splits: bool = False
+    """It gives the lock a lockdep class of its own."""
     lock: int | None = None
     """The argument that points to the lock."""
     member: tuple[str, ...] = ()
@@ -88,6 +90,8 @@ class Primitive(NamedTuple):
     """It sleeps when this argument is not zero."""
     gfp: int | None = None
     """It sleeps when this argument has the bit of the constant `__GFP_DIRECT_RECLAIM`."""
+    until: int | None = None
+    """It returns only once this argument, a condition, is true."""
     drops: bool = False
     """It wants the lock held, and releases it while it sleeps."""
     takes: tuple[str, ...] = ()

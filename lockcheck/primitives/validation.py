@@ -7,7 +7,7 @@ from lockcheck.primitives.decoding import Mismatch
 from lockcheck.primitives.schema import Guard, Knowledge, Primitive, Slot
 
 _NAMES_KIND = ("acquire", "release", "downgrade", "takes_own")
-_ON_A_LOCK = (*_NAMES_KIND, "asserts", "tests", "initialises", "drops")
+_ON_A_LOCK = (*_NAMES_KIND, "asserts", "tests", "initialises", "splits", "drops")
 _ONE_OF_IS_NEEDED = {
     **dict.fromkeys(_ON_A_LOCK, ("lock", "named")),
     "lock": _ON_A_LOCK,

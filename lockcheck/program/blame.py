@@ -18,6 +18,7 @@ Effect = tuple[str, str, bool]
 """A function's symbol, a lock family, and whether the function acquires it."""
 
 _CUSTOM = 4
+_MAJORITY = 3
 _MASKS = {"irq", "bh", "preempt"}
 
 
@@ -58,6 +59,19 @@ class Blame:
         )
         self._accept_all(self._is_the_custom)
 
+    def uneven_in(self, family: str, acquired: bool) -> list[Function]:
+        """The functions that may end with such a lock taken, or else released."""
+        return self._by_effect.get((family, acquired), [])
+
+    def starts_in(self, function: Function, family: str, acquired: bool) -> bool:
+        """Whether such an imbalance is the function's own, and no echo of a callee's."""
+        alike = (i for i in function.imbalances if i.acquired == acquired and i.hold.lock.family == family)
+        return any(not i.hold.lock.loose and self._is_own(function, i) for i in alike)
+
+    def is_licensed(self, function: Function) -> bool:
+        """Whether the platform does the other half."""
+        return function.symbol in self._licensed or function.symbol in self._cleanup_handlers
+
     def _accept_all(self, is_contract: Callable[[Function, Imbalance], bool]) -> None:
         for function in self.uneven:
             for imbalance in function.imbalances:
@@ -97,19 +111,33 @@ class Blame:
         primitive = self.symbols.knowledge.calls.get(function.name)
         if primitive is not None and (primitive.lock is not None or primitive.named):
             return True
+        if function.name in self.symbols.knowledge.names.inert and not function.static:
+            return True
         if function.symbol in self._licensed and self._is_within_licence(function, imbalance):
             return True
         if function.symbol in self._cleanup_handlers and not imbalance.acquired:
             return True
         families = self._undone.get((function.symbol, imbalance.acquired), ())
         if lock.family in families or (set(families) - _MASKS and not self._has_fixed_class(imbalance)):
-            return True
+            if not self._is_outvoted(function, lock.family, imbalance.acquired):
+                return True
         verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
         others = {i.hold.lock.cls for i in function.imbalances if i.acquired == imbalance.acquired} - {lock.cls}
         return any(
             said == verb and (opposite, cls) not in function.annotated and (cls not in others or lock.cls in _MASKS)
             for said, cls in function.annotated
         )
+
+    def _is_outvoted(self, function: Function, family: str, acquired: bool) -> bool:
+        """Where most callers expect no effect, and the name promises none, the odd one undoes it by chance."""
+        if SAYS[acquired].search(function.name.rpartition("_")[2]) or LOCKS[acquired].search(function.name):
+            return False
+        callers = self.symbols.direct_callers(function.symbol)
+        ignoring = sum(c.leaves(family, acquired) and (c.symbol, acquired) not in self._undone for c in callers)
+        if ignoring < _MAJORITY or ignoring < _MAJORITY * (len(callers) - ignoring):
+            return False
+        undoings = (u for caller in callers for u in caller.undoes if u.callee in (function.symbol, function.name))
+        return not any(undoing.by for undoing in undoings)
 
     def _is_within_licence(self, function: Function, imbalance: Imbalance) -> bool:
         """What one of an iterator's functions takes, another gives back. A release function only gives back."""
@@ -140,7 +168,7 @@ class Blame:
 
     def _is_wanted(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether it seems to hand a lock over on purpose, and no caller was seen to be the other side."""
-        if function.symbol in self._cleanup_handlers or function.symbol in self._licensed:
+        if self.is_licensed(function):
             return False
         if any(caller.path != function.path for caller in self.symbols.direct_callers(function.symbol)):
             return False
@@ -234,7 +262,7 @@ class Blame:
                         function, imbalance, "this lock is commonly handed over in a way that was not followed"
                     )
                 else:
-                    takers = self._by_effect.get((hold.lock.family, True), [])
+                    takers = self.uneven_in(hold.lock.family, True)
                     yield Culprit(function, imbalance, doubt_about(self.symbols, function, imbalance, takers))
 
     def lost_holds(self) -> dict[Function, set[Span]]:

@@ -1,6 +1,6 @@
 """The call graph: direct calls, calls through pointers, and functions that are handed over to be called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Site
@@ -35,7 +35,11 @@ class CallGraph:
     def __init__(self, symbols: Symbols, pointers: Pointers) -> None:
         self.symbols = symbols
         self.pointers = pointers
-        self.called_slots = {site.callee for f in symbols.functions for site in f.sites if site.indirect}
+        self._slot_callers: dict[str, dict[Function, None]] = {}
+        for function in symbols.functions:
+            for site in function.sites:
+                if site.indirect:
+                    self._slot_callers.setdefault(site.callee, {})[function] = None
         self._invoked = self._invoked_parameters()
         self.callers: dict[Function, list[Edge]] = {}
         for function in symbols.functions:
@@ -57,8 +61,12 @@ class CallGraph:
             }
         return invoked
 
+    def through(self, slot: str) -> Iterable[Function]:
+        """The functions that call through a slot, however many targets it has."""
+        return self._slot_callers.get(slot, ())
+
     def is_followed(self, slot: str) -> bool:
-        return slot in self.called_slots and 0 < len(self.pointers.of(slot)) <= _HOPELESS
+        return slot in self._slot_callers and 0 < len(self.pointers.of(slot)) <= _HOPELESS
 
     def edges(self, caller: Function, site: Site) -> Iterator[Edge]:
         resolve, arguments = self.symbols.resolve, site.arguments

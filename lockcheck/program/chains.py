@@ -25,7 +25,7 @@ class Chain(NamedTuple):
     edge: Edge | None = None
     rest: Chain | None = None
     shaky: bool = False
-    """The lock at its start came from a callee whose later releases may not have been understood."""
+    """The lock at its start may have been released in a way that was not understood."""
 
     def links(self) -> Iterator[Chain]:
         link: Chain | None = self

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import APPLY, LOCAL, PARAM, VALUE, plain, root_of
+from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, VALUE, ZERO, object_of, plain, root_of
 from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -20,10 +20,25 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
             return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"
+    if ("acquires", imbalance.hold.lock.cls) in function.annotated and imbalance.counterpart and not imbalance.on_error:
+        return "it is declared to release and take this lock"
+    if (failed := symbols.resolve(imbalance.after_failure_of, function)) and _cannot_fail(symbols, failed):
+        if not imbalance.everywhere:
+            return f"as `{failed.name}` is now, it cannot fail"
+    if not acquired and any(_gives_a_lock_to_a_callback(symbols, site) for site in function.sites):
+        return "the last reference may have brought the lock with it"
     if acquired and _unlocks_first(function, imbalance):
         return "it unlocks before it locks, so it may be meant to run under that lock"
     if imbalance.hold.lock.address[0] == LOCAL and not imbalance.hold.lock.cls and not imbalance.everywhere:
         return "a callee chose this lock, and may not have taken it"
+    if not acquired and _was_chosen_by_a_callee(function, imbalance):
+        return "a callee chose this lock, and may have taken it"
+    if _may_have_two_names(function, imbalance):
+        return "it also does the opposite, to what may be the same lock"
+    if root_of(imbalance.hold.lock.address)[:2] == ZERO[:2] and not acquired:
+        return "on this path the pointer to it is NULL"
+    if not imbalance.counterpart and _is_called_by_skipped_code(symbols, function):
+        return "no caller of it was read"
     if _hands_over_to_itself(function, imbalance):
         return "other paths do the opposite, so it may keep the lock from one call to the next"
     callee = symbols.resolve(imbalance.hold.through, function) if through else None
@@ -37,7 +52,8 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
         return f"`{through}` does more than lock or unlock, and may not always"
     if not acquired and not imbalance.counterpart and imbalance.hold.lock.address[0] in (VALUE, APPLY):
         return "the call that returned this lock may have taken it"
-    if (partner := _counterpart(symbols, function, imbalance)) is not None and _decides_for_itself(partner):
+    partner = _counterpart(symbols, function, imbalance)
+    if partner is not None and (_decides_for_itself(partner) or (partner.sites and not acquired)):
         return f"`{partner.name}` {'releases' if acquired else 'takes'} it on some paths only"
     for site in unread_sites(symbols, function, imbalance):
         if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
@@ -60,6 +76,38 @@ def unread_sites(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
         if site.indirect or not (site.callee in symbols.knowledge.calls or symbols.resolve(site.callee, function)):
             if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
                 yield site
+
+
+def _cannot_fail(symbols: Symbols, callee: Function) -> bool:
+    """A stub stands for a real function in another configuration."""
+    return callee.never_fails and callee.path.endswith(".c") and len(symbols.variants(callee.symbol)) == 1
+
+
+def _gives_a_lock_to_a_callback(symbols: Symbols, site: Site) -> bool:
+    return site.callee in symbols.knowledge.calls and symbols.knowledge.calls[site.callee].hands_over
+
+
+def _was_chosen_by_a_callee(function: Function, imbalance: Imbalance) -> bool:
+    """The pointer to it lies in a local struct, which a callee was given to fill in."""
+    address = imbalance.hold.lock.address
+    holder = object_of(address[1]) if address[0] == LOAD else address
+    return holder[0] == LOCAL and any(holder in site.arguments for site in function.sites if address[0] == LOAD)
+
+
+def _may_have_two_names(function: Function, imbalance: Imbalance) -> bool:
+    mine = imbalance.hold.lock
+    for other in (other.hold for other in function.imbalances if other.acquired != imbalance.acquired):
+        if other.lock.cls == mine.cls:
+            if other.through or VALUE in (root_of(other.lock.address)[0], root_of(mine.address)[0]):
+                return not imbalance.everywhere or bool(other.through)
+        elif other.lock.kind == mine.kind and LOAD in (other.lock.address[0], mine.address[0]):
+            return True
+    return False
+
+
+def _is_called_by_skipped_code(symbols: Symbols, function: Function) -> bool:
+    unit = symbols.units.get(function.path)
+    return function.static and bool(unit and unit.skipped) and not symbols.direct_callers(function.symbol)
 
 
 def _counterpart(symbols: Symbols, function: Function, imbalance: Imbalance) -> Function | None:

@@ -1,13 +1,14 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from lockcheck.ir.classes import embedding_field
+from lockcheck.ir.classes import embedding_field, lock_class
 from lockcheck.ir.facts import OPTIONAL_LOCK, Access, Function, Hold, Holding, Succession, Transition
+from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import Term
+from lockcheck.ir.terms import INDEX, Term, parts
 from lockcheck.primitives.schema import Kind
 from lockcheck.program.blame import Blame, Culprit
 from lockcheck.program.calls import CallGraph, Edge
@@ -15,6 +16,7 @@ from lockcheck.program.chains import Chain
 from lockcheck.program.effects import ACQUIRE, SLEEP, Effect, Effects
 from lockcheck.program.entry import EntryLocks
 from lockcheck.program.handlers import Handler, find_handlers
+from lockcheck.program.handovers import HandOvers
 from lockcheck.program.order import Dependency, LockOrder
 from lockcheck.program.pointers import Pointers
 from lockcheck.program.recursion import recursive_classes
@@ -56,17 +58,17 @@ class Program:
 
     @cached_property
     def _culprits(self) -> list[Culprit]:
-        return [self._given_pointers(culprit) for culprit in self._blame.culprits()]
+        return [self._given_hand_overs(culprit) for culprit in self._blame.culprits()]
 
-    def _given_pointers(self, culprit: Culprit) -> Culprit:
-        """Summaries do not pass through function pointers, so a target may do the other half unseen."""
+    def _given_hand_overs(self, culprit: Culprit) -> Culprit:
         function, imbalance, doubt = culprit
-        for site in function.sites if not doubt and imbalance.counterpart else ():
-            for target in self.pointers.of(site.callee) if site.indirect else ():
-                if target.leaves(imbalance.hold.lock.family, not imbalance.acquired):
-                    verb = "release" if imbalance.acquired else "take"
-                    return culprit._replace(doubt=f"`{target.name}`, which it calls through a pointer, may {verb} it")
+        if not doubt and (other := self.hand_overs.other_side(function, imbalance)):
+            return culprit._replace(doubt=f"`{other.name}` may {'release' if imbalance.acquired else 'take'} it")
         return culprit
+
+    @cached_property
+    def hand_overs(self) -> HandOvers:
+        return HandOvers(self.calls, self._blame)
 
     @cached_property
     def pointers(self) -> Pointers:
@@ -165,6 +167,21 @@ class Program:
                     found.setdefault(hold.lock.cls, set()).add(field)
         return found
 
+    def is_split(self, lock: Lock) -> bool:
+        """Whether it is one of an array of locks to which the code gives lockdep classes of their own."""
+        return lock.cls in self._split and any(part[0] == INDEX for part in parts(lock.address))
+
+    @cached_property
+    def _split(self) -> set[str]:
+        splitting = {name: call.lock or 0 for name, call in self.knowledge.calls.items() if call.splits}
+        sites = (site for function in self.functions for site in function.sites if site.callee in splitting)
+        locks = (argument for site in sites for argument in site.arguments[splitting[site.callee] :][:1])
+        return {lock_class(address, self.knowledge.names.containers) for address in locks}
+
+    def nests(self, cls: str) -> bool:
+        """Whether one lock of this class is ever taken inside another, under a subclass."""
+        return any(a.hold.lock.subclass and a.hold.lock.cls == cls for f in self.takers(cls) for a in f.acquisitions)
+
     def excludes(self, cls: str) -> bool:
         """Whether holding a lock of this class keeps other tasks out."""
         return cls not in self.knowledge.kinds and self.knowledge.kinds.get(self._kinds.get(cls, ""), Kind()).excludes
@@ -187,21 +204,26 @@ class Program:
                 if site.holding.may:
                     is_atomic = any(self.kind(hold.lock).atomic for hold in site.holding.may)
                     events += [(site.holding, *event) for event in effects.at(function, site, sleeps=is_atomic)]
-            leaked = leaks.get(function)
+            if not events:
+                continue
+            leaked, is_shaky = leaks.get(function), cache(partial(self._is_shaky, function))
             for holding, effect, chain in events:
                 for holds, weighed in self._still_held(holding, effect, chain):
                     if leaked:
                         holds = tuple(hold for hold in holds if hold.span not in leaked)
-                    if holds and all(hold.through and self._is_involved(hold, function) for hold in holds):
-                        weighed = weighed._replace(shaky=True)
-                    if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
-                        found.setdefault(effect.what, []).append(Encounter(holds, effect, weighed, holding))
+                    shaky = tuple([hold for hold in holds if is_shaky(hold, chain.span)])
+                    for group in (tuple([h for h in holds if h not in shaky]), shaky) if shaky else (holds,):
+                        if group and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in group)):
+                            weighed = weighed._replace(shaky=True) if group is shaky else weighed
+                            found.setdefault(effect.what, []).append(Encounter(group, effect, weighed, holding))
         return found
 
-    def _is_involved(self, hold: Hold, function: Function) -> bool:
-        """Whether the callee that took a lock is more than a wrapper."""
-        callee = self.symbols.resolve(hold.through, function)
-        return callee is not None and (len(callee.sites) > _FEW_CALLS or callee.summary.reach > _FEW_CALLS)
+    def _is_shaky(self, function: Function, hold: Hold, at: Span) -> bool:
+        """Whether it may be gone by then, or was taken by a callee that is more than a wrapper."""
+        callee = self.symbols.resolve(hold.through, function) if hold.through else None
+        if callee is not None and (len(callee.sites) > _FEW_CALLS or callee.summary.reach > _FEW_CALLS):
+            return True
+        return self.hand_overs.may_be_gone(function, hold, at)
 
     def _still_held(self, holding: Holding, effect: Effect, chain: Chain) -> list[tuple[tuple[Hold, ...], Chain]]:
         if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):

@@ -100,6 +100,9 @@ class Symbols:
             self._nearest[key] = _nearest([f for f in candidates if realm in (None, f.realm)], path)
         return self._nearest[key]
 
+    def definitions(self, name: str) -> list[Function]:
+        return self._public.get(name, [])
+
     def callers_by_name(self, name: str) -> list[Function]:
         return self._callers.get(name, [])
 

@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
+from lockcheck.ir.classes import embedding_field
 from lockcheck.ir.facts import OPTIONAL_LOCK, Function, Guards, Holding
 from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import LOAD, PARAM, object_of, plain, surely_distinct
+from lockcheck.ir.terms import LOAD, PARAM, Term, object_of, plain, surely_distinct
 from lockcheck.program.calls import Edge
 from lockcheck.program.chains import Chain
 from lockcheck.program.effects import ACQUIRE, Effect
@@ -28,11 +29,16 @@ class Unlocked(NamedTuple):
 
 def may_hold(holding: Holding, lock: Lock) -> bool:
     return any(
-        (hold.lock.cls == lock.cls and not surely_distinct(hold.lock.address, lock.address))
+        (hold.lock.cls == lock.cls and not _is_another(hold.lock.address, lock.address))
         or not hold.lock.cls
         or (lock.address[0] == LOAD and hold.lock.kind not in ("irq", "bh", "preempt", "rcu"))
         for hold in holding.may
     )
+
+
+def _is_another(held: Term, wanted: Term) -> bool:
+    """The pointers of two objects may well lead to one lock."""
+    return surely_distinct(held, wanted) and object_of(held)[0] != LOAD
 
 
 def unlocked_path(program: Program, function: Function, lock: Lock, guards: Guards = ()) -> Unlocked | None:
@@ -99,10 +105,12 @@ def _public_slot(program: Program, function: Function, lock: Lock) -> str | None
     slots = program.pointers.slots_of.get(function, ())
     if "@" not in lock.cls or not slots or any("@" in slot or "#" in slot or slot[0] == "?" for slot in slots):
         return None
-    if "." in lock.cls.partition("@")[0] and program.kind(lock).sleeps:
-        return None  # Frameworks are often given a driver's mutex, to take around its operations.
+    if "." in lock.cls.partition("@")[0] and (program.kind(lock).sleeps or embedding_field(lock.address)):
+        return None  # Frameworks are often given a driver's mutex or queue, to lock around its operations.
     folder = function.path.rpartition("/")[0]
     if not all(taker.path.startswith(folder) for taker in program.takers(lock.cls)):
         return None
-    callers = program.callers(function)
-    return None if any(not e.site.indirect or e.caller.path.startswith(folder) for e in callers) else slots[0]
+    callers = (caller for slot in slots for caller in program.calls.through(slot))
+    if any(not edge.site.indirect for edge in program.callers(function)):
+        return None
+    return None if any(caller.path.startswith(folder) for caller in callers) else slots[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from lockcheck.api import Function, Hold, Place, Program, Severity, Step, plain
-from lockcheck.api.provisional import Chain, Culprit, Fault, Trail
+from lockcheck.api.provisional import ANY, Chain, Culprit, Edge, Fault, Trail
 
 Item = TypeVar("Item")
 
@@ -21,11 +21,18 @@ _LIFE_CYCLE = {
     False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),
     True: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN}|{_REMOVAL})(?:_|$)"),
 }
+_TESTS = re.compile(r"/(?:tests|selftests|kunit)/|/(?:selftest_|test[-_.])[^/]*$|-test\.c$")
 
 
 def is_set_up_or_tear_down(function: Function, removal: bool = True) -> bool:
     """Going by its name, whether it runs while nobody else uses the object."""
     return _LIFE_CYCLE[removal].search(function.name) is not None
+
+
+def is_a_test(function: Function) -> bool:
+    """The kernel's own tests misuse locks on purpose, and run alone."""
+    path, root = function.path, function.realm
+    return bool(root) and path.startswith(root) and _TESTS.search(path, len(root)) is not None
 
 
 def lock_name(hold: Hold) -> str:
@@ -67,7 +74,9 @@ def imbalance_severity(culprit: Culprit) -> Severity:
     is_ambient = is_section(imbalance.hold) or (imbalance.hold.lock.kind == "rcu" and not imbalance.acquired)
     # Low-level code switches these on and off for its callers as a matter of course.
     is_an_early_exit = imbalance.counterpart and imbalance.acquired and imbalance.exit < imbalance.counterpart
-    if culprit.doubt or (is_ambient and not imbalance.hold.lock.masks and not is_an_early_exit):
+    if culprit.doubt or (imbalance.hold.through and is_a_test(culprit.function)):
+        return Severity.NOTE
+    if is_ambient and not imbalance.hold.lock.masks and not is_an_early_exit:
         return Severity.NOTE
     return Severity.ERROR if imbalance.counterpart and not imbalance.hold.through else Severity.WARNING
 
@@ -75,7 +84,7 @@ def imbalance_severity(culprit: Culprit) -> Severity:
 def by_doubt(chain: Chain, certain: int = 0, probable: int = 2) -> Severity:
     """The more tests of run-time state a chain of calls must pass, the likelier it is that one forbids it."""
     doubt = chain.inner_doubt
-    if (doubt or chain.shaky) and chain.contradicts_itself:
+    if ((doubt or chain.shaky) and chain.contradicts_itself) or is_a_test(chain.function):
         return Severity.NOTE
     return Severity.ERROR if doubt <= certain else Severity.WARNING if doubt <= probable else Severity.NOTE
 
@@ -89,9 +98,24 @@ def trodden(chains: Iterable[Chain]) -> set[Place]:
     return {place for place, functions in starts.items() if len(functions) > _FEW_OFFENDERS}
 
 
+def asks_before_locking(program: Program, chain: Chain) -> bool:
+    """Whether the callee that locks first tests what its callers may well have settled: a flag, a list, or much."""
+    end = chain.end
+    tests = end.function.tests_at(end.span) if chain.rest and end.doubt else ()
+    written = {access.field for edge in chain.edges() for access in edge.caller.accesses if access.write}
+    of_memory = [(field, against) for field, against, _ in tests if against != ANY]
+    return (
+        any(field in program.knowledge.calls for field, _, _ in tests)
+        or len(of_memory) > 1
+        or any(field in written or against[-1] for field, against in of_memory)
+    )
+
+
 def changes_backend(program: Program, chain: Chain) -> bool:
-    """Whether code that fills a table of operations itself is made to run another file's version of them."""
+    """Whether a chain joins code that is hardly built together, or one table of operations with another's."""
     home = chain.function.path
+    if "/arch/" not in home and any(_is_one_machines(edge) for edge in chain.edges()):
+        return True
     return any(
         edge.choices > 1
         and edge.callee.path != home
@@ -99,6 +123,11 @@ def changes_backend(program: Program, chain: Chain) -> bool:
         and any(target.path == home for target in program.pointers.of(edge.site.callee))
         for edge in chain.edges()
     )
+
+
+def _is_one_machines(edge: Edge) -> bool:
+    path = edge.callee.path.removeprefix(edge.callee.realm)
+    return path.startswith("/arch/") and (edge.site.indirect or not path.startswith("/arch/x86/"))
 
 
 def passes_a_callback(program: Program, chain: Chain) -> bool:

@@ -15,9 +15,18 @@ from collections.abc import Iterator
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, Chain, object_of
 from lockcheck_rules._relocks import relocks
-from lockcheck_rules._shared import best, branch_steps, by_doubt, faults, lock_name, passes_a_callback, taken, trodden
+from lockcheck_rules._shared import (
+    asks_before_locking,
+    best,
+    branch_steps,
+    by_doubt,
+    faults,
+    lock_name,
+    passes_a_callback,
+    taken,
+    trodden,
+)
 
-_DEEPEST_RELEASE = 3
 _NEAR_PUT = 2
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
@@ -39,11 +48,9 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         if program.is_recursive(hold.lock) or (fault.detail and not _waits_in(program, function, fault.detail)):
             continue
         severity = Severity.ERROR if fault.kind == "relock" else Severity.WARNING
-        # Where a callee lets go of a lock, its callers retry in a loop, or lock through that subsystem's wrappers.
-        retries = hold.span == fault.span or bool(hold.through)
-        unsure = function.blurred or (retries and _may_be_released(program, function, hold, fault.span))
+        unsure = function.blurred or fault.hedged or program.hand_overs.may_be_gone(function, hold, fault.span)
         yield Finding(
-            Severity.NOTE if unsure else severity,
+            Severity.NOTE if unsure or hold.lock.subclass == "?" else severity,
             at,
             f"`{function.name}` takes `{hold.name}` while it holds it",
             key=(lock_name(hold),),
@@ -51,20 +58,6 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             help="release it first",
             locks=(lock_name(hold),),
         )
-
-
-def _may_be_released(program: Program, function: Function, hold: Hold, again: int) -> bool:
-    """Whether a call made under the lock leads to code that releases such a lock for its callers."""
-    sites = [(function, site) for site in function.sites if hold in site.holding.may and site.span != again]
-    seen = {function}
-    for _ in range(_DEEPEST_RELEASE):
-        callees = {callee for caller, site in sites if (callee := program.symbols.resolve(site.callee, caller))} - seen
-        for callee in callees:
-            if callee.sites and callee.leaves(hold.lock.family, acquired=False) and not program.is_at_fault(callee):
-                return True
-        seen |= callees
-        sites = [(callee, site) for callee in callees for site in callee.sites if not site.indirect]
-    return False
 
 
 def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
@@ -88,7 +81,8 @@ def _through_calls(program: Program) -> Iterator[Finding]:
                 any(edge.choices > 1 for edge in chain.edges())
                 or _hangs_on_a_far_put(chain)
                 or (chain.inner_doubt and chain.end.place in common)
-                or _may_be_released(program, function, hold, chain.span)
+                or asks_before_locking(program, chain)
+                or (puts and _undoes_its_own_get(program, chain))
             )
             severity = Severity.NOTE if unlikely else by_doubt(chain, probable=3 if puts else 2)
             if severity == Severity.ERROR and hold.lock.shared and effect.lock.shared:
@@ -108,6 +102,19 @@ def _through_calls(program: Program) -> Iterator[Finding]:
 def _hangs_on_a_far_put(chain: Chain) -> bool:
     """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
     return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR_PUT:])
+
+
+def _undoes_its_own_get(program: Program, chain: Chain) -> bool:
+    """Whether the function took a reference on the same object before, so that this one is not the last."""
+    function, calls = chain.function, program.knowledge.calls
+    dropped = {object_of(argument) for argument in chain.edge.site.arguments[:1]} if chain.edge else set()
+    for site in function.sites:
+        if site.span < chain.span and not dropped.isdisjoint(map(object_of, site.arguments)):
+            callee = program.symbols.resolve(site.callee, function)
+            names = [site.callee, *(inner.callee for inner in (callee.sites[:1] if callee else ()))]
+            if any(name in calls and calls[name].gets is not None for name in names):
+                return True
+    return False
 
 
 def _dies_with_the_object(hold: Hold, chain: Chain) -> bool:

@@ -31,9 +31,11 @@ def check(program: Program) -> Iterator[Finding]:
         handler = next(e.callee for e in chain.edges() if e.site.callee in program.pointers.registered)
         relocked = what != "may sleep"
         severity = by_doubt(chain, certain=6, probable=6) if relocked else by_doubt(chain, certain=1, probable=1)
+        # The handler is free to check first that it is safe.
+        asks = relocked and chain.end.function is handler and chain.end.doubt > 0
         crowded = any(edge.choices > CROWDED for edge in chain.edges())
         yield Finding(
-            Severity.NOTE if chain.end.doubt >= OPTIONAL_LOCK or crowded else severity,
+            Severity.NOTE if chain.end.doubt >= OPTIONAL_LOCK or crowded or asks else severity,
             chain.place,
             f"the handler `{handler.name}` is called with {held(hold)}, and {what}",
             key=(lock_name(hold), handler.name, chain.end.function.name),

@@ -29,6 +29,8 @@ def check(program: Program) -> Iterator[Finding]:
             severity = Severity.NOTE
         if fault.kind == "flags-overwritten" and _leaves_masks_to_a_callee(program, function):
             severity = Severity.NOTE
+        if fault.kind == "flags-overwritten" and program.hand_overs.may_be_gone(function, fault.hold, fault.span):
+            severity = Severity.NOTE
         at = Place(function, fault.span)
         earlier = [taken(function, fault.hold), *branch_steps(function, fault.trail)] * (fault.kind != "unchecked")
         name = lock_name(fault.hold)

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Dependency, node
-from lockcheck_rules._shared import changes_backend, passes_a_callback, taken
+from lockcheck_rules._shared import asks_before_locking, changes_backend, passes_a_callback, taken
 
 _FAINTEST = 8
 _MOST_DOUBT = 2
@@ -78,10 +78,12 @@ def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     split = program.knowledge.names.many_classes
     if any(program.are_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
         return False
-    if any(changes_backend(program, edge.chain) for edge in cycle):
+    if any(changes_backend(program, edge.chain) or program.is_split(edge.outer.lock) for edge in cycle):
         return False
     # Those who write a callback cannot see the locks that it runs under, so more is likely to be overlooked.
     hidden = len(cycle) == 2 and any(passes_a_callback(program, edge.chain) for edge in cycle)
+    if not hidden and any(program.nests(edge.inner.cls) or asks_before_locking(program, edge.chain) for edge in cycle):
+        return False
     return _doubt(cycle) <= (_MOST_DOUBT_IN_CALLBACKS if hidden else _MOST_DOUBT) and not any(
         edge.is_crowded or edge.inner.cls in split or edge.inner.subclass == "?" or edge.chain.contradicts_itself
         for edge in cycle

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import Access, Guarded, Unlocked, describe, guard_of, guarded_fields, unlocked_path
-from lockcheck_rules._shared import best, branch_steps, faults, is_set_up_or_tear_down, lock_name
+from lockcheck_rules._shared import best, branch_steps, faults, is_a_test, is_set_up_or_tear_down, lock_name
 
 
 @rule("missing-lock", Severity.ERROR)
@@ -54,7 +54,7 @@ def _demanded(program: Program) -> Iterator[Finding]:
         first = path.edges[0]
         doubt = path.doubt - first.site.doubt + 2 * demand.doubt
         yield Finding(
-            Severity.ERROR if doubt == 0 else Severity.NOTE,
+            Severity.NOTE if doubt or is_a_test(first.caller) or _runs_alone(path) else Severity.ERROR,
             Place(first.caller, first.site.span),
             f"`{function.name}` needs `{demand.name}`, and `{first.caller.name}` gets there without it",
             key=(demand.lock.cls, function.name),
@@ -62,6 +62,16 @@ def _demanded(program: Program) -> Iterator[Finding]:
             help="take the lock around the call",
             locks=(demand.lock.cls,),
         )
+
+
+def _runs_alone(path: Unlocked) -> bool:
+    """A framework calls an object's constructor or destructor from within the driver's own call, under its locks."""
+    return path.why.at.span == path.why.at.function.span and is_set_up_or_tear_down(path.why.at.function, removal=False)
+
+
+def _serves_set_up(program: Program, function: Function) -> bool:
+    callers = program.callers(function)
+    return bool(callers) and all(is_set_up_or_tear_down(edge.caller, removal=False) for edge in callers)
 
 
 def _inferred(program: Program, guarded: Guarded) -> Iterator[Finding]:
@@ -76,7 +86,7 @@ def _inferred(program: Program, guarded: Guarded) -> Iterator[Finding]:
     for function, access in suspects:
         if example is None or not (access.write or (is_collection and access.walks)):
             continue
-        path = unlocked_path(program, function, guard_of(access, guarded.cls))
+        path = unlocked_path(program, function, guard_of(access, guarded.cls), access.guards)
         if path is None or any(is_set_up_or_tear_down(edge.caller) for edge in path.edges):
             continue
         field, lock = plain(guarded.field), plain(guarded.cls)
@@ -105,6 +115,8 @@ def _is_convincing(
 ) -> bool:
     others = {cls for cls in program.must_hold(function, access.holding) if program.excludes(cls)} - {guarded.cls}
     if others or any(edge.site.holding.may for edge in path.edges) or exceptions > 1:
+        return False
+    if _serves_set_up(program, function):
         return False
     wrong_object = guarded.cls in access.holding.must
     enough = 3 if access.write and access.collection else 5 if access.walks else 10

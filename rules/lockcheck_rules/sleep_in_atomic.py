@@ -62,6 +62,11 @@ def _is_tolerated(program: Program, chain: Chain) -> bool:
     return not any(hold.lock.kind == "irq" for site in sites for hold in site.holding.may)
 
 
+def _guesses_a_target(chain: Chain) -> bool:
+    """Where several functions fit a pointer, code that must not sleep has mostly made sure to get one that does not."""
+    return any(edge.choices > 1 for edge in chain.edges())
+
+
 def _in_handlers(program: Program) -> Iterator[Finding]:
     found = [
         (handler, chain)
@@ -78,7 +83,7 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         twofold = any(other.context not in CONTEXTS for other in program.handlers[handler.function])
         yield Finding(
             Severity.NOTE
-            if twofold or chain.doubt > 1 or changes_backend(program, chain)
+            if twofold or chain.doubt > 1 or _guesses_a_target(chain) or changes_backend(program, chain)
             else by_doubt(chain, probable=1),
             chain.place,
             f"`{handler.function.name}` runs in {context} context, and may sleep",
@@ -106,8 +111,9 @@ def _inside_raw_locks(program: Program) -> Iterator[Finding]:
     ]
     for first, outer, outer_name, effect, chain in best(found, lambda i: i[3].lock.family, lambda i: (i[4].cost,)):
         if chain.doubt <= _FAINTEST:
+            unlikely = chain.shaky or _guesses_a_target(chain) or changes_backend(program, chain)
             yield Finding(
-                Severity.WARNING if chain.inner_doubt <= 1 else Severity.NOTE,
+                Severity.NOTE if unlikely or chain.inner_doubt > 1 else Severity.WARNING,
                 chain.place,
                 f"`{chain.end.label}` sleeps on PREEMPT_RT, and is taken inside {outer}",
                 key=(effect.lock.family,),

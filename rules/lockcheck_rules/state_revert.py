@@ -8,7 +8,8 @@ An exchange is `cmpxchg` and its kin, or any function that compares a field and 
 only once it is true, go through a state that nobody acts on, or hold one lock on both sides.
 
 It is a warning when the publisher runs as a callback or as deferred work, and a function that exchanges
-from the published state shares no lock with it. Nothing is said when all such rivals are locked out.
+from the published state shares no lock with it. It is a note if the publisher changes nothing else meanwhile,
+and checks that its revert worked. Nothing is said when all such rivals are locked out.
 """
 
 from collections.abc import Iterator
@@ -41,7 +42,9 @@ def check(program: Program) -> Iterator[Finding]:
         steps += [_rival_step(program, other, step, late) for other, step in racing]
         who = f", while {listed(other.name for other, _ in racing)} may act on it" if racing else ""
         yield Finding(
-            Severity.WARNING if racing and program.is_callback(function) else Severity.NOTE,
+            Severity.WARNING
+            if racing and program.is_callback(function) and (late or not revert.heeded)
+            else Severity.NOTE,
             Place(function, revert.second),
             f"`{function.name}` publishes {published} and may take it back to {final}{who}",
             key=(revert.field, *revert.states),

@@ -16,7 +16,7 @@ annotated with `__releases`, or when it has a partner that takes it.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck_rules._shared import best, branch_steps, faults, imbalance_severity, is_section, lock_name
+from lockcheck_rules._shared import best, branch_steps, faults, imbalance_severity, is_a_test, is_section, lock_name
 
 
 @rule("unbalanced-unlock", Severity.ERROR)
@@ -53,7 +53,7 @@ def check(program: Program) -> Iterator[Finding]:
         hold, at = fault.hold, Place(function, fault.span)
         if (function, hold.lock.family) not in reported:
             yield Finding(
-                Severity.ERROR,
+                Severity.NOTE if fault.hedged or function.blurred or is_a_test(function) else Severity.ERROR,
                 at,
                 f"`{function.name}` releases `{hold.name}` twice",
                 key=(lock_name(hold),),

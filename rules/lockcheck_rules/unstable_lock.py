@@ -69,5 +69,5 @@ def _moves_it(writer: Function, store: Access, cls: str) -> bool:
     """It looks at the old pointer, locks both the old and the new place, or is a plain setter."""
     holds = (*store.holding.may, *(taking.hold for taking in writer.acquisitions))
     locks_both = len({hold.lock.address for hold in holds if hold.lock.cls == cls}) > 1
-    is_setter = not writer.sites and not writer.demands
+    is_setter = not (writer.sites or writer.demands or writer.returns_value)
     return (store.replaces or locks_both or is_setter) and not is_set_up_or_tear_down(writer, removal=False)

@@ -19,10 +19,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Holding, StaleUse, place_name
+from lockcheck.api.provisional import WAIT, Holding, StaleUse, place_name
 from lockcheck_rules._shared import best, branch_steps, is_set_up_or_tear_down, lock_name
 
 _FEW_CALLERS = 8
+_MOST_ANCESTORS = 60
 
 
 class _Remover(NamedTuple):
@@ -42,7 +43,8 @@ def check(program: Program) -> Iterator[Finding]:
             if program.excludes(guard.cls):
                 # The same struct may be on other lists, under other locks.
                 known = [r for r in known if guard.cls in program.must_hold(r.at.function, r.holding)]
-            consumes = any(at.function is function for at, _ in known)
+            callees = {program.symbols.resolve(site.callee, function) for site in function.sites}
+            consumes = any(at.function is function or at.function in callees for at, _ in known)
             rivals = [
                 at
                 for at, holding in known
@@ -87,8 +89,36 @@ def _is_covered(program: Program, function: Function, use: StaleUse, rivals: lis
 
 def _frees(program: Program, removal: Place) -> bool:
     calls = program.knowledge.calls
-    later = (site for site in removal.function.sites if site.span > removal.span and site.callee in calls)
-    return any(calls[site.callee].frees is not None for site in later)
+    later = [calls[s.callee] for s in removal.function.sites if s.span >= removal.span and s.callee in calls]
+    moves = bool(later) and later[0].unlinks is not None and len(later[0].writes) > 1
+    return not moves and any(call.frees is not None for call in later)
+
+
+def _starts(program: Program, function: Function) -> set[Function]:
+    """The handlers, and the functions with no direct caller, that lead to it. Empty if they are many."""
+    queue, found = [function], set()
+    for current in queue:
+        callers = [edge.caller for edge in program.callers(current) if not edge.site.indirect]
+        if current in program.handlers or not callers:
+            found.add(current)
+        queue += [caller for caller in dict.fromkeys(callers) if caller not in queue]
+        if len(queue) > _MOST_ANCESTORS:
+            return set()
+    return found
+
+
+def _takes_turns(program: Program, user: Function, rival: Function) -> bool:
+    """Whether one work item or the like runs both, or the rival waits for the user's to finish."""
+    starts = _starts(program, user)
+    channels = {handler.channel for start in starts for handler in program.handlers.get(start, ())}
+    if len(channels) != 1 or not starts <= program.handlers.keys() or not channels.isdisjoint((None, "sysfs")):
+        return False
+    theirs = _starts(program, rival)
+    if len(starts) == 1 and starts <= theirs and all(map(is_set_up_or_tear_down, theirs - starts)):
+        return True
+    objects = {handler.object for start in starts for handler in program.handlers[start]}
+    waits = (effect.lock for effect, chain in program.effects_of(rival, WAIT) if not chain.rest)
+    return any(lock.kind in channels and (lock.kind == "irq" or lock.cls in objects) for lock in waits)
 
 
 def _locks_around(program: Program, function: Function) -> set[str]:
@@ -113,6 +143,8 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     at_run_time = [place for place in rivals if not is_set_up_or_tear_down(place.function, removal=False)]
     steps += [Step(place, f"`{place.function.name}` can remove it meanwhile") for place in (at_run_time or rivals)[:1]]
     covered = _is_covered(program, function, use, rivals)
+    rivals = [place for place in rivals if not _takes_turns(program, function, place.function)]
+    at_run_time = [place for place in at_run_time if place in rivals]
     # A function that removes the element itself is mostly a queue's only consumer.
     exposed = bool(rivals) if walk else at_run_time and not consumes
     # An element of an object's own collection often has a life cycle that the lock is not the whole of.

@@ -12,9 +12,21 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Hold, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, WAIT, Chain, Effect, Handler, place_name
-from lockcheck_rules._shared import best, lock_name, taken
+from lockcheck.api import Finding, Function, Hold, Program, Severity, Step, rule
+from lockcheck.api.provisional import (
+    ACQUIRE,
+    ANY,
+    OUTER,
+    PARAM,
+    WAIT,
+    Chain,
+    Effect,
+    Handler,
+    parts,
+    place_name,
+    root_of,
+)
+from lockcheck_rules._shared import best, changes_backend, is_a_test, lock_name, taken
 
 _AWAITED = {
     "work": "the work item",
@@ -73,6 +85,7 @@ def check(program: Program) -> Iterator[Finding]:
         if doubt <= _FAINTEST:
             awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
             weak = doubt > 2 or chain.contradicts_itself or hold.lock.cls in program.knowledge.names.many_classes
+            weak = weak or is_a_test(chain.function) or changes_backend(program, inner)
             yield Finding(
                 Severity.NOTE if weak else Severity.WARNING,
                 chain.place,
@@ -107,6 +120,19 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
         if handle := place_name(wait.lock.address):
             return 0 if handle == handler.object else None
         return 3 if here == there else None
-    if here == there:
-        return 0
-    return 3 if os.path.dirname(here) == os.path.dirname(there) else None
+    if os.path.dirname(here) != os.path.dirname(there):
+        return None
+    if wait.lock.kind == "sysfs" and "." in wait.lock.cls:
+        # The device is embedded, and a callback of its own finds the struct around it in the same way.
+        if devices := _embedded_devices(handler.function):
+            return 3 * (here != there) if wait.lock.cls in devices else None
+        return 3
+    walks_children = wait.lock.kind == "sysfs" and any(edge.arguments[:1] == (ANY,) for edge in chain.edges())
+    return 3 * (here != there or walks_children)
+
+
+def _embedded_devices(callback: Function) -> set[str]:
+    """The fields by which a function gets from its arguments to the structs around them."""
+    terms = [argument for site in callback.sites for argument in site.arguments]
+    terms += [access.address for access in callback.accesses] + [a.hold.lock.address for a in callback.acquisitions]
+    return {part[2] for term in terms for part in parts(term) if part[0] == OUTER and root_of(part)[0] == PARAM}

@@ -54,3 +54,27 @@ void set_up(struct job *j, struct chore *c)
 	INIT_WORK(&j->work, job_prepare);
 	INIT_WORK(&c->work, chore_prepare);
 }
+
+struct errand { int phase; struct work_struct work; };
+void errand_abort(struct errand *e);
+
+/* Nothing else has changed, and the loser of the race knows it. */
+static void errand_prepare(struct work_struct *work)
+{
+	struct errand *e = container_of(work, struct errand, work);
+
+	if (cmpxchg(&e->phase, IDLE, READY) != IDLE)
+		return;
+	if (load(e) && cmpxchg(&e->phase, READY, IDLE) != READY)	/* expect-note: state-revert */
+		errand_abort(e);
+}
+
+bool errand_run(struct errand *e)
+{
+	return cmpxchg(&e->phase, READY, RUNNING) == READY;
+}
+
+void errand_init(struct errand *e)
+{
+	INIT_WORK(&e->work, errand_prepare);
+}
