@@ -143,13 +143,13 @@ class Calls(Expressions):
             case "primitive":
                 return self._primitive(name, self.primitives[name], node, arguments, address)
             case "inert":
-                return self._inert(name, arguments)
+                return self._inert(name, node, arguments)
             case "inert macro" if not address:
-                return self._inert(name, arguments)
+                return self._inert(name, node, arguments)
             case "macro" | "inert macro":
                 return self._macro_call(name, node, arguments, address, aliases)
             case "container_of":
-                return self._container_of(arguments)
+                return self._container_of(node, arguments)
             case "definer":
                 return self.define(name, node, arguments)
             case "pointer":
@@ -172,10 +172,10 @@ class Calls(Expressions):
 
     def _named_function(self, name: str, node: Node, arguments: Node) -> Term:
         symbol = self.scope.symbol(name)
-        term = symbol.term
+        term, used = symbol.term, node is not self.discarded
         target = term[1] if term is not None and term[0] == FUNCTION else name
         result = self._function(target, node, arguments, symbol.home if symbol.macro is None else None, name)
-        self.type = self.scope.type_of(symbol.declared)
+        self.type = self.scope.type_of(symbol.declared) if used else None
         return result
 
     def _is_only_a_link_name(self, name: str) -> bool:
@@ -190,7 +190,7 @@ class Calls(Expressions):
     def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
         kept, used = node is self.kept, node is not self.discarded
         values: list[Term] = []
-        for argument in arguments.named_children:
+        for argument in arguments.children[1:-1:2]:
             term = self.value(argument)
             if self.type is CALLABLE:
                 self.flow_into(parameter_slot(target, len(values)), term)
@@ -214,23 +214,30 @@ class Calls(Expressions):
         self.block.code.append(Call(callee, values, result, number, span, False, used))
         return result
 
-    def _inert(self, name: str, arguments: Node) -> Term:
-        values = [self.value(argument) for argument in arguments.named_children]
+    def _inert(self, name: str, node: Node, arguments: Node) -> Term:
+        nodes = arguments.named_children
+        may_be_constant = name.isupper() and node is not self.discarded and not self._varies(nodes)
+        values = [self.value(n) if may_be_constant else self.unwanted_value(n) for n in nodes]
         self.type = None
         for value in values:
             if value[0] == FIELD and value[1][0] in (VALUE, PHI):
                 # A bit or counter operation may be how an element is claimed.
                 self.block.code.append(Write(value, ANY, self.span(arguments), True, False))
-        if name.isupper() and all(value[0] == CONST for value in values):
+        if may_be_constant and all(value[0] == CONST for value in values):
             if name in ("BIT", "BIT_ULL") and values and values[0][1] is not None:
                 return (CONST, 1 << (values[0][1] & 63), "")
             return (APPLY, name, *values)
         return self.unknown()
 
-    def _container_of(self, arguments: Node) -> Term:
+    def _varies(self, arguments: list[Node]) -> bool:
+        """Whether the last argument is plainly no constant."""
+        text = self.source(arguments[-1]) if arguments else ""
+        return self.variables[text][0] != CONST if text in self.variables else "->" in text and "(" not in text
+
+    def _container_of(self, node: Node, arguments: Node) -> Term:
         texts = split_commas(self.source(arguments)[1:-1])
         if len(texts) != 3:
-            return self._inert("container_of", arguments)
+            return self._inert("container_of", node, arguments)
         pointer = self.value(child(arguments, 1))
         record = self.type = self.named_type(texts[1])
         names = texts[2:] if texts[2].isidentifier() else re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))
@@ -311,7 +318,7 @@ class Calls(Expressions):
             return self._expand(name, text, self.span(node), address, used)
         parsed = snippet(template, self.language)
         if parsed is None or name in self.expanding[:-8]:
-            return self._inert(name, arguments)
+            return self._inert(name, node, arguments)
         self.expanding.append(name)
         before = self.enter(Frame(parsed, 0, self.span(node), tuple(arguments.named_children), self.frame))
         term = self.inline(parsed, address, used)

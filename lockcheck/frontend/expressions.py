@@ -18,6 +18,7 @@ from lockcheck.frontend.records import CALLABLE, Record
 from lockcheck.frontend.scope import Scope, Symbol
 from lockcheck.ir.graph import LONGEST_SPAN, SPAN_BITS, Flow, Graph, Read, Snapshot, Span, Write, parameter_slot
 from lockcheck.ir.terms import (
+    ANY,
     APPLY,
     CONST,
     FIELD,
@@ -55,6 +56,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
         "compound_statement",
     )
 )
+_LITERAL = frozenset(kind_id("number_literal") + kind_id("string_literal") + kind_id("sizeof_expression"))
 _PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+", re.A)
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
@@ -180,6 +182,27 @@ class Expressions(Builder):
             return self.named_value(name, self.span_at(start, end))
         self.type = None
         return constant
+
+    def unwanted_value(self, node: Node) -> Term:
+        """Lowers the reads and calls in an expression. Constants are not looked up, so the result may be ANY."""
+        kind = node.kind_id
+        if kind in IDENTIFIER:
+            name = self.text[node.start_byte : node.end_byte]
+            if name in self.variables:
+                return self.variables[name]
+            if name.isidentifier() and name not in self.scope.index.declarations:
+                return ANY
+        elif kind in _LITERAL:
+            return ANY
+        elif kind in PARENTHESIZED and (inner := child(node, 1)).kind_id not in COMPOUND:
+            return self.unwanted_value(inner)
+        elif kind in BINARY and node.descendant_count < DEEPEST_NESTING:
+            left, operator, right = node.children
+            if operator.type not in ("&&", "||", "+"):
+                self.unwanted_value(left)
+                self.unwanted_value(right)
+                return ANY
+        return self.value(node)
 
     def macro_value(self, name: str, symbol: Symbol, span: Span, address: bool) -> Term:
         """The value or address of a macro that takes no parentheses."""
@@ -316,7 +339,9 @@ class Expressions(Builder):
                 self.is_array = self.is_pointer = self.guardable = False
             else:
                 key, declared = found.key, found.declared
-                self.type = found.inner or self.scope.type_of(declared)
+                self.type = found.inner or (
+                    self.scope.type_of(declared) if declared.base or declared.callable else None
+                )
                 self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
             address = address[1] if address[0] == OUTER and address[2] == key else (FIELD, address, key)
         return address
@@ -466,7 +491,8 @@ class Expressions(Builder):
                 term = binary(op, self.variables.get(name, term), term)
             self.type = self.types.get(name)
             return self.set_variable(name, term)
-        return self.store(left, self.value(right), op)
+        is_member = op and ("->" in name or "." in name) and "(" not in name
+        return self.store(left, self.unwanted_value(right) if is_member else self.value(right), op)
 
     def assigned_value(self, node: Node) -> Term:
         """A call's result that is kept is a value of its own: the next call may give another."""
@@ -531,14 +557,22 @@ class Expressions(Builder):
             return parameter_slot(self.graph.symbol, pointer[1])
         return place_name(pointer[1]) if pointer[0] == LOAD else None
 
+    def _unknown_constant(self, node: Node) -> Term:
+        self.type = None
+        return (CONST, None, "")
+
+    def _null(self, node: Node) -> Term:
+        self.type = None
+        return ZERO
+
     def _other(self, node: Node) -> Term:
         kind = node.type
         if kind in ("initializer_list", "initializer_pair", "compound_literal_expression", "extension_expression"):
             for inner in node.named_children:
                 self.value(inner)
         self.type = None
-        if kind in ("true", "false", "null"):
-            return ONE if kind == "true" else ZERO
+        if kind == "true":
+            return ONE
         return (CONST, None, "") if kind.endswith(("literal", "string", "of_expression")) else self.unknown()
 
 
@@ -562,6 +596,10 @@ handle(
         "pointer_expression": Expressions._pointer,
         "parenthesized_expression": Expressions._parenthesized,
         "number_literal": Expressions._number,
+        "string_literal": Expressions._unknown_constant,
+        "sizeof_expression": Expressions._unknown_constant,
+        "null": Expressions._null,
+        "false": Expressions._null,
         "unary_expression": Expressions._unary,
         "binary_expression": Expressions._binary,
         "conditional_expression": Expressions._conditional,

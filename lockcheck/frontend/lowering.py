@@ -78,7 +78,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     _annotate(lowering, signature, scope)
     for declared in plain_locals:
         lowering.declare_plain(declared)
-    lowering.function_body(parsed.root)
+    lowering.statements_in(parsed.root)
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
         if any(block.index >= 0 for block, _ in exits):

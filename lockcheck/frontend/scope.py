@@ -274,13 +274,8 @@ class Scope:
             if home is not self:
                 return home.record(base)
             return read_record(base[7:], self.type_mark, self.index.declarations[base], self.language.attributes)
-        if home is None:
-            return None
-        text = home.index.declarations.get(base, "")
-        for declared in read_declaration(text, self.language.attributes) if "typedef" in text else ():
-            if declared.name == base:
-                return self.type_of(declared)
-        return None
+        text = home.index.declarations.get(base, "") if home else ""
+        return self.type_of(_typedef(text, base, self.language.attributes)) if "typedef" in text else None
 
     def raw_macro(self, name: str) -> tuple[Scope, Macro] | None:
         home = self._home(name)
@@ -304,8 +299,14 @@ class Scope:
             self._open.remove(body)
 
 
+@lru_cache(maxsize=2000)
+def _typedef(text: str, name: str, attributes: frozenset[str]) -> Declared | None:
+    return next((declared for declared in read_declaration(text, attributes) if declared.name == name), None)
+
+
 def _evaluate(scope: Scope, text: str, known: dict[str, int | None], active: tuple[str, ...]) -> int | None:
-    return _Evaluation(known).within(scope, text, active) if _NAME.search(text) else _arithmetic(text.strip())
+    text = text.strip()
+    return _Evaluation(known).within(scope, text, active) if _NAME.search(text) else _arithmetic(text)
 
 
 @lru_cache(maxsize=10_000)

@@ -103,14 +103,11 @@ class Statements(Calls):
 
     def _block(self, node: Node) -> None:
         opened = self.open_scope(node)
-        for inner in node.named_children:
-            if handler := _HANDLERS.get(inner.kind_id):
-                handler(self, inner)
+        self.statements_in(node)
         self.close_scope(opened)
 
-    def function_body(self, node: Node) -> None:
-        """Its variables need not be put away at the end, and `finish` runs its cleanups."""
-        for inner in node.named_children:
+    def statements_in(self, block: Node) -> None:
+        for inner in block.children[1:-1]:
             if handler := _HANDLERS.get(inner.kind_id):
                 handler(self, inner)
 

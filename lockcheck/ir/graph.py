@@ -15,7 +15,8 @@ LONGEST_SPAN = (1 << SPAN_BITS) - 1
 
 
 def span_of(start: int, end: int) -> Span:
-    return start << SPAN_BITS | min(end - start, LONGEST_SPAN)
+    length = end - start
+    return start << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
 
 def span_range(span: Span) -> tuple[int, int]:

@@ -62,13 +62,17 @@ class Pool(Generic[Job]):
                     yield index, result
 
     def close(self) -> None:
+        running = []
         for worker in self._workers:
             if worker.connection is not None:
                 worker.connection.close()
                 worker.connection = None
                 with suppress(OSError):
                     os.kill(worker.pid, signal.SIGKILL)
-                    os.waitpid(worker.pid, 0)
+                    running.append(worker.pid)
+        for pid in running:
+            with suppress(OSError):
+                os.waitpid(pid, 0)
 
     def _feed(self, worker: _Worker, jobs: Sequence[Job]) -> None:
         if not worker.waiting and not worker.owes:

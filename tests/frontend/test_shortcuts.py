@@ -15,12 +15,12 @@ static int settle(struct pump *p) { msleep(1); return 0; }
 """
 
 
-def rules_broken(tmp_path, code):
+def findings(tmp_path, code):
     path = tmp_path / "pump.c"
     path.write_text(PRELUDE + code)
     result = lockcheck.check(path, cache=False)
     assert not result.skipped
-    return [finding.rule for finding in result.findings]
+    return result.findings
 
 
 @pytest.mark.parametrize(
@@ -37,25 +37,23 @@ def rules_broken(tmp_path, code):
         ('n = 0; pr_info("%d", n++); if (n) settle(p);', True),
         ('n = 0; sscanf("1", "%d", &n); if (n) settle(p);', True),
         ("n = RATE(settle(p));", True),
+        ("n = min(MOST, (settle(p) | 1) << 2);", True),
+        ("p->rate |= FAST | settle(p);", True),
+        ("n = 0; n = max(1, n && settle(p));", False),
+        ("n = 2; if (BIT(n) != 4) settle(p);", False),
     ],
 )
-def test_a_message_hides_no_call(tmp_path, statements, sleeps):
+def test_no_call_is_lost(tmp_path, statements, sleeps):
     code = (
         f"static void report(struct pump *p, int n) {{ {statements} }}\n"
         "void stroke(struct pump *p, int n) { spin_lock(&p->fast); report(p, n); spin_unlock(&p->fast); }\n"
     )
-    assert rules_broken(tmp_path, code) == ["sleep-in-atomic"] * sleeps
+    assert [finding.rule for finding in findings(tmp_path, code)] == ["sleep-in-atomic"] * sleeps
 
 
 def test_a_macro_that_picks_a_lock_is_expanded(tmp_path):
     code = "int stroke(struct pump *p) { mutex_lock(LOCK_OF(p)); return 0; }\n"
-    assert "p->locks" in lockcheck_message(tmp_path, code)
-
-
-def lockcheck_message(tmp_path, code):
-    path = tmp_path / "pump.c"
-    path.write_text(PRELUDE + code)
-    return lockcheck.check(path, cache=False).findings[0].message
+    assert "p->locks" in findings(tmp_path, code)[0].message
 
 
 def test_only_a_line_that_starts_with_a_hash_is_a_directive():
