@@ -10,15 +10,13 @@ from lockcheck.frontend.expressions import Frame
 from lockcheck.frontend.index import Body
 from lockcheck.frontend.messages import without_messages
 from lockcheck.frontend.parsing import parse
+from lockcheck.frontend.plain_locals import without_plain_locals
 from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.statement_macros import StatementMacros
 from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 
 _LONGEST_ACCESSOR = 400
-_TYPE_AND_NAME = r"\s*+(?!(?:return|goto|else|do|case|static|extern|typedef)\b)\w++[\s*]++\w"
-_LEADING_DECLARATIONS = re.compile(rf"\{{(?:{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+", re.A)
-_PLAIN_LOCAL = re.compile(r"\s*+(?:(?:struct|const|unsigned|enum) )*+[a-z]\w*+[\s*]++[a-z]\w*+", re.A)
 _NORETURN = re.compile(r"(?:\b_*|ATTR\w*_)no_?return_*\b", re.I)
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
@@ -32,6 +30,8 @@ def signature_of(scope: Scope, body: Body) -> Signature:
 
 def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
     """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
+    if body[0] in scope.probed and scope.index.functions[body[0]] is body:
+        return [scope.probed.pop(body[0])]
     settings = scope.language.settings
     if "#" in body[3]:
         settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
@@ -66,7 +66,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     start = offset - len(head) + signature.offset
     graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
-    plain_locals, code = _without_plain_locals(without_messages(code, scope), scope.language.attributes)
+    plain_locals, code = without_plain_locals(without_messages(code, scope), scope.language.attributes)
     parsed = parse(code, scope.language)
     lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
     attributes = scope.language.attributes
@@ -76,35 +76,14 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
         if not declared.pointer and not declared.array:
             graph.flags.add(index)
     _annotate(lowering, signature, scope)
-    for declared in plain_locals:
-        lowering.declare_plain(declared)
+    for declared, constant in plain_locals:
+        lowering.declare_plain(declared, constant)
     lowering.statements_in(parsed.root)
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
         if any(block.index >= 0 for block, _ in exits):
             raise Unreadable(f"the label `{label}` was not found")
     return graph
-
-
-def _without_plain_locals(code: str, attributes: frozenset[str]) -> tuple[list[Declared], str]:
-    """Takes out the leading declarations that name one variable and do nothing else: they need no parser."""
-    end = match.end() if (match := _LEADING_DECLARATIONS.match(code)) else 0
-    if end <= 1:
-        return [], code
-    found = []
-    pieces = ["{"]
-    for text in code[1 : end - 1].split(";"):
-        if "=" not in text and (declared := _plain_local(text, attributes)):
-            found.append(declared)
-            pieces.append(" " * (len(text) + 1))
-        else:
-            pieces.append(text + ";")
-    return found, "".join(pieces) + code[end:]
-
-
-@lru_cache(maxsize=10_000)
-def _plain_local(text: str, attributes: frozenset[str]) -> Declared | None:
-    return read_declaration(text, attributes)[0] if _PLAIN_LOCAL.fullmatch(text) else None
 
 
 @lru_cache(maxsize=20_000)
@@ -152,7 +131,10 @@ def _accessor(home: Scope, name: str) -> Term | None:
         body = home.index.functions[name]
         if _may_be_an_accessor(body[3]):
             try:
-                home.accessors[name] = returned_expression(_lower(home, body, signature_of(home, body), body[3]))
+                graph = _lower(home, body, signature_of(home, body), body[3])
             except Unreadable:
                 return None
+            home.accessors[name] = returned_expression(graph)
+            if home.accessors[name] is None:
+                home.probed[name] = graph
     return home.accessors[name]

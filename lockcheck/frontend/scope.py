@@ -21,12 +21,14 @@ from lockcheck.frontend.declarations import (
 from lockcheck.frontend.index import FileIndex
 from lockcheck.frontend.macros import Macro, expand, read_macro
 from lockcheck.frontend.records import CALLABLE, ENUM, Member, Record, read_record
+from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.primitives.schema import Knowledge
 
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
 _WHOLE_CALL = re.compile(rf"(?<![\w.>])([A-Za-z_]\w*+)\s*+\({nested(4)}\)", re.A)
-_MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->|(?<![=!<>])=(?!=)", re.A)
+_MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)", re.A)
+_RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}", re.A)
 _OPERATOR = re.compile(r"[&*!<>]|==")
 _WORD = re.compile(r"\w+", re.A)
 _BITS = ("BIT", "BIT_ULL")
@@ -50,7 +52,7 @@ _NOT_CALLS = frozenset(
     ]
 )
 _DEEPEST = 24
-_DEEPEST_WRAPPER = 1
+_DEEPEST_WRAPPER = 2
 _LONGEST_ACCESSOR = 160
 
 
@@ -123,6 +125,8 @@ class Scope:
         self._open: set[str] = set()
         self.accessors: dict[str, Term | None] = {}
         """For each function of this file that was looked at, what it returns if it does nothing else."""
+        self.probed: dict[str, Graph] = {}
+        """The graphs of those that proved to do more, until they are analysed."""
         self.constants: dict[str, Term] = {}
         """The symbols so far that are constants."""
         self.call_kinds: dict[str, str] = {}
@@ -218,7 +222,7 @@ class Scope:
             return False
         if "->" not in body and not (macro.parameters and _OPERATOR.search(body) and "<<" not in body):
             return False
-        if depth > _DEEPEST_WRAPPER or ('""' not in body and _MAY_WRITE.search(body)):
+        if depth > _DEEPEST_WRAPPER or _MAY_WRITE.search(body):
             return True
         rest = _WHOLE_CALL.sub(lambda call: "" if self._gives_nothing_known(call[1], depth) else call[0], body)
         return rest == body or "->" in rest or not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))
@@ -357,6 +361,14 @@ def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
                     return True
             elif name != "container_of" and (found := scope.raw_macro(name)):
                 pending.append(found)
-            else:
+            elif not ('""' in macro.body and _only_names_something(scope, name)):
                 return True
     return False
+
+
+def _only_names_something(scope: Scope, name: str) -> bool:
+    """Whether a function in a message does no more than return what an inert call gives, such as a device's name."""
+    home = scope._home(name)
+    function = home and home.index.functions.get(name)
+    returned = _RETURNS_A_CALL.fullmatch(function[3]) if function else None
+    return returned is not None and scope.language.is_inert(returned[1])

@@ -14,7 +14,7 @@ from lockcheck.frontend.calls import Calls
 from lockcheck.frontend.declarations import Declared, read_declaration
 from lockcheck.frontend.expressions import COMPOUND, Frame, Object, child, handle
 from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
-from lockcheck.frontend.records import CALLABLE, ENUM, Record
+from lockcheck.frontend.records import CALLABLE, Record
 from lockcheck.frontend.scope import Scope
 from lockcheck.ir.graph import Graph, Span, Unreadable, span_of
 from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
@@ -65,6 +65,12 @@ def _plain_declaration(start: str, attributes: frozenset[str]) -> tuple[Declared
 @lru_cache(maxsize=4)
 def _last_assignments(text: str) -> dict[str, int]:
     return {match[1] or match[2]: match.start() for match in _ASSIGNED.finditer(text)}
+
+
+def _lives_in_memory(declared: Declared, record: Record | None) -> bool:
+    if declared.array or declared.pointer:
+        return declared.array
+    return record is not None and record is not CALLABLE and declared.base.startswith("struct ")
 
 
 class Statements(Calls):
@@ -199,20 +205,22 @@ class Statements(Calls):
                 if cleanup := _CLEANUP.search(whole.partition("=")[0]):
                     self.arm(f"{cleanup[1]}(&{declared.name})", self.span(node))
 
-    def declare_plain(self, declared: Declared) -> None:
-        """An automatic variable with no initialiser."""
-        self._declare(declared, self.scope.type_of(declared), False, None)
+    def declare_plain(self, declared: Declared, constant: Term | None = None) -> None:
+        """An automatic variable whose initialiser, if it has one, computes nothing."""
+        record = self.scope.type_of(declared)
+        if _lives_in_memory(declared, record):
+            self.declare_object(declared, record, False)
+        else:
+            self.declare(declared.name, record, constant or self.unknown())
 
     def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
-        name = declared.name
-        aggregate = record is not None and record is not CALLABLE and record is not ENUM and not declared.pointer
-        if static or declared.array or (aggregate and declared.base.startswith("struct ")):
+        if static or _lives_in_memory(declared, record):
             if initial is not None and not static:
                 self.value(initial)
             self.declare_object(declared, record, static)
             return not static
         term = self.unknown() if initial is None else self.assigned_value(initial)
-        self.declare(name, record or (self.type if declared.base == "__auto_type" else None), term)
+        self.declare(declared.name, record or (self.type if declared.base == "__auto_type" else None), term)
         return True
 
     def declare(self, name: str, record: Record | None, term: Term) -> None:

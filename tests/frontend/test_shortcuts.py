@@ -12,6 +12,10 @@ struct pump { struct mutex lock; spinlock_t fast; struct list_head node; atomic_
 #define RATE(p) le32_to_cpu((p)->rate)
 #define LOCK_OF(p) (&(p)->locks[hash_32((p)->rate, 4)])
 static int settle(struct pump *p) { msleep(1); return 0; }
+static const char *who(struct pump *p) { return dev_name(&p->dev); }
+static int how(struct pump *p) { return settle(p); }
+#define say_who(p, text) pr_info("%s: " text, who(p))
+#define say_how(p, text) pr_info("%d: " text, how(p))
 """
 
 
@@ -36,6 +40,10 @@ def findings(tmp_path, code):
         ('pr_info("a"), settle(p);', True),
         ('n = 0; pr_info("%d", n++); if (n) settle(p);', True),
         ('n = 0; sscanf("1", "%d", &n); if (n) settle(p);', True),
+        ('say_who(p, "ready");', False),
+        ('say_how(p, "ready");', True),
+        ("int slow = 0, *none = NULL; bool on = true; if (slow || none || !on) settle(p);", False),
+        ("int i, slow = -1; if (slow) settle(p);", True),
         ("n = RATE(settle(p));", True),
         ("n = min(MOST, (settle(p) | 1) << 2);", True),
         ("p->rate |= FAST | settle(p);", True),
