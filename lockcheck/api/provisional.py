@@ -13,7 +13,7 @@ from lockcheck.ir.facts import (
     Trail,
     Transition,
 )
-from lockcheck.ir.terms import ANY, OUTER, PARAM, object_of, parts, place_name, root_of
+from lockcheck.ir.terms import ANY, INDEX, OUTER, PARAM, object_of, parts, place_name, root_of
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
 from lockcheck.program.chains import Chain, describe
@@ -30,6 +30,7 @@ __all__ = [
     "BH",
     "CROWDED",
     "FREE",
+    "INDEX",
     "IRQ",
     "LAST_PUT",
     "OPTIONAL_LOCK",

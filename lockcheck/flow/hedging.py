@@ -8,7 +8,7 @@ from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Fault, Hold
 from lockcheck.ir.graph import Block, Call, Span
 from lockcheck.ir.ranges import constraint
-from lockcheck.ir.terms import APPLY, CONST, LOAD, PARAM, Term, parts
+from lockcheck.ir.terms import ANY, APPLY, CONST, LOAD, OP, PARAM, VALUE, Term, parts
 
 _LONGEST_CONDITION = 3
 
@@ -20,25 +20,30 @@ class Hedges:
         self.walk = walk
         self._before_unlocks: dict[str, dict[Span, set[Span]]] = {}
 
-    def on_path(self, state: State, hold: Hold, acquired: bool) -> bool:
-        """Whether an unbalanced path passes one that guards an unlock."""
+    def on_path(self, state: State, hold: Hold, acquired: bool, sorting: Container[Span]) -> bool:
+        """Whether an unbalanced path passes one that guards an unlock, or one of `sorting`."""
         hedges, crumb = self._unlock_hedges(hold.lock.family), state.trail
-        while hedges and crumb is not None:
+        while (hedges or sorting) and crumb is not None:
             crumb, span, what, _ = crumb
+            if what in (TRUE, FALSE) and span in sorting:
+                return True
             if what in (TRUE, FALSE) and span in hedges:
                 if hold.span < span if acquired else hold.span in hedges[span]:
                     return True
         return False
 
-    def explain_both(self, family: str) -> bool:
-        """Whether a test may send each path its right way, where one was seen to leak and another to unlock twice."""
-        return any(self._sorts(block, family) for block in self._reached_both_ways(family))
+    def sorting(self, family: str) -> set[Span]:
+        """The tests that may send each path its right way, where one was seen to leak and another to unlock twice."""
+        return {block.span for block in self._reached_both_ways(family) if self._sorts(block, family)}
 
     def before(self, fault: Fault) -> bool:
         """Whether one guards a second lock or a second unlock."""
         family = fault.hold.lock.family
         if fault.kind == "unlock-again":
-            return any(fault.span in unlocks for unlocks in self._unlock_hedges(family).values())
+            return any(
+                fault.span in self._behind(block, self.walk.releases, family) and self._has_unlike_arms(block, family)
+                for block in self._reached_both_ways(family)
+            )
         return fault.kind.startswith("relock") and any(
             fault.span in self._behind(block, self.walk.takings, family) and self._sorts(block, family)
             for block in self._reached_both_ways(family)
@@ -62,6 +67,8 @@ class Hedges:
         for arm in block.successors:
             calls = [call for call in arm.code if type(call) is Call]
             found |= {call.span for call in calls if (call.span, family) in operations}
+            if not arm.code and len(arm.successors) == 1 and _is_an_alternative(arm.successors[0], block):
+                found |= self._behind(arm, operations, family, tests)
             if arm in self.walk.undecided and tests < _LONGEST_CONDITION and all(call.used for call in calls):
                 found |= self._behind(arm, operations, family, tests + 1)
         return found
@@ -77,8 +84,9 @@ class Hedges:
 
     def _sorts(self, block: Block, family: str) -> bool:
         """Whether its answer was not known, and just one of its arms is written for a path that has the lock."""
-        if block.test is None or block not in self.walk.undecided or _is_an_input(constraint(block.test, True)[0]):
-            return False
+        return block in self.walk.undecided and not _is_an_input(block) and self._has_unlike_arms(block, family)
+
+    def _has_unlike_arms(self, block: Block, family: str) -> bool:
         return len({self._unlocks_next(arm, family) for arm in block.successors}) == 2
 
     def _unlocks_next(self, start: Block, family: str) -> bool:
@@ -122,6 +130,14 @@ def _holds(locks: Property, family: str) -> bool:
     return any(hold.lock.family == family for hold in locks.held)
 
 
-def _is_an_input(atom: Term) -> bool:
-    """A parameter is followed exactly, and a call that is handed nothing knows nothing of this function's locks."""
+def _is_an_alternative(join: Block, test: Block) -> bool:
+    """Whether it is where the tests of an `||` meet."""
+    return join.condition is not None and join.condition is not test.condition and join.condition.test[:2] == (OP, "|")
+
+
+def _is_an_input(block: Block) -> bool:
+    """A parameter is followed exactly. A call's error, or one that is handed nothing, knows nothing of these locks."""
+    atom = constraint(block.test or ANY, True)[0]
+    if atom[0] == VALUE:
+        return any(type(call) is Call and call.result == atom for call in block.code)
     return atom[0] == PARAM or (atom[0] == APPLY and all(argument[0] == CONST for argument in atom[2:]))

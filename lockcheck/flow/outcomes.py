@@ -242,7 +242,7 @@ class Ends:
         alike: Counter[tuple[Hold, bool, bool]] = Counter()
         kept = {hold.lock.family for end in self.ends for hold in end.held if not hold.lock.loose}
         lost = {hold.lock.family for end in self.ends for hold in end.owed if not hold.lock.loose}
-        sorted_out = set(filter(hedges.explain_both, kept & lost))
+        sorting = {family: hedges.sorting(family) for family in kept & lost}
         for end in self.ends:
             state, block, _ = end.ending
             failing = end.result[1] < 0 or (walk.graph.returns_pointer and end.result[1] <= 0)
@@ -253,7 +253,7 @@ class Ends:
                     alike[hold, acquired, failing] += 1
                     if alike[hold, acquired, failing] > _MOST_ALIKE:
                         continue
-                hedged = family in sorted_out or hedges.on_path(state, hold, acquired)
+                hedged = hedges.on_path(state, hold, acquired, sorting.get(family, ()))
                 if key in found and (hold.lock.loose, hedged) >= (found[key].hold.lock.loose, found[key].hedged):
                     continue
                 trail = branches(state.trail, since=hold.span) if acquired else branches(state.trail, until=hold.span)

@@ -12,7 +12,7 @@ def embedding_field(address: Term) -> str:
 
 def lock_class(address: Term, containers: Container[str]) -> str:
     """`struct.field`, a global, or the function that picks the lock; empty if the address does not tell."""
-    while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] == "+"):
+    while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] in "+-"):
         address = address[2] if address[0] == OP else address[1]
     tag = address[0]
     if tag == FIELD:

@@ -200,6 +200,8 @@ class Names(NamedTuple):
     """Structs whose lock belongs to whatever embeds them, as an xarray's does."""
     many_classes: tuple[str, ...] = ()
     """Lock classes that lockdep splits at run time, so that an order among them proves little."""
+    statics: tuple[str, ...] = ()
+    """Global locks that calls name, and that are static in the file which defines them."""
     ends_waiting: tuple[str, ...] = ()
     """Calls after which nobody waits for the handler that makes them."""
     warns_with_interrupts_off: tuple[str, ...] = ()

@@ -68,6 +68,10 @@ class Blame:
         alike = (i for i in function.imbalances if i.acquired == acquired and i.hold.lock.family == family)
         return any(not i.hold.lock.loose and self._is_own(function, i) for i in alike)
 
+    def is_undone(self, function: Function, acquired: bool) -> bool:
+        """Whether a caller was seen to be its other side."""
+        return (function.symbol, acquired) in self._undone
+
     def is_licensed(self, function: Function) -> bool:
         """Whether the platform does the other half."""
         return function.symbol in self._licensed or function.symbol in self._cleanup_handlers
@@ -133,7 +137,7 @@ class Blame:
         if SAYS[acquired].search(function.name.rpartition("_")[2]) or LOCKS[acquired].search(function.name):
             return False
         callers = self.symbols.direct_callers(function.symbol)
-        ignoring = sum(c.leaves(family, acquired) and (c.symbol, acquired) not in self._undone for c in callers)
+        ignoring = sum(c.leaves(family, acquired) and not self.is_undone(c, acquired) for c in callers)
         if ignoring < _MAJORITY or ignoring < _MAJORITY * (len(callers) - ignoring):
             return False
         undoings = (u for caller in callers for u in caller.undoes if u.callee in (function.symbol, function.name))
@@ -172,7 +176,7 @@ class Blame:
             return False
         if any(caller.path != function.path for caller in self.symbols.direct_callers(function.symbol)):
             return False
-        return not self._undone.get((function.symbol, acquired)) and any(
+        return not self.is_undone(function, acquired) and any(
             (i.acquired, i.hold.lock.family) == (acquired, family)
             and not (i.on_error and acquired and i.counterpart)
             and not (i.hold.lock.loose and i.hold.through)
@@ -257,7 +261,9 @@ class Blame:
                     # Only an error path that differs from the rest is even suspect.
                     if imbalance.acquired and imbalance.on_error and not imbalance.everywhere:
                         yield Culprit(function, imbalance, "a semaphore may be handed over freely")
-                elif hold.through and self._keepers[hold.lock.family] >= _CUSTOM:
+                elif (hold.through or _is_offered_to_others(function, imbalance)) and self._keepers[
+                    hold.lock.family
+                ] >= _CUSTOM:
                     yield Culprit(
                         function, imbalance, "this lock is commonly handed over in a way that was not followed"
                     )
@@ -297,6 +303,10 @@ class Blame:
             if len(queue) < 20:
                 queue += [f for f in self.symbols.direct_callers(current.symbol) if f.imbalances and f not in queue]
         return [f.name for f in queue if not f.static or f.path.endswith(".h")]
+
+
+def _is_offered_to_others(function: Function, imbalance: Imbalance) -> bool:
+    return imbalance.acquired and not imbalance.counterpart and not function.static
 
 
 def _effect(function: Function, imbalance: Imbalance) -> Effect:

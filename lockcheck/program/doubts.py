@@ -16,7 +16,9 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if not imbalance.everywhere:
         if function.blurred:
             return "it has too many paths to be sure that this one is possible"
-        if imbalance.juggled and function.leaves(imbalance.hold.lock.family, not acquired):
+        family = imbalance.hold.lock.family
+        by_callees = any(undoing.family == family for undoing in function.undoes)
+        if imbalance.juggled and (by_callees or function.leaves(family, not acquired)):
             return "it reaches such locks by many routes, which may be one"
         if imbalance.hedged:
             return "the test before the unlock may tell whether it is held"
@@ -63,6 +65,10 @@ def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, take
     if imbalance.everywhere and not imbalance.counterpart:
         if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
             return "its name says so, though no caller was seen to undo it"
+        if imbalance.hold.lock.address[0] == PARAM and SAYS[acquired].search(function.name):
+            return "it is given the lock itself, and its name says so"
+        if acquired and len(_kept_throughout(function)) > 1:
+            return "it never releases another lock either, so it may be meant to take both"
         is_small = len(function.sites) <= 1 and not function.accesses
         if is_small and SAYS[acquired].search(function.name) and not symbols.direct_callers(function.symbol):
             return "no caller that undoes it was read"
@@ -76,6 +82,11 @@ def unread_sites(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
         if site.indirect or not (site.callee in symbols.knowledge.calls or symbols.resolve(site.callee, function)):
             if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
                 yield site
+
+
+def _kept_throughout(function: Function) -> set[str]:
+    kept = (i.hold for i in function.imbalances if i.acquired and not i.counterpart and not i.hold.through)
+    return {hold.lock.cls for hold in kept if hold.lock.cls != hold.lock.kind}
 
 
 def _cannot_fail(symbols: Symbols, callee: Function) -> bool:

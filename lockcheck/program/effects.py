@@ -273,7 +273,7 @@ def _doubt(edge: Edge) -> int:
 def _through(what: str, lock: Lock, guards: Guards, dropped: frozenset[str], masked: int, holding: Holding) -> Effect:
     """An effect as seen from the function's entry, where it was seen from a point inside."""
     if holding.may:
-        dropped = dropped and dropped - {hold.lock.family for hold in holding.may if not hold.borrowed}
+        dropped = dropped and dropped - holding.must.intersection(h.lock.family for h in holding.may if not h.borrowed)
         if what == ACQUIRE:
             masked |= masks(holding)
     if holding.dropped:

@@ -74,7 +74,7 @@ def imbalance_severity(culprit: Culprit) -> Severity:
     is_ambient = is_section(imbalance.hold) or (imbalance.hold.lock.kind == "rcu" and not imbalance.acquired)
     # Low-level code switches these on and off for its callers as a matter of course.
     is_an_early_exit = imbalance.counterpart and imbalance.acquired and imbalance.exit < imbalance.counterpart
-    if culprit.doubt or (imbalance.hold.through and is_a_test(culprit.function)):
+    if culprit.doubt or is_a_test(culprit.function):
         return Severity.NOTE
     if is_ambient and not imbalance.hold.lock.masks and not is_an_early_exit:
         return Severity.NOTE
@@ -99,15 +99,13 @@ def trodden(chains: Iterable[Chain]) -> set[Place]:
 
 
 def asks_before_locking(program: Program, chain: Chain) -> bool:
-    """Whether the callee that locks first tests what its callers may well have settled: a flag, a list, or much."""
+    """Whether the callee that locks first tests what its callers may well have settled, such as a flag or a list."""
     end = chain.end
     tests = end.function.tests_at(end.span) if chain.rest and end.doubt else ()
     written = {access.field for edge in chain.edges() for access in edge.caller.accesses if access.write}
-    of_memory = [(field, against) for field, against, _ in tests if against != ANY]
-    return (
-        any(field in program.knowledge.calls for field, _, _ in tests)
-        or len(of_memory) > 1
-        or any(field in written or against[-1] for field, against in of_memory)
+    return any(
+        field in program.knowledge.calls or (against != ANY and (field in written or against[-1]))
+        for field, against, _ in tests
     )
 
 

@@ -14,7 +14,7 @@ dozens of targets, or on many tests of run-time state, is a note.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Dependency, node
+from lockcheck.api.provisional import ANY, Dependency, node, parts
 from lockcheck_rules._shared import asks_before_locking, changes_backend, passes_a_callback, taken
 
 _FAINTEST = 8
@@ -79,6 +79,9 @@ def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     if any(program.are_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
         return False
     if any(changes_backend(program, edge.chain) or program.is_split(edge.outer.lock) for edge in cycle):
+        return False
+    # One loop takes them, and another may have released them all.
+    if any(ANY in parts(edge.outer.lock.address) and not edge.outer.through for edge in cycle):
         return False
     # Those who write a callback cannot see the locks that it runs under, so more is likely to be overlooked.
     hidden = len(cycle) == 2 and any(passes_a_callback(program, edge.chain) for edge in cycle)

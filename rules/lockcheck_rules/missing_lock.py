@@ -70,8 +70,9 @@ def _runs_alone(path: Unlocked) -> bool:
 
 
 def _serves_set_up(program: Program, function: Function) -> bool:
-    callers = program.callers(function)
-    return bool(callers) and all(is_set_up_or_tear_down(edge.caller, removal=False) for edge in callers)
+    callers = [edge.caller for edge in program.callers(function)]
+    groups = ([function], callers) if callers else ([function],)
+    return any(all(is_set_up_or_tear_down(member, removal=False) for member in group) for group in groups)
 
 
 def _inferred(program: Program, guarded: Guarded) -> Iterator[Finding]:
@@ -117,6 +118,9 @@ def _is_convincing(
     if others or any(edge.site.holding.may for edge in path.edges) or exceptions > 1:
         return False
     if _serves_set_up(program, function):
+        return False
+    writers = (writer for writer, other in guarded.locked if other.write)
+    if not access.write and all(_serves_set_up(program, writer) for writer in writers):
         return False
     wrong_object = guarded.cls in access.holding.must
     enough = 3 if access.write and access.collection else 5 if access.walks else 10

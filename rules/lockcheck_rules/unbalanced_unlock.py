@@ -52,8 +52,9 @@ def check(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, "unlock-again"):
         hold, at = fault.hold, Place(function, fault.span)
         if (function, hold.lock.family) not in reported:
+            unsure = fault.hedged or function.blurred
             yield Finding(
-                Severity.NOTE if fault.hedged or function.blurred or is_a_test(function) else Severity.ERROR,
+                Severity.NOTE if unsure or is_a_test(function) else Severity.ERROR,
                 at,
                 f"`{function.name}` releases `{hold.name}` twice",
                 key=(lock_name(hold),),

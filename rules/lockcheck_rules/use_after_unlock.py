@@ -29,6 +29,7 @@ _MOST_ANCESTORS = 60
 class _Remover(NamedTuple):
     at: Place
     holding: Holding
+    by: str = ""
 
 
 @rule("use-after-unlock")
@@ -43,11 +44,13 @@ def check(program: Program) -> Iterator[Finding]:
             if program.excludes(guard.cls):
                 # The same struct may be on other lists, under other locks.
                 known = [r for r in known if guard.cls in program.must_hold(r.at.function, r.holding)]
+            else:
+                known = [r for r in known if r in removers.get(use.collection, ()) or "rcu" in r.by]
             callees = {program.symbols.resolve(site.callee, function) for site in function.sites}
-            consumes = any(at.function is function or at.function in callees for at, _ in known)
+            consumes = any(at.function is function or at.function in callees for at, _, _ in known)
             rivals = [
                 at
-                for at, holding in known
+                for at, holding, _ in known
                 if at.function.symbol != function.symbol and pins.isdisjoint(program.must_hold(at.function, holding))
             ]
             if rivals or (use.how == "walk" and not pins):
@@ -69,7 +72,7 @@ def _removers(program: Program) -> dict[str, list[_Remover]]:
             index = unlinking.get(site.callee)
             if index is not None and index < len(site.arguments) and (name := place_name(site.arguments[index])):
                 for key in filter(None, (name, _struct(name, function))):
-                    found.setdefault(key, []).append(_Remover(Place(function, site.span), site.holding))
+                    found.setdefault(key, []).append(_Remover(Place(function, site.span), site.holding, site.callee))
         for access in function.accesses:
             if access.clears and access.holding.may:
                 found.setdefault(access.field, []).append(_Remover(Place(function, access.span), access.holding))
@@ -92,6 +95,11 @@ def _frees(program: Program, removal: Place) -> bool:
     later = [calls[s.callee] for s in removal.function.sites if s.span >= removal.span and s.callee in calls]
     moves = bool(later) and later[0].unlinks is not None and len(later[0].writes) > 1
     return not moves and any(call.frees is not None for call in later)
+
+
+def _waits_first(removal: Place) -> bool:
+    """Whether a remover waits for something, mostly the element's users, before it goes on."""
+    return any("_wait_" in site.callee for site in removal.function.sites if site.span < removal.span)
 
 
 def _starts(program: Program, function: Function) -> set[Function]:
@@ -142,7 +150,7 @@ def _finding(program: Program, function: Function, use: StaleUse, rivals: list[P
     ]
     at_run_time = [place for place in rivals if not is_set_up_or_tear_down(place.function, removal=False)]
     steps += [Step(place, f"`{place.function.name}` can remove it meanwhile") for place in (at_run_time or rivals)[:1]]
-    covered = _is_covered(program, function, use, rivals)
+    covered = _is_covered(program, function, use, rivals) or any(map(_waits_first, rivals))
     rivals = [place for place in rivals if not _takes_turns(program, function, place.function)]
     at_run_time = [place for place in at_run_time if place in rivals]
     # A function that removes the element itself is mostly a queue's only consumer.

@@ -16,6 +16,7 @@ from lockcheck.api import Finding, Function, Hold, Program, Severity, Step, rule
 from lockcheck.api.provisional import (
     ACQUIRE,
     ANY,
+    INDEX,
     OUTER,
     PARAM,
     WAIT,
@@ -60,7 +61,8 @@ def check(program: Program) -> Iterator[Finding]:
             for handler, effect, inner in takers.get((wait.lock.kind, hold.lock.cls), ()):
                 distance = _distance(wait, chain, handler)
                 if distance is not None and handler.channel == "thread":
-                    distance += 3 * (threads[os.path.dirname(handler.at.function.path)] > 1 and bool(chain.rest))
+                    has_kin = threads[os.path.dirname(handler.at.function.path)] > 1
+                    distance += 3 * ((has_kin and bool(chain.rest)) or _stops_many(chain))
                 if distance is not None and (program.are_apart(hold.lock, effect.lock) or _opts_out(program, handler)):
                     distance += 3
                 if (
@@ -102,6 +104,12 @@ def check(program: Program) -> Iterator[Finding]:
             )
 
 
+def _stops_many(chain: Chain) -> bool:
+    """Whether the thread comes from an array, as the workers of a pool do."""
+    sites = (site for site in chain.end.function.sites if site.span == chain.end.span)
+    return any(part[0] == INDEX for site in sites for argument in site.arguments for part in parts(argument))
+
+
 def _opts_out(program: Program, handler: Handler) -> bool:
     return any(site.callee in program.knowledge.names.ends_waiting for site in handler.function.sites)
 
@@ -122,10 +130,11 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
         return 3 if here == there else None
     if os.path.dirname(here) != os.path.dirname(there):
         return None
-    if wait.lock.kind == "sysfs" and "." in wait.lock.cls:
+    removed = {wait.lock.cls} if "." in wait.lock.cls else set()
+    if wait.lock.kind == "sysfs" and (removed := removed if wait.lock.cls else _embedded_devices(chain.end.function)):
         # The device is embedded, and a callback of its own finds the struct around it in the same way.
         if devices := _embedded_devices(handler.function):
-            return 3 * (here != there) if wait.lock.cls in devices else None
+            return None if removed.isdisjoint(devices) else 3 * (here != there)
         return 3
     walks_children = wait.lock.kind == "sysfs" and any(edge.arguments[:1] == (ANY,) for edge in chain.edges())
     return 3 * (here != there or walks_children)
