@@ -12,65 +12,89 @@ _FEW_CALLS = 3
 
 def doubt_about(symbols: Symbols, function: Function, imbalance: Imbalance, takers: list[Function]) -> str:
     """Empty if there is none. `takers` are the functions that return with such a lock."""
-    acquired, through = imbalance.acquired, plain(imbalance.hold.through)
-    if not imbalance.everywhere:
-        if function.blurred:
-            return "it has too many paths to be sure that this one is possible"
-        family = imbalance.hold.lock.family
-        by_callees = any(undoing.family == family for undoing in function.undoes)
-        if imbalance.juggled and (by_callees or function.leaves(family, not acquired)):
-            return "it reaches such locks by many routes, which may be one"
-        if imbalance.hedged:
-            return "the test before the unlock may tell whether it is held"
-    if ("acquires", imbalance.hold.lock.cls) in function.annotated and imbalance.counterpart and not imbalance.on_error:
-        return "it is declared to release and take this lock"
+    return (
+        _about_the_path(symbols, function, imbalance)
+        or _about_the_lock(symbols, function, imbalance)
+        or _about_callees(symbols, function, imbalance, takers)
+        or _about_its_purpose(symbols, function, imbalance)
+    )
+
+
+def _about_the_path(symbols: Symbols, function: Function, imbalance: Imbalance) -> str:
+    family = imbalance.hold.lock.family
+    if imbalance.everywhere:
+        return ""
+    if function.blurred:
+        return "it has too many paths to be sure that this one is possible"
+    by_callees = any(undoing.family == family for undoing in function.undoes)
+    if imbalance.juggled and (by_callees or function.leaves(family, not imbalance.acquired)):
+        return "it reaches such locks by many routes, which may be one"
+    if imbalance.hedged:
+        return "the test before the unlock may tell whether it is held"
     if (failed := symbols.resolve(imbalance.after_failure_of, function)) and _cannot_fail(symbols, failed):
-        if not imbalance.everywhere:
-            return f"as `{failed.name}` is now, it cannot fail"
-    if not acquired and any(_gives_a_lock_to_a_callback(symbols, site) for site in function.sites):
-        return "the last reference may have brought the lock with it"
-    if acquired and _unlocks_first(function, imbalance):
-        return "it unlocks before it locks, so it may be meant to run under that lock"
-    if imbalance.hold.lock.address[0] == LOCAL and not imbalance.hold.lock.cls and not imbalance.everywhere:
+        return f"as `{failed.name}` is now, it cannot fail"
+    return ""
+
+
+def _about_the_lock(symbols: Symbols, function: Function, imbalance: Imbalance) -> str:
+    lock = imbalance.hold.lock
+    if lock.address[0] == LOCAL and not lock.cls and not imbalance.everywhere:
         return "a callee chose this lock, and may not have taken it"
-    if not acquired and _was_chosen_by_a_callee(function, imbalance):
-        return "a callee chose this lock, and may have taken it"
     if _may_have_two_names(function, imbalance):
         return "it also does the opposite, to what may be the same lock"
-    if root_of(imbalance.hold.lock.address)[:2] == ZERO[:2] and not acquired:
-        return "on this path the pointer to it is NULL"
-    if not imbalance.counterpart and _is_called_by_skipped_code(symbols, function):
-        return "no caller of it was read"
-    if _hands_over_to_itself(function, imbalance):
-        return "other paths do the opposite, so it may keep the lock from one call to the next"
+    if imbalance.acquired:
+        return ""
+    if any(_gives_a_lock_to_a_callback(symbols, site) for site in function.sites):
+        return "the last reference may have brought the lock with it"
+    if _was_chosen_by_a_callee(function, imbalance):
+        return "a callee chose this lock, and may have taken it"
+    if not imbalance.counterpart and lock.address[0] in (VALUE, APPLY):
+        return "the call that returned this lock may have taken it"
+    return "on this path the pointer to it is NULL" if root_of(lock.address)[:2] == ZERO[:2] else ""
+
+
+def _about_callees(symbols: Symbols, function: Function, imbalance: Imbalance, takers: list[Function]) -> str:
+    acquired, through = imbalance.acquired, plain(imbalance.hold.through)
     callee = symbols.resolve(imbalance.hold.through, function) if through else None
     if through and not acquired and not imbalance.counterpart and not _has_a_known_opposite(through, takers):
         if callee is None or callee.path != function.path or callee.sites:
             return "the function that takes it was not followed"
     if callee is not None and not _is_plain_wrapper(callee, imbalance):
         return f"`{through}` does that on some paths only"
-    is_handed = root_of(imbalance.hold.lock.address)[0] == PARAM
     if callee is not None and callee.sites and not (acquired and imbalance.counterpart):
         return f"`{through}` does more than lock or unlock, and may not always"
-    if not acquired and not imbalance.counterpart and imbalance.hold.lock.address[0] in (VALUE, APPLY):
-        return "the call that returned this lock may have taken it"
     partner = _counterpart(symbols, function, imbalance)
     if partner is not None and (_decides_for_itself(partner) or (partner.sites and not acquired)):
         return f"`{partner.name}` {'releases' if acquired else 'takes'} it on some paths only"
+    is_handed = root_of(imbalance.hold.lock.address)[0] == PARAM
     for site in unread_sites(symbols, function, imbalance):
         if (LOCKS if is_handed else NAMED_FOR_IT)[not acquired].search(site.callee):
             return f"`{plain(site.callee)}` was not read, and may {'release' if acquired else 'take'} it"
+    return ""
+
+
+def _about_its_purpose(symbols: Symbols, function: Function, imbalance: Imbalance) -> str:
+    acquired, lock = imbalance.acquired, imbalance.hold.lock
+    if ("acquires", lock.cls) in function.annotated and imbalance.counterpart and not imbalance.on_error:
+        return "it is declared to release and take this lock"
+    if acquired and _unlocks_first(function, imbalance):
+        return "it unlocks before it locks, so it may be meant to run under that lock"
+    if _hands_over_to_itself(function, imbalance):
+        return "other paths do the opposite, so it may keep the lock from one call to the next"
+    if not imbalance.counterpart and _is_called_by_skipped_code(symbols, function):
+        return "no caller of it was read"
     if not imbalance.everywhere and _is_a_conditional_wrapper(symbols, function, imbalance):
         return "its name and its result say so, though no caller was seen to undo it"
-    if imbalance.everywhere and not imbalance.counterpart:
-        if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
-            return "its name says so, though no caller was seen to undo it"
-        if imbalance.hold.lock.address[0] == PARAM and SAYS[acquired].search(function.name):
+    if imbalance.counterpart or not imbalance.everywhere:
+        return ""
+    if NAMED_FOR_IT[acquired].search(function.name) and len(function.sites) <= _FEW_CALLS:
+        return "its name says so, though no caller was seen to undo it"
+    if acquired and len(_kept_throughout(function)) > 1:
+        return "it never releases another lock either, so it may be meant to take both"
+    if SAYS[acquired].search(function.name):
+        if lock.address[0] == PARAM:
             return "it is given the lock itself, and its name says so"
-        if acquired and len(_kept_throughout(function)) > 1:
-            return "it never releases another lock either, so it may be meant to take both"
-        is_small = len(function.sites) <= 1 and not function.accesses
-        if is_small and SAYS[acquired].search(function.name) and not symbols.direct_callers(function.symbol):
+        if len(function.sites) <= 1 and not function.accesses and not symbols.direct_callers(function.symbol):
             return "no caller that undoes it was read"
     return ""
 
