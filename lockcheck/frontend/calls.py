@@ -38,6 +38,7 @@ from lockcheck.primitives.schema import Primitive
 DEEPEST_EXPANSION = 32
 MOST_EXPANSIONS = 20_000
 MOST_EXPANDED = 1_000_000
+_MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?:(?:->|\.)\w++)++", re.A)
 _PLACEHOLDER = re.compile(r"(?<![\w)])\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([a-z_]\w*+)\s*+:\s*+([a-z_]\w*+)\s*+\)", re.A)
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
@@ -88,6 +89,8 @@ class Calls(Expressions):
         if text in self.variables and not address:
             self.type = self.types.get(text)
             return self.variables[text]
+        if _MEMBER_ADDRESS.fullmatch(text) and not address:
+            return self.path_address(text[1:], span)
         parsed = snippet(text, self.language)
         if parsed is None:
             self._refuse_if_it_locks(text)
@@ -309,7 +312,8 @@ class Calls(Expressions):
     def _pack_expansion(self, name: str, text: str, node: Node, arguments: Node, address: bool) -> Term:
         used = node is not self.discarded
         template = _template(text)
-        for index, argument in enumerate(arguments.named_children):
+        nodes = arguments.named_children
+        for index, argument in enumerate(nodes):
             if f"${index}" not in text and "(" in self.source(argument):
                 self.value(argument)
         if template is None:
@@ -320,7 +324,7 @@ class Calls(Expressions):
         if parsed is None or name in self.expanding[:-8]:
             return self._inert(name, node, arguments)
         self.expanding.append(name)
-        before = self.enter(Frame(parsed, 0, self.span(node), tuple(arguments.named_children), self.frame))
+        before = self.enter(Frame(parsed, 0, self.span(node), tuple(nodes), self.frame))
         term = self.inline(parsed, address, used)
         self.enter(before)
         self.expanding.pop()

@@ -14,6 +14,7 @@ _DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)", re.A)
 _UNDEFINED = re.compile(r"#[ \t]*+undef[ \t]++(\w++)", re.A)
 _WORD = re.compile(r"[A-Za-z_]\w*+", re.A)
 _ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", re.A)
+_ONLY_ASKED = re.compile(r"(!?)defined\s++([A-Za-z_]\w*+)\s*+", re.A)
 _ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*", re.A)
 _MATTERS = re.compile(
     r"lock|mutex|guard|\b(?:return|goto|break|continue|up|down)\b|\b(?:up|down)_|_(?:en|dis)able", re.I
@@ -141,6 +142,10 @@ def _fallbacks(text: str, directives: list[re.Match[str]], settings: Settings) -
 
 
 def _decide(condition: str, settings: Settings, flipped: frozenset[str]) -> tuple[bool, tuple[str, ...]]:
+    if (only := _ONLY_ASKED.fullmatch(condition)) and only[2] not in settings.defined:
+        name = only[2]
+        is_open = name not in settings.undefined
+        return (is_open and name not in flipped) != bool(only[1]), (name,) * is_open
     atoms: list[str] = []
 
     def known(name: str, arguments: tuple[int, ...] | None) -> int | None:

@@ -22,6 +22,7 @@ _STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;", re.A)
 _GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
+_WORD = re.compile(r"\w+")
 _HEAD_REACH = 4000
 
 Body = tuple[str, str, int, str]
@@ -143,12 +144,13 @@ class _Splitter:
             self.braced += (start, end)
             gap = code[done:start]
             cut = gap.rfind(";") + 1
-            if not gap[cut:].strip() and (old := _OLD_STYLE.search(gap, max(0, len(gap) - 1000))):
+            head = gap[cut:].lstrip()
+            if not head and (old := _OLD_STYLE.search(gap, max(0, len(gap) - 1000))):
                 cut = max(gap.rfind(";", 0, old.start()), gap.rfind("\n\n", 0, old.start())) + 1
+                head = gap[cut:].lstrip()
             if cut:
                 self._declarations(pending + gap[:cut], offset + done - len(pending))
                 pending = ""
-            head = gap[cut:].lstrip()
             if name := "" if self.half_edited else plain_function_name(head, self.attributes):
                 self._file_function((name, head, offset + start, self.clean[offset + start : offset + end]), False)
                 pending = ""
@@ -182,7 +184,7 @@ class _Splitter:
                 self._note_lost(tail, body, closed)
             elif self.half_edited:
                 self._note_damage("", tail + body, closed)
-            words = [word for word in re.findall(r"\w+", tagged[2].split("((")[0]) if word not in self.attributes]
+            words = [word for word in _WORD.findall(tagged[2].split("((")[0]) if word not in self.attributes]
             # A struct with no tag goes by its first typedef or variable.
             tag = words[-1] if words else first_name or "anonymous"
             if tagged[1] == "enum":

@@ -18,7 +18,7 @@ def is_redefined(scope: Scope, name: str, primitive: Primitive) -> bool:
     if primitive.weak:
         return scope.symbol(name).home is not None or bool(scope.prototype(name))
     kind = primitive.acquire or primitive.release
-    if kind is None or (home := scope.symbol(name).home) is None:
+    if kind is None or kind not in scope.language.imitated or (home := scope.symbol(name).home) is None:
         return False
     known = _imitations.setdefault(home, {})
     if name not in known:
@@ -29,7 +29,7 @@ def is_redefined(scope: Scope, name: str, primitive: Primitive) -> bool:
 def _imitates(home: Scope, name: str, kind: str) -> bool:
     """Whether a definition leads to a lock that may stand in for `kind`."""
     knowledge = home.language.knowledge
-    pending = [(home, name)] if any(kind in other.imitates for other in knowledge.kinds.values()) else []
+    pending = [(home, name)]
     for scope, current in pending:
         function = scope.index.functions.get(current)
         text = function[3] if function else scope.index.macros.get(current, "").strip()

@@ -68,6 +68,7 @@ class Language:
             n for n, p in knowledge.calls.items() if p.expands in ("($0)", "!!($0)") and not p.unordered
         }
         """The macros that, as a condition, are their argument."""
+        self.imitated = {kind for other in knowledge.kinds.values() for kind in other.imitates}
         inert = knowledge.names.inert
         self._inert = frozenset(inert) | _NOT_CALLS | BASIC_TYPES | self.attributes
         self._prefixes = ("__builtin_", *(name[:-1] for name in inert if name[-1] == "*" and name[0] != "*"))
@@ -132,8 +133,10 @@ class Scope:
         self.call_kinds: dict[str, str] = {}
 
     def release(self) -> None:
-        """Drops what refers to other scopes, so that this one can be freed without the cycle collector."""
+        """Forgets its look-ups. They refer to scopes, so this one could not be freed without the cycle collector."""
         self._symbols.clear()
+        self.constants.clear()
+        self.call_kinds.clear()
 
     def _home(self, name: str) -> Scope | None:
         return self if name in self.names else self._find(name)

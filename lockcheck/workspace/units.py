@@ -106,6 +106,9 @@ class Analyser:
             for function in result.functions:
                 function.variant += 100 * (function.name in scope.index.functions)
             results.append(result)
+        if path.endswith(".c"):
+            # Few of its functions will be looked at again.
+            scope.release()
         skipped = [(name, reason, False) for name, reason in scope.index.damaged]
         return Unit(
             path,
