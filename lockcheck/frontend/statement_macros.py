@@ -23,6 +23,7 @@ _CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 _GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
+_GUARD_SUCCESS = {"_RET==0": "zero", "!_RET": "zero", "_RET>=0": "nonnegative"}
 
 
 class GuardText(NamedTuple):
@@ -210,7 +211,8 @@ class StatementMacros(Statements):
 
         if form.endswith("COND"):
             plain = self._guard_text(base, holders) if base != kind else None
-            return plain and GuardText(bound(rest[1]), plain.exit, "nonzero")
+            success = "".join("".join(rest[2:]).split())
+            return plain and GuardText(bound(rest[1]), plain.exit, _GUARD_SUCCESS.get(success, "nonzero"))
         texts = rest if form == "LOCK_GUARD_0" else rest[1:]
         return GuardText(bound(texts[0]), bound(texts[1]), None) if form != "CLASS" and len(texts) > 1 else None
 

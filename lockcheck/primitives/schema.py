@@ -89,7 +89,7 @@ class Primitive(NamedTuple):
     sleeps_if: int | None = None
     """It sleeps when this argument is not zero."""
     gfp: int | None = None
-    """It sleeps when this argument has the bit of the constant `__GFP_DIRECT_RECLAIM`."""
+    """It sleeps when this argument has the bit of the constant `__GFP_DIRECT_RECLAIM`, or is left out."""
     until: int | None = None
     """It returns only once this argument, a condition, is true."""
     drops: bool = False

@@ -187,7 +187,8 @@ class Effects:
             dropped = frozenset(("bh",))
         test = None
         if primitive.gfp is not None:
-            test = binary("&", argument(primitive.gfp), self._blocking)
+            flags = argument(primitive.gfp) if primitive.gfp < len(site.arguments) else self._blocking
+            test = binary("&", flags, self._blocking)
         elif primitive.sleeps_if is not None:
             test = argument(primitive.sleeps_if)
         if primitive.sleeps or primitive.takes or (test is not None and _truth(test)):
