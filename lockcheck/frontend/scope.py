@@ -29,6 +29,7 @@ _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
 _WHOLE_CALL = re.compile(rf"(?<![\w.>])([A-Za-z_]\w*+)\s*+\({nested(4)}\)", re.A)
 _MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)", re.A)
 _RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}", re.A)
+_PICKS_AN_OBJECT = re.compile(r"->|[.\[?]|(?:^|\()\s*+&")
 _OPERATOR = re.compile(r"[&*!<>]|==")
 _WORD = re.compile(r"\w+", re.A)
 _BITS = ("BIT", "BIT_ULL")
@@ -228,7 +229,9 @@ class Scope:
         if depth > _DEEPEST_WRAPPER or _MAY_WRITE.search(body):
             return True
         rest = _WHOLE_CALL.sub(lambda call: "" if self._gives_nothing_known(call[1], depth) else call[0], body)
-        return rest == body or "->" in rest or not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))
+        if rest == body or _PICKS_AN_OBJECT.search(rest):
+            return True
+        return not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))
 
     def _gives_nothing_known(self, name: str, depth: int) -> bool:
         if name in self.language.knowledge.calls or name in _NOT_CALLS or name in _BITS:

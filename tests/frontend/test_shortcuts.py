@@ -11,6 +11,11 @@ struct pump { struct mutex lock; spinlock_t fast; struct list_head node; atomic_
 #define say_slowly(p, text) do { msleep(1); pr_info(text); } while (0)
 #define RATE(p) le32_to_cpu((p)->rate)
 #define LOCK_OF(p) (&(p)->locks[hash_32((p)->rate, 4)])
+#define BUCKET_LOCK(n) (&buckets[hash_32(n, 4)])
+#define SLOT(n) slots[n]
+#define SLOT_LOCK(n) (&SLOT(n).lock)
+static struct mutex buckets[16];
+static struct pump slots[16];
 static int settle(struct pump *p) { msleep(1); return 0; }
 static const char *who(struct pump *p) { return dev_name(&p->dev); }
 static int how(struct pump *p) { return settle(p); }
@@ -59,9 +64,12 @@ def test_no_call_is_lost(tmp_path, statements, sleeps):
     assert [finding.rule for finding in findings(tmp_path, code)] == ["sleep-in-atomic"] * sleeps
 
 
-def test_a_macro_that_picks_a_lock_is_expanded(tmp_path):
-    code = "int stroke(struct pump *p) { mutex_lock(LOCK_OF(p)); return 0; }\n"
-    assert "p->locks" in findings(tmp_path, code)[0].message
+@pytest.mark.parametrize(
+    ("macro", "lock"), [("LOCK_OF(p)", "p->locks"), ("BUCKET_LOCK(n)", "buckets"), ("SLOT_LOCK(n)", "slots")]
+)
+def test_a_macro_that_picks_a_lock_is_expanded(tmp_path, macro, lock):
+    code = f"int stroke(struct pump *p, int n) {{ mutex_lock({macro}); return 0; }}\n"
+    assert lock in findings(tmp_path, code)[0].message
 
 
 def test_only_a_line_that_starts_with_a_hash_is_a_directive():
