@@ -13,6 +13,7 @@ from lockcheck.ir.facts import (
     Trail,
     Transition,
 )
+from lockcheck.ir.graph import span_range
 from lockcheck.ir.terms import ANY, INDEX, OUTER, PARAM, object_of, parts, place_name, root_of
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
@@ -64,5 +65,6 @@ __all__ = [
     "place_name",
     "root_of",
     "same_instance",
+    "span_range",
     "unlocked_path",
 ]

@@ -8,7 +8,7 @@ from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Fault, Hold
 from lockcheck.ir.graph import Block, Call, Span
 from lockcheck.ir.ranges import constraint
-from lockcheck.ir.terms import ANY, APPLY, CONST, LOAD, OP, PARAM, VALUE, Term, parts
+from lockcheck.ir.terms import ANY, APPLY, CONST, LOAD, LOCAL, OP, PARAM, VALUE, Term, parts
 
 _LONGEST_CONDITION = 3
 
@@ -44,10 +44,10 @@ class Hedges:
                 fault.span in self._behind(block, self.walk.releases, family) and self._has_unlike_arms(block, family)
                 for block in self._reached_both_ways(family)
             )
-        return fault.kind.startswith("relock") and any(
-            fault.span in self._behind(block, self.walk.takings, family) and self._sorts(block, family)
-            for block in self._reached_both_ways(family)
-        )
+        tests = [block for block in self._reached_both_ways(family) if self._sorts(block, family)]
+        tests += filter(self._asks_a_callees_flag, self.walk.undecided)
+        guarded = (self._behind(block, self.walk.takings, family) for block in tests)
+        return fault.kind.startswith("relock") and any(fault.span in locks for locks in guarded)
 
     def _unlock_hedges(self, family: str) -> dict[Span, set[Span]]:
         """Each with the unlocks that it guards."""
@@ -100,6 +100,12 @@ class Hedges:
                 queue += [successor for successor in block.successors if successor not in seen]
                 seen.update(block.successors)
         return False
+
+    def _asks_a_callees_flag(self, block: Block) -> bool:
+        """Whether it tests a local whose address a callee was given, as one does that may drop the lock."""
+        name = self.walk.graph.names.get(constraint(block.test or ANY, True)[0])
+        calls = (call for earlier in self.walk.graph.blocks for call in earlier.code if type(call) is Call)
+        return any((LOCAL, name) in call.arguments and call not in self.walk.taken for call in calls)
 
     def _asks_memory(self, block: Block) -> bool:
         """It reads memory or hands an object to a function, or it is about a variable that was set by doing so."""

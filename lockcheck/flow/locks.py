@@ -172,8 +172,10 @@ class LockSolver(Solver):
             # It was still held after all, so no callee has been shown to release it.
             undone = frozenset(u for u in state.undone if u.acquires or u.family != lock.family)
             state = State(state.locks, state.facts, state.binds, state.trail, undone)
-        if taken.borrowed and not taken.lock.loose:
-            return self.holding(state, _without(held, at), (*owed, hold), hold.span)
+        if taken.borrowed and not (taken.lock.loose and (taken.through or hold.through)):
+            return self.holding(
+                state, _without(held, at), (*owed, loosened(hold) if taken.lock.loose else hold), hold.span
+            )
         state = self._evened(state, taken, hold, earlier_acquires=True)
         if lock.loose or taken.plural:
             # There is no telling whether that was the last of them.

@@ -27,7 +27,6 @@ from lockcheck.ir.terms import (
     mentions,
     object_of,
     place_name,
-    plain,
     replace,
     root_of,
     spell,
@@ -75,9 +74,7 @@ class Walk(LockSolver):
         self.solve(State(self.property(held, (), (), ()), {}, dict(self.plan.results), None, frozenset()))
 
     def class_of(self, address: Term) -> str:
-        cls = lock_class(address, self.knowledge.names.containers)
-        # In the one file that defines it, a lock that packs know by name is a static.
-        return plain(cls) if address[0] == GLOBAL and plain(cls) in self.knowledge.names.statics else cls
+        return lock_class(address, self.knowledge.names.containers)
 
     def named_hold(self, lock: Lock, span: Span, through: str = "") -> Hold:
         address = lock.address

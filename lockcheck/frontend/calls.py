@@ -147,7 +147,7 @@ class Calls(Expressions):
                 return self._primitive(name, self.primitives[name], node, arguments, address)
             case "inert":
                 return self._inert(name, node, arguments)
-            case "inert macro" if not address:
+            case "inert macro" if not address and ";" not in self.source(arguments):
                 return self._inert(name, node, arguments)
             case "macro" | "inert macro":
                 return self._macro_call(name, node, arguments, address, aliases)

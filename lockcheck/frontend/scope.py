@@ -179,7 +179,10 @@ class Scope:
         declared = next((d for d in read_declaration(text, attributes) if d.name == name), None)
         if declared is None or (declared.callable and "(*" not in text.partition(name)[0].replace(" ", "")):
             return Symbol((FUNCTION, name), function_result(text, attributes))
-        return Symbol((GLOBAL, name + self.file_mark * ("static" in text.split())), declared)
+        return Symbol((GLOBAL, self._qualified(name) if "static" in text.split() else name), declared)
+
+    def _qualified(self, static: str) -> str:
+        return static if static in self.language.knowledge.names.statics else static + self.file_mark
 
     def _undeclared(self, name: str) -> Symbol:
         """A name that only a macro declares, or that no header which was found does."""
@@ -188,7 +191,7 @@ class Scope:
             first = split_commas(text.partition("(")[2])[0]
             typed = read_declaration(f"{first} {name}", self.language.attributes) if "," in text else []
             declared = typed[0] if typed and first != name else None
-            return Symbol((GLOBAL, name + home.file_mark * text.startswith("static")), declared)
+            return Symbol((GLOBAL, home._qualified(name) if text.startswith("static") else name), declared)
         return Symbol((CONST, None, name) if name.isupper() else (GLOBAL, name))
 
     def _macro_symbol(self, name: str, macro: Macro) -> Symbol:

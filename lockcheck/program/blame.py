@@ -68,9 +68,9 @@ class Blame:
         alike = (i for i in function.imbalances if i.acquired == acquired and i.hold.lock.family == family)
         return any(not i.hold.lock.loose and self._is_own(function, i) for i in alike)
 
-    def is_undone(self, function: Function, acquired: bool) -> bool:
+    def is_undone(self, function: Function, family: str, acquired: bool) -> bool:
         """Whether a caller was seen to be its other side."""
-        return (function.symbol, acquired) in self._undone
+        return family in self._undone.get((function.symbol, acquired), ())
 
     def is_licensed(self, function: Function) -> bool:
         """Whether the platform does the other half."""
@@ -137,7 +137,7 @@ class Blame:
         if SAYS[acquired].search(function.name.rpartition("_")[2]) or LOCKS[acquired].search(function.name):
             return False
         callers = self.symbols.direct_callers(function.symbol)
-        ignoring = sum(c.leaves(family, acquired) and not self.is_undone(c, acquired) for c in callers)
+        ignoring = sum(c.leaves(family, acquired) and not self.is_undone(c, family, acquired) for c in callers)
         if ignoring < _MAJORITY or ignoring < _MAJORITY * (len(callers) - ignoring):
             return False
         undoings = (u for caller in callers for u in caller.undoes if u.callee in (function.symbol, function.name))
@@ -176,7 +176,7 @@ class Blame:
             return False
         if any(caller.path != function.path for caller in self.symbols.direct_callers(function.symbol)):
             return False
-        return not self.is_undone(function, acquired) and any(
+        return (function.symbol, acquired) not in self._undone and any(
             (i.acquired, i.hold.lock.family) == (acquired, family)
             and not (i.on_error and acquired and i.counterpart)
             and not (i.hold.lock.loose and i.hold.through)

@@ -29,7 +29,8 @@ def _about_the_path(symbols: Symbols, function: Function, imbalance: Imbalance) 
     by_callees = any(undoing.family == family for undoing in function.undoes)
     if imbalance.juggled and (by_callees or function.leaves(family, not imbalance.acquired)):
         return "it reaches such locks by many routes, which may be one"
-    if imbalance.hedged:
+    is_confused = any(other.hedged and other.hold.lock.family == family for other in function.imbalances)
+    if imbalance.hedged or (is_confused and not imbalance.after_failure_of):
         return "the test before the unlock may tell whether it is held"
     if (failed := symbols.resolve(imbalance.after_failure_of, function)) and _cannot_fail(symbols, failed):
         return f"as `{failed.name}` is now, it cannot fail"

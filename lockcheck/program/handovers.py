@@ -44,7 +44,8 @@ class HandOvers:
         if not releasers:
             return False
         # In a loop, the calls further down come between two turns.
-        sites = [s for s in function.sites if (s.span < at or at <= hold.span) and hold in s.holding.may]
+        earlier = (site for site in function.sites if site.span < at or at <= hold.span)
+        sites = [site for site in earlier if any(other.span == hold.span for other in site.holding.may)]
         between = [site for site in sites if site.span != at and site.callee not in self.symbols.knowledge.calls]
         if hold.through and self._travels(hold, between, releasers):
             return True
@@ -69,6 +70,10 @@ class HandOvers:
             for target in self.graph.pointers.of(site.callee) if site.indirect else ():
                 if target.leaves(family, opposite):
                     return target
+            if callee is not None and site.callee == imbalance.after_failure_of and not opposite:
+                # Its result may say that it has let go.
+                if found := self.unseen.at(function, site, family, opposite, lenient=True):
+                    return found
             if callee is None or (is_returned and callee.returns_value):
                 if found := self.unseen.at(function, site, family, opposite):
                     return found
@@ -85,7 +90,7 @@ class HandOvers:
         found = [self._beside(caller, function, family, opposite) for caller in callers[:_MOST_CALLERS]]
         votes = [other for other in found if other is not None]
         # One caller's word will do for a lock that was taken out of sight.
-        is_enough = len(votes) > 1 or (opposite and not any(caller.leaves(family, opposite) for caller in callers))
+        is_enough = len(votes) > 1 or (opposite and all(_passes_a_result(caller, function) for caller in callers))
         return votes[0] if is_enough and 2 * len(votes) > len(found) else None
 
     def _beside(self, caller: Function, callee: Function, family: str, opposite: bool) -> Function | None:
@@ -106,7 +111,7 @@ class HandOvers:
         if other.path == function.path:
             if NAMED_FOR_IT[not opposite].search(function.name) and NAMED_FOR_IT[opposite].search(other.name):
                 return True
-            if not self.blame.is_undone(other, opposite) and _seems_meant(other, family, opposite):
+            if not self.blame.is_undone(other, family, opposite) and _seems_meant(other, family, opposite):
                 return self.blame.starts_in(other, family, opposite)
         if os.path.dirname(other.path) != os.path.dirname(function.path):
             return False
@@ -122,6 +127,12 @@ class HandOvers:
                     if {theirs.hold.lock.address[0], lock.address[0]} == {PARAM, LOAD}:
                         return other
         return None
+
+
+def _passes_a_result(caller: Function, callee: Function) -> bool:
+    """Whether it hands on something that it got from a call, or from a pointer that it was given."""
+    sites = (site for site in caller.sites if site.indirect or site.callee in (callee.symbol, callee.name))
+    return any(site.indirect or any(argument[0] in (VALUE, PHI) for argument in site.arguments) for site in sites)
 
 
 def _seems_meant(function: Function, family: str, acquired: bool) -> bool:

@@ -16,7 +16,11 @@ annotated with `__releases`, or when it has a partner that takes it.
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
+from lockcheck.api.provisional import Fault, span_range
 from lockcheck_rules._shared import best, branch_steps, faults, imbalance_severity, is_a_test, is_section, lock_name
+
+_GAP = 12
+"""Room for a parenthesis, a brace and an indent."""
 
 
 @rule("unbalanced-unlock", Severity.ERROR)
@@ -52,7 +56,7 @@ def check(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, "unlock-again"):
         hold, at = fault.hold, Place(function, fault.span)
         if (function, hold.lock.family) not in reported:
-            unsure = fault.hedged or function.blurred
+            unsure = fault.hedged or function.blurred or _is_switched(function, fault)
             yield Finding(
                 Severity.NOTE if unsure or is_a_test(function) else Severity.ERROR,
                 at,
@@ -66,6 +70,12 @@ def check(program: Program) -> Iterator[Finding]:
                 help="take the lock again first, or drop one unlock",
                 locks=(lock_name(hold),),
             )
+
+
+def _is_switched(function: Function, fault: Fault) -> bool:
+    """Whether a function that lets go of such a lock by design tests something just before this unlock."""
+    follows_a_test = any(0 <= span_range(fault.span)[0] - span_range(test)[1] <= _GAP for test, _ in fault.trail[-1:])
+    return follows_a_test and function.leaves(fault.hold.lock.family, acquired=False)
 
 
 def _is_held_by_callers(program: Program, function: Function, cls: str) -> bool:

@@ -77,3 +77,19 @@ void only_words(struct knob *k)
 	panic("mutex_lock(&k->lock); }");
 end:
 }
+
+/* The jump is in the argument of a macro that does nothing by itself. */
+#define ONCE(block) do block while (0)
+#define LEAVE(status) ONCE({ int left_with = (status); return left_with; })
+
+int leaves_through_a_block(spinlock_t *lock, int busy)
+{
+	spin_lock(lock);
+	if (busy)
+		goto out;
+	spin_unlock(lock);
+	LEAVE(0);
+out:
+	spin_unlock(lock);
+	LEAVE(-EBUSY);
+}
