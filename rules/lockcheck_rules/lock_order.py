@@ -8,7 +8,7 @@ Two tasks can each hold one lock and wait for the other's:
 Agree on one order, or release the first lock before taking the second. As in lockdep, the order is one of
 classes, and is followed across files and function pointers. A trylock ends no edge. Subclasses, pairs of
 one class, and a lock that is held around both orders make no cycle. A cycle that rests on a pointer with
-dozens of targets, or on many tests of run-time state, is a note.
+dozens of targets, on many tests of run-time state, or on a class that lockdep is told to split, is a note.
 """
 
 from collections.abc import Iterator

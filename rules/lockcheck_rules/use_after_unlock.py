@@ -11,7 +11,8 @@ Take a reference before unlocking, or finish with the object first. A list walk 
 on is the same fault: the `_safe` walks guard only against the walker's own removals.
 
 It is a warning when other code was seen to remove such an element and free it, or to remove it from a global
-table, and nothing else is held that could keep that code out; otherwise a note.
+table, and nothing keeps that code out: no other lock, no wait, and no work item that runs both in turn.
+Otherwise it is a note.
 """
 
 import os

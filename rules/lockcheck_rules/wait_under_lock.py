@@ -5,7 +5,8 @@
 
 Release the lock before waiting. To remove a sysfs file or a device waits for its `show` and `store`, and
 `free_irq` for the interrupt handler and its thread. Work items and timers are matched by their field. The
-others are matched with the handlers of the same file, and as a note with those of the same folder.
+others are matched with the handlers of the same file, and as a note with those of the same folder. An
+embedded device is matched with the callbacks that find the same struct around theirs.
 """
 
 import os

@@ -77,3 +77,15 @@ int without_a_lock(struct safe *s)
 	msleep(1);
 	return 0;
 }
+
+/* A guard that may fail can say which result means success. */
+#define DEFINE_GUARD_COND(kind, suffix, enter, success) extern int kind##suffix##_is_defined
+DEFINE_GUARD(vault, struct safe *, mutex_lock(&_T->lock), mutex_unlock(&_T->lock))
+DEFINE_GUARD_COND(vault, _patient, mutex_lock_interruptible(&_T->lock), _RET == 0);
+
+int waits_for_the_vault(struct safe *s)
+{
+	scoped_cond_guard(vault_patient, return -EBUSY, s)
+		s->open = 1;
+	return 0;
+}

@@ -51,3 +51,17 @@ void ferry_drain(struct ferry *f)
 		f->boarding--;
 	}
 }
+
+void ferry_refuel(struct ferry *f, int *let_go);
+
+/* The callee says whether it let go of the lock. */
+void ferry_wait(struct ferry *f)
+{
+	int let_go = 0;
+
+	mutex_lock(&f->gate);
+	ferry_refuel(f, &let_go);
+	if (let_go)
+		mutex_lock(&f->gate);	/* expect-note: double-lock */
+	mutex_unlock(&f->gate);
+}
