@@ -172,10 +172,11 @@ class LockSolver(Solver):
             # It was still held after all, so no callee has been shown to release it.
             undone = frozenset(u for u in state.undone if u.acquires or u.family != lock.family)
             state = State(state.locks, state.facts, state.binds, state.trail, undone)
-        if taken.borrowed and not (taken.lock.loose and (taken.through or hold.through)):
-            return self.holding(
-                state, _without(held, at), (*owed, loosened(hold) if taken.lock.loose else hold), hold.span
-            )
+        if taken.borrowed and not taken.lock.loose:
+            return self.holding(state, _without(held, at), (*owed, hold), hold.span)
+        if taken.borrowed and not taken.lock.kind:
+            # It only asked whether the lock is held.
+            return self.holding(state, _without(held, at), (*owed, loosened(hold)), hold.span)
         state = self._evened(state, taken, hold, earlier_acquires=True)
         if lock.loose or taken.plural:
             # There is no telling whether that was the last of them.
@@ -207,7 +208,7 @@ class LockSolver(Solver):
         """Checks a release against the acquisition that it undoes."""
         first, second = taken.lock, given.lock
         if same_instance(first, second) and first.kind and second.kind:
-            if first.kind != second.kind:
+            if first.kind != second.kind and first.cls not in self.knowledge.names.statics:
                 self.fault("kind", taken, given.span, state, second.kind)
             elif first.shared != second.shared and self._has_modes(first.kind):
                 self.fault("mode", taken, given.span, state, given.through)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance, Site
-from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, VALUE, ZERO, object_of, plain, root_of
+from lockcheck.ir.terms import APPLY, INDEX, LOAD, LOCAL, PARAM, PHI, VALUE, ZERO, object_of, parts, plain, root_of
 from lockcheck.program.naming import LOCKS, NAMED_FOR_IT, SAYS, differ_by_a_word
 from lockcheck.program.symbols import Symbols
 
@@ -32,6 +32,8 @@ def _about_the_path(symbols: Symbols, function: Function, imbalance: Imbalance) 
     is_confused = any(other.hedged and other.hold.lock.family == family for other in function.imbalances)
     if imbalance.hedged or (is_confused and not imbalance.after_failure_of):
         return "the test before the unlock may tell whether it is held"
+    if imbalance.hold.through and any(p[0] == INDEX and p[2][0] == PHI for p in parts(imbalance.hold.lock.address)):
+        return "a loop picks the lock, and its last turn may leave it in either state"
     if (failed := symbols.resolve(imbalance.after_failure_of, function)) and _cannot_fail(symbols, failed):
         return f"as `{failed.name}` is now, it cannot fail"
     return ""
@@ -155,7 +157,9 @@ def _counterpart(symbols: Symbols, function: Function, imbalance: Imbalance) -> 
 
 def _decides_for_itself(callee: Function) -> bool:
     """Whether memory, and not only its arguments, decides what it does to locks."""
-    return (len(callee.summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS) or callee.summary.asks_memory
+    summary = callee.summary
+    asks = bool(callee.imbalances) and all(i.hold.lock.loose and not i.hold.through for i in callee.imbalances)
+    return asks or summary.asks_memory or (len(summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS)
 
 
 def _unlocks_first(function: Function, imbalance: Imbalance) -> bool:

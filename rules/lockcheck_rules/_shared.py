@@ -15,7 +15,7 @@ CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": 
 
 
 _SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|start|resume|load|restore"
-_TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|dtor|suspend|stop"
+_TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|evict_inode|dtor|suspend|stop"
 _REMOVAL = "remove|free|release|detach|close|disconnect"
 _LIFE_CYCLE = {
     False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),

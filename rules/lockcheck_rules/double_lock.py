@@ -27,7 +27,7 @@ from lockcheck_rules._shared import (
     trodden,
 )
 
-_NEAR_PUT = 2
+_NEAR = 2
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
 
@@ -83,7 +83,8 @@ def _through_calls(program: Program) -> Iterator[Finding]:
                 or (chain.inner_doubt and chain.end.place in common)
                 or any(hold.lock.family in edge.callee.unsettled and edge.callee.sites for edge in chain.edges())
                 or asks_before_locking(program, chain)
-                or (chain.rest and chain.end.doubt > 1)
+                or (chain.inner_doubt > 1 and not puts and (chain.end.doubt > 1 or len(chain.edges()) > _NEAR))
+                or not _is_always_held(hold, chain)
                 or (puts and _undoes_its_own_get(program, chain))
             )
             severity = Severity.NOTE if unlikely else by_doubt(chain, probable=3 if puts else 2)
@@ -103,7 +104,7 @@ def _through_calls(program: Program) -> Iterator[Finding]:
 
 def _hangs_on_a_far_put(chain: Chain) -> bool:
     """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
-    return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR_PUT:])
+    return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR:])
 
 
 def _undoes_its_own_get(program: Program, chain: Chain) -> bool:
@@ -117,6 +118,11 @@ def _undoes_its_own_get(program: Program, chain: Chain) -> bool:
             if any(name in calls and calls[name].gets is not None for name in names):
                 return True
     return False
+
+
+def _is_always_held(hold: Hold, chain: Chain) -> bool:
+    """Or else the callee may well ask what decided about the lock, unless it locks at once."""
+    return chain.edge is None or len(chain.edges()) == 1 or hold.lock.family in chain.edge.site.holding.must
 
 
 def _dies_with_the_object(hold: Hold, chain: Chain) -> bool:

@@ -41,6 +41,7 @@ _AWAITED = {
     "rcu": "the RCU callback",
 }
 _FAINTEST = 5
+_FARTHEST_WAIT = 2
 
 
 @rule("wait-under-lock")
@@ -88,7 +89,12 @@ def check(program: Program) -> Iterator[Finding]:
         if doubt <= _FAINTEST:
             awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
             weak = doubt > 2 or chain.contradicts_itself or hold.lock.cls in program.knowledge.names.many_classes
-            weak = weak or is_a_test(chain.function) or changes_backend(program, inner)
+            weak = (
+                weak
+                or len(chain.edges()) > _FARTHEST_WAIT
+                or is_a_test(chain.function)
+                or changes_backend(program, inner)
+            )
             yield Finding(
                 Severity.NOTE if weak else Severity.WARNING,
                 chain.place,
