@@ -206,6 +206,10 @@ class Names(NamedTuple):
     """Calls after which nobody waits for the handler that makes them."""
     warns_with_interrupts_off: tuple[str, ...] = ()
     """Sleeping calls that seldom do sleep, but complain whenever interrupts are disabled."""
+    user_access: tuple[str, ...] = ()
+    """Sleeping calls that fail instead while the section `no_faults` is open."""
+    realtime_architectures: tuple[str, ...] = ()
+    """The folders under `arch` whose code can be built with PREEMPT_RT."""
     softirq_queues: tuple[str, ...] = ()
     """Work queues whose items run in a soft interrupt."""
     recursive: tuple[str, ...] = ()

@@ -112,8 +112,9 @@ class Blame:
     def _is_declared(self, function: Function, imbalance: Imbalance) -> bool:
         """A caller undoes it, or an annotation or a pack announces it."""
         lock = imbalance.hold.lock
-        primitive = self.symbols.knowledge.calls.get(function.name)
-        if primitive is not None and (primitive.lock is not None or primitive.named):
+        calls = self.symbols.knowledge.calls
+        primitive = calls.get(function.name) or (None if function.static else calls.get(function.name.lstrip("_")))
+        if primitive is not None and (primitive.lock is not None or primitive.named or primitive.hands_over):
             return True
         if function.name in self.symbols.knowledge.names.inert and not function.static:
             return True

@@ -21,7 +21,7 @@ _LIFE_CYCLE = {
     False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),
     True: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN}|{_REMOVAL})(?:_|$)"),
 }
-_TESTS = re.compile(r"/(?:tests|selftests|kunit)/|/(?:selftest_|test[-_.])[^/]*$|-test\.c$")
+_TESTS = re.compile(r"/(?:tests|selftests|kunit)/|/(?:selftest_|test[-_.])[^/]*$|-(?:self)?test\.c$|_kunit\.c$")
 
 
 def is_set_up_or_tear_down(function: Function, removal: bool = True) -> bool:
@@ -29,10 +29,15 @@ def is_set_up_or_tear_down(function: Function, removal: bool = True) -> bool:
     return _LIFE_CYCLE[removal].search(function.name) is not None
 
 
+def path_in_kernel(function: Function) -> str:
+    """From the tree's root, with a leading slash. Empty outside a kernel tree."""
+    path, root = function.path, function.realm
+    return path[len(root) :] if root and path.startswith(root) else ""
+
+
 def is_a_test(function: Function) -> bool:
     """The kernel's own tests misuse locks on purpose, and run alone."""
-    path, root = function.path, function.realm
-    return bool(root) and path.startswith(root) and _TESTS.search(path, len(root)) is not None
+    return _TESTS.search(path_in_kernel(function)) is not None
 
 
 def lock_name(hold: Hold) -> str:
@@ -124,7 +129,7 @@ def changes_backend(program: Program, chain: Chain) -> bool:
 
 
 def _is_one_machines(edge: Edge) -> bool:
-    path = edge.callee.path.removeprefix(edge.callee.realm)
+    path = path_in_kernel(edge.callee)
     return path.startswith("/arch/") and (edge.site.indirect or not path.startswith("/arch/x86/"))
 
 

@@ -1,8 +1,12 @@
 """Finds the calls that may sleep while a lock forbids it."""
 
+import re
+
 from lockcheck.api import Hold, Program
 from lockcheck.api.provisional import SLEEP, Chain, Effect
 from lockcheck_rules._shared import best, is_section
+
+_RUNS_WITHOUT_FAULTS = re.compile(r"_(?:inatomic|inuser|nofault)(?:_|$)")
 
 
 def depends_on_the_caller(program: Program, effect: Effect) -> bool:
@@ -10,11 +14,24 @@ def depends_on_the_caller(program: Program, effect: Effect) -> bool:
     return any(program.effects.is_gfp_test(test) for test, _ in effect.guards)
 
 
+def cannot_fault(program: Program, chain: Chain) -> bool:
+    """Whether it ends in an access to user memory while page faults are off, as a function's name may promise."""
+    return chain.end.label.strip("`") in program.knowledge.names.user_access and any(
+        _RUNS_WITHOUT_FAULTS.search(link.function.name)
+        or any(
+            "no_faults" in program.must_hold(link.function, s.holding)
+            for s in link.function.sites
+            if s.span == link.span
+        )
+        for link in chain.links()
+    )
+
+
 def sleeps_under_locks(program: Program) -> list[tuple[Hold, Chain]]:
     found = []
     for holds, effect, chain, _ in program.encounters(SLEEP):
         atomic = [hold for hold in holds if program.kind(hold.lock).atomic]
-        if atomic and not depends_on_the_caller(program, effect):
+        if atomic and not depends_on_the_caller(program, effect) and not cannot_fault(program, chain):
             found.append((next((hold for hold in reversed(atomic) if not is_section(hold)), atomic[-1]), chain))
     found = best(found, lambda item: item[1].place, lambda item: (item[1].doubt, item[1].cost))
     # Where a callee is at fault under its own lock, its callers' locks add nothing.

@@ -21,6 +21,7 @@ from lockcheck_rules._shared import (
     branch_steps,
     by_doubt,
     faults,
+    is_a_test,
     lock_name,
     passes_a_callback,
     taken,
@@ -50,7 +51,7 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
         severity = Severity.ERROR if fault.kind == "relock" else Severity.WARNING
         unsure = function.blurred or fault.hedged or program.hand_overs.may_be_gone(function, hold, fault.span)
         yield Finding(
-            Severity.NOTE if unsure or hold.lock.subclass == "?" else severity,
+            Severity.NOTE if unsure or hold.lock.subclass == "?" or is_a_test(function) else severity,
             at,
             f"`{function.name}` takes `{hold.name}` while it holds it",
             key=(lock_name(hold),),

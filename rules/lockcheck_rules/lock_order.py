@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import ANY, Dependency, node, parts
-from lockcheck_rules._shared import asks_before_locking, changes_backend, passes_a_callback, taken
+from lockcheck_rules._shared import asks_before_locking, changes_backend, is_a_test, passes_a_callback, taken
 
 _FAINTEST = 8
 _MOST_DOUBT = 2
@@ -79,6 +79,8 @@ def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
     if any(program.are_apart(edge.inner, then.outer.lock) for edge, then in _pairs(cycle)):
         return False
     if any(changes_backend(program, edge.chain) or program.is_split(edge.outer.lock) for edge in cycle):
+        return False
+    if any(is_a_test(edge.chain.function) for edge in cycle):
         return False
     # One loop takes them, and another may have released them all.
     if any(ANY in parts(edge.outer.lock.address) and not edge.outer.through for edge in cycle):

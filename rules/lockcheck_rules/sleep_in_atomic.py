@@ -8,7 +8,7 @@ Calls are followed with their constant arguments, and a callee that drops the lo
 Interrupt handlers, timers, tasklets, NAPI polls and RCU callbacks are known by their registration.
 
 A `spinlock_t` inside a raw spinlock is reported too, as lockdep's "invalid wait context": it sleeps on
-PREEMPT_RT.
+PREEMPT_RT. In the code of an architecture that has no such configuration, it is a note.
 """
 
 from collections.abc import Iterator
@@ -23,10 +23,11 @@ from lockcheck_rules._shared import (
     held,
     lock_name,
     passes_a_callback,
+    path_in_kernel,
     taken,
     trodden,
 )
-from lockcheck_rules._sleeps import depends_on_the_caller, sleeps_under_locks
+from lockcheck_rules._sleeps import cannot_fault, depends_on_the_caller, sleeps_under_locks
 
 _HELP = "move the call out of the atomic section, or use a form that does not sleep"
 _FAINTEST = 4
@@ -56,10 +57,19 @@ def check(program: Program) -> Iterator[Finding]:
 
 
 def _is_tolerated(program: Program, chain: Chain) -> bool:
+    # While it boots, the kernel has one task, which nobody can keep waiting.
+    if path_in_kernel(chain.function) == "/init/main.c":
+        return True
     if chain.end.label.strip("`") not in program.knowledge.names.warns_with_interrupts_off:
         return False
     sites = (site for link in chain.links() for site in link.function.sites if site.span == link.span)
     return not any(hold.lock.kind == "irq" for site in sites for hold in site.holding.may)
+
+
+def _is_never_realtime(program: Program, chain: Chain) -> bool:
+    paths = (path_in_kernel(link.function).split("/") for link in chain.links())
+    able = program.knowledge.names.realtime_architectures
+    return any(path[1:2] == ["arch"] and path[2] not in able for path in paths)
 
 
 def _guesses_a_target(chain: Chain) -> bool:
@@ -75,6 +85,7 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         if handler.context in CONTEXTS
         for effect, chain in program.effects_of(function, SLEEP)
         if not depends_on_the_caller(program, effect) and not effect.dropped and chain.doubt <= _FAINTEST
+        if not cannot_fault(program, chain)
     ]
     weakness = lambda item: (item[1].doubt, item[1].cost)  # noqa: E731
     for handler, chain in best(best(found, lambda i: i[0].function, weakness), lambda i: i[1].end.place, weakness):
@@ -113,7 +124,9 @@ def _inside_raw_locks(program: Program) -> Iterator[Finding]:
         if chain.doubt <= _FAINTEST:
             unlikely = chain.shaky or _guesses_a_target(chain) or changes_backend(program, chain)
             yield Finding(
-                Severity.NOTE if unlikely or chain.inner_doubt > 1 else Severity.WARNING,
+                Severity.NOTE
+                if unlikely or chain.inner_doubt > 1 or _is_never_realtime(program, chain)
+                else Severity.WARNING,
                 chain.place,
                 f"`{chain.end.label}` sleeps on PREEMPT_RT, and is taken inside {outer}",
                 key=(effect.lock.family,),
