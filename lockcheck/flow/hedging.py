@@ -1,6 +1,6 @@
 """Recognises code that asks whether it holds a lock, in a way that was not followed, before it locks or unlocks."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from functools import cached_property
 
 from lockcheck.flow.state import FALSE, TRUE, Property, State
@@ -20,11 +20,15 @@ class Hedges:
         self.walk = walk
         self._before_unlocks: dict[str, dict[Span, set[Span]]] = {}
 
-    def on_path(self, state: State, hold: Hold, acquired: bool, sorting: Container[Span]) -> bool:
+    def on_path(self, state: State, hold: Hold, acquired: bool, sorting: Collection[Span]) -> bool:
         """Whether an unbalanced path passes one that guards an unlock, or one of `sorting`."""
         hedges, crumb = self._unlock_hedges(hold.lock.family), state.trail
-        while (hedges or sorting) and crumb is not None:
+        sorting = {*sorting, *self._asking_again(hold)} if acquired else sorting
+        last_cases = self._last_cases if acquired else ()
+        while (hedges or sorting or last_cases) and crumb is not None:
             crumb, span, what, _ = crumb
+            if what == FALSE and span in last_cases:
+                return True
             if what in (TRUE, FALSE) and span in sorting:
                 return True
             if what in (TRUE, FALSE) and span in hedges:
@@ -35,6 +39,17 @@ class Hedges:
     def sorting(self, family: str) -> set[Span]:
         """The tests that may send each path its right way, where one was seen to leak and another to unlock twice."""
         return {block.span for block in self._reached_both_ways(family) if self._sorts(block, family)}
+
+    def _asking_again(self, hold: Hold) -> set[Span]:
+        """The tests of a parameter after a callee, given nothing but that, has decided whether to take the lock."""
+        blocks = self.walk.graph.blocks
+        calls = [(block, call) for block in blocks for call in block.code if type(call) is Call]
+        condition = next((block.condition for block, call in calls if call.span == hold.span), None)
+        atom = constraint(condition.test, True)[0] if condition and condition.truth else None
+        asked = next((call.arguments for _, call in calls if call.result == atom), ())
+        if len(asked) != 1 or asked[0][0] != PARAM or asked[0][1] not in self.walk.graph.flags:
+            return set()
+        return {b.span for b in blocks if b.test is not None and b.span > hold.span and asked[0] in parts(b.test)}
 
     def before(self, fault: Fault) -> bool:
         """Whether one guards a second lock or a second unlock."""
@@ -120,6 +135,19 @@ class Hedges:
         )
 
     @cached_property
+    def _last_cases(self) -> set[Span]:
+        """The last of several tests of a state in memory, if nothing follows it. It may have no other value left."""
+        states: dict[Term, set[Term]] = {}
+        found = set()
+        for block in self.walk.graph.blocks:
+            test = block.test
+            if test is not None and test[:2] == (OP, "==") and test[3][0] == CONST and test[3][2]:
+                states.setdefault(test[2], set()).add(test[3])
+                if len(states[test[2]]) > 1 and _just_ends(block.successors[1]):
+                    found.update([block.span] * any(part[0] == LOAD for part in parts(test[2])))
+        return found
+
+    @cached_property
     def _looping(self) -> set[int]:
         blocks = self.walk.graph.blocks
         return {at for block in blocks for head in block.successors[:1] for at in range(head.index, block.index + 1)}
@@ -134,6 +162,12 @@ class Hedges:
 
 def _holds(locks: Property, family: str) -> bool:
     return any(hold.lock.family == family for hold in locks.held)
+
+
+def _just_ends(block: Block) -> bool:
+    while not block.code and len(block.successors) == 1 and block.successors[0].index > block.index:
+        block = block.successors[0]
+    return not block.code and block.result == ANY
 
 
 def _is_an_alternative(join: Block, test: Block) -> bool:

@@ -13,7 +13,7 @@ from lockcheck.frontend.macros import expand
 from lockcheck.frontend.parsing import Parsed, parse
 from lockcheck.frontend.records import CALLABLE
 from lockcheck.frontend.scope import Language, Scope, Symbol
-from lockcheck.ir.graph import Call, Found, Graph, Read, Span, Unreadable, Write, parameter_slot
+from lockcheck.ir.graph import Annotation, Call, Found, Graph, Read, Span, Unreadable, Write, parameter_slot
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
@@ -38,8 +38,10 @@ from lockcheck.primitives.schema import Primitive
 DEEPEST_EXPANSION = 32
 MOST_EXPANSIONS = 20_000
 MOST_EXPANDED = 1_000_000
+_TOLD_TO_SPARSE = {"__release": "acquires", "__acquire": "releases"}
+"""To feign an unlock is to say that the function keeps the lock on purpose, and the other way round."""
 _MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?:(?:->|\.)\w++)++", re.A)
-_PLACEHOLDER = re.compile(r"(?<![\w)])\((\$\d)\)")
+_PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([a-z_]\w*+)\s*+:\s*+([a-z_]\w*+)\s*+\)", re.A)
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?:(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
@@ -222,6 +224,8 @@ class Calls(Expressions):
         may_be_constant = name.isupper() and node is not self.discarded and not self._varies(nodes)
         values = [self.value(n) if may_be_constant else self.unwanted_value(n) for n in nodes]
         self.type = None
+        if name in _TOLD_TO_SPARSE and values:
+            self.graph.annotations.append(Annotation(_TOLD_TO_SPARSE[name], values[0]))
         for value in values:
             if value[0] == FIELD and value[1][0] in (VALUE, PHI):
                 # A bit or counter operation may be how an element is claimed.

@@ -81,7 +81,8 @@ def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
     lowering.statements_in(parsed.root)
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
-        if any(block.index >= 0 for block, _ in exits):
+        # One macro may jump to a label in another's head, to try again. Such a path is not followed.
+        if any(block.index >= 0 for block, _ in exits) and re.search(rf"\b{re.escape(label)}\b", code):
             raise Unreadable(f"the label `{label}` was not found")
     return graph
 

@@ -211,7 +211,7 @@ def _mark_loop(edits: _Edits, loop: re.Match[str], loops: dict[int, tuple[str, i
     text, start, end = edits.text, loop.start(1), loop.end()
     if text[loop.start()] == ")" and not _follows_control(text, loop.start(), loops):
         return
-    if text[loop.start()] == ":" and text[end : end + 9].lstrip()[:1] in "*(":
+    if text[loop.start()] == ":" and text[end : end + 9].lstrip()[:1] in ("*", "("):
         return
     if end - start >= 5:
         loops[start] = (loop[1], loop.start(2), loop.end(2))

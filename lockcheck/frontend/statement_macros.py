@@ -18,11 +18,14 @@ from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
 from lockcheck.primitives.schema import Iterator
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
+_HEADS_A_STATEMENT = re.compile(rf"guard|scoped|{_LOOP_NAME.pattern}", re.I)
 _STARTS_WITH_A_CALL = re.compile(r"[a-z_]\w*\(")
 _CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 _GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
+# The index keeps a macro's argument with commas for its semicolons.
+_GIVES_ITS_ARGUMENT = re.compile(r"\(\{(.*)[,;]\s*_T\s*[,;]\s*\}\)", re.S)
 _GUARD_SUCCESS = {"_RET==0": "zero", "!_RET": "zero", "_RET>=0": "nonnegative"}
 
 
@@ -51,21 +54,38 @@ class StatementMacros(Statements):
         macro = None if iterator else self.scope.symbol(name).macro
         if macro is not None:
             head = re.match(r"(\w+)\s*\((.*)\)$", expand(macro, arguments))
-            if head and not _LOOP_WORD.search(macro.body) and ("guard" in head[1] or _LOOP_NAME.search(head[1])):
+            if head and not _LOOP_WORD.search(macro.body) and _HEADS_A_STATEMENT.search(head[1]):
                 # It is another such macro under a new name.
                 if len(renamed) < DEEPEST_EXPANSION and head[1] not in renamed:
                     self.macro_loop(node, body, head[1], split_commas(head[2]), span, (*renamed, name))
                     return
-        if iterator or _LOOP_NAME.search(name) or (macro and _is_open_loop(macro.body)):
+        if not iterator and "scoped" in name and not _LOOP_NAME.search(name) and macro and _is_open_loop(macro.body):
+            self._scoped_guard(node, body, [name], "", span)
+        elif iterator or _LOOP_NAME.search(name) or (macro and _is_open_loop(macro.body)):
             cursors = assigned_parameters(macro) if macro else []
-            if macro and _CALLS_A_LOCK.search(macro.body):
-                # Its head is not followed, so it counts as a call that may lock.
-                self.emit_call(f"{name}.lock", (), span, used=False, repeatable=False)
-            self._iterate(node, body, iterator or Iterator(cursors[0] if cursors else 0), cursors, arguments, span)
+            if macro and _CALLS_A_LOCK.search(f"{name} {macro.body}"):
+                self._note_unseen_locking(name, span)
+            iterator = iterator or Iterator(cursors[0] if cursors else 0)
+            if self._fetches_the_next_anew(iterator, arguments, body):
+                iterator = iterator._replace(lookahead=None)
+            self._iterate(node, body, iterator, cursors, arguments, span)
         else:
             # A whole statement, whose semicolon is in its definition.
             self.text_value(f"{name}({', '.join(arguments)})", span, used=False)
             self.statement(body)
+
+    def _note_unseen_locking(self, name: str, span: Span) -> None:
+        """A statement's head that is not followed counts as a call that may lock."""
+        self.emit_call(f"{name}.lock", (), span, used=False, repeatable=False)
+
+    def _fetches_the_next_anew(self, iterator: Iterator, arguments: list[str], body: Node) -> bool:
+        """Such a walk depends only on the element in hand."""
+        if iterator.lookahead is None or iterator.lookahead >= len(arguments):
+            return False
+        text = self.source(body)
+        return (
+            "_reset_next(" in text or re.search(rf"\s{re.escape(arguments[iterator.lookahead])} = ", text) is not None
+        )
 
     def _iterate(
         self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
@@ -162,6 +182,8 @@ class StatementMacros(Statements):
     def _scoped_guard(self, node: Node, body: Node, arguments: list[str], failure: str, span: Span) -> None:
         outer = self.open_scope(node)
         entered = self._enter_guard(arguments[0], arguments[1:], span)
+        if entered is None:
+            self._note_unseen_locking(arguments[0], span)
         true, false = self.fork(entered[0] if entered else ONE, span)
         self.join(false)
         if failure:
@@ -213,8 +235,11 @@ class StatementMacros(Statements):
             plain = self._guard_text(base, holders) if base != kind else None
             success = "".join("".join(rest[2:]).split())
             return plain and GuardText(bound(rest[1]), plain.exit, _GUARD_SUCCESS.get(success, "nonzero"))
+        if form == "CLASS":
+            enter = _GIVES_ITS_ARGUMENT.fullmatch(rest[2]) if len(rest) == 4 else None
+            return enter and GuardText(bound(enter[1]), bound(rest[1]), None)
         texts = rest if form == "LOCK_GUARD_0" else rest[1:]
-        return GuardText(bound(texts[0]), bound(texts[1]), None) if form != "CLASS" and len(texts) > 1 else None
+        return GuardText(bound(texts[0]), bound(texts[1]), None) if len(texts) > 1 else None
 
 
 def _is_open_loop(body: str) -> bool:

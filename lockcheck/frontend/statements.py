@@ -16,7 +16,7 @@ from lockcheck.frontend.expressions import COMPOUND, Frame, Object, child, handl
 from lockcheck.frontend.parsing import DEEPEST_NESTING, Parsed, kind_id
 from lockcheck.frontend.records import CALLABLE, Record
 from lockcheck.frontend.scope import Scope
-from lockcheck.ir.graph import Graph, Span, Unreadable, span_of
+from lockcheck.ir.graph import Block, Call, Graph, Span, Unreadable, span_of
 from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
 
 EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
@@ -255,11 +255,17 @@ class Statements(Calls):
         ends: list[Exit] = []
         while True:
             children = node.children
+            before = self.block.condition
             true, false = self.branch(children[1])
             self.join(true, alternatives=True)
+            arm = self.block
             self.statement(children[2])
             ends.append((self.block, self.variables))
             if len(children) == 3:
+                if self.block is self.dead and self._is_fatal(arm):
+                    # An assertion always holds, so what follows does not depend on it.
+                    for block, _ in false:
+                        block.condition = before
                 ends += false
                 break
             self.join(false, alternatives=True)
@@ -270,6 +276,11 @@ class Statements(Calls):
                 ends.append((self.block, self.variables))
                 break
         self.join(ends)
+
+    def _is_fatal(self, block: Block) -> bool:
+        last = block.code[-1] if block.code else None
+        primitive = self.primitives.get(last.callee) if type(last) is Call else None
+        return primitive is not None and primitive.returns == "never"
 
     def _loop_start(self, node: Node) -> LoopHead:
         if len(self.continues) >= DEEPEST_NESTING:

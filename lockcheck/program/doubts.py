@@ -80,6 +80,10 @@ def _about_its_purpose(symbols: Symbols, function: Function, imbalance: Imbalanc
     acquired, lock = imbalance.acquired, imbalance.hold.lock
     if ("acquires", lock.cls) in function.annotated and imbalance.counterpart and not imbalance.on_error:
         return "it is declared to release and take this lock"
+    if not acquired and ("must_hold", lock.cls) in function.annotated and _may_say_so(symbols, function):
+        return "it is declared to be called with this lock, and its result may say that it has let go"
+    if acquired and _is_left_in_an_argument(imbalance):
+        return "it stores the lock for its caller"
     if acquired and _unlocks_first(function, imbalance):
         return "it unlocks before it locks, so it may be meant to run under that lock"
     if _hands_over_to_itself(function, imbalance):
@@ -160,6 +164,16 @@ def _decides_for_itself(callee: Function) -> bool:
     summary = callee.summary
     asks = bool(callee.imbalances) and all(i.hold.lock.loose and not i.hold.through for i in callee.imbalances)
     return asks or summary.asks_memory or (len(summary.outcomes) > 1 and len(callee.sites) > _FEW_CALLS)
+
+
+def _may_say_so(symbols: Symbols, callback: Function) -> bool:
+    return callback.returns_value and not symbols.direct_callers(callback.symbol)
+
+
+def _is_left_in_an_argument(imbalance: Imbalance) -> bool:
+    """It succeeds with the lock held, and the pointer to that is where a parameter points."""
+    address = imbalance.hold.lock.address
+    return address[0] == LOAD and address[1][0] == PARAM and not imbalance.on_error
 
 
 def _unlocks_first(function: Function, imbalance: Imbalance) -> bool:

@@ -1,12 +1,14 @@
 """The functions to which the platform gives a lock, or from which it takes one, with no call to show it."""
 
+from lockcheck.ir.facts import Function, Unit
 from lockcheck.ir.terms import FUNCTION
 from lockcheck.program.symbols import Symbols
 
 
 def iterators(symbols: Symbols) -> set[str]:
     slots = {name for name, slot in symbols.knowledge.slots.items() if slot.hands_over}
-    named = ((flow.source, path) for path, unit in symbols.units.items() for flow in unit.flows if flow.slot in slots)
+    setters: list[Unit | Function] = [*symbols.units.values(), *symbols.functions]
+    named = ((flow.source, setter.path) for setter in setters for flow in setter.flows if flow.slot in slots)
     return {target.symbol for name, path in named if (target := symbols.resolve_from(name, path, None))}
 
 

@@ -17,7 +17,7 @@ LOCKS = {
     False: re.compile(r"unlock(?!ed)|_end$", re.I),
 }
 NAMED_FOR_IT = {
-    True: re.compile(r"(?:^|_|\.)(?:try|re)?(?:lock|acquire)(?:_|@|$)|_locked$", re.I),
+    True: re.compile(r"(?:^|_|\.)(?:try|re)?(?:lock|acquire)(?:_|@|$)|_locked$|(?<!un)(?<![bc])lock[2n]$", re.I),
     False: re.compile(r"(?:^|_|\.)unlock(?:_|@|$)", re.I),
 }
 

@@ -1,0 +1,77 @@
+/* Paths that end with a lock held, where the function itself shows that they are meant, or cannot be. */
+#include "kernel.h"
+
+enum { IDLE, RISING, FALLING };
+struct tide { struct mutex lock; int phase; spinlock_t fast; };
+bool wants_rtnl(int option);
+void __release(const void *lock);
+void turn(struct tide *t);
+
+int option(struct tide *t, int which)
+{
+	bool needed = wants_rtnl(which);
+
+	if (needed)
+		rtnl_lock();
+	if (which == 7)
+		return 0;	/* expect-note: lock-leak */
+	turn(t);
+	if (needed)
+		rtnl_unlock();
+	return 0;
+}
+
+void advance(struct tide *t)
+{
+	mutex_lock(&t->lock);
+	if (t->phase == RISING) {
+		mutex_unlock(&t->lock);
+		return;
+	}
+	if (t->phase == FALLING) {
+		turn(t);
+		mutex_unlock(&t->lock);
+	}
+}	/* expect-note: lock-leak */
+
+/* Here more is done for the remaining values, so there are some. */
+void retreat(struct tide *t)
+{
+	mutex_lock(&t->lock);
+	if (t->phase == RISING) {
+		mutex_unlock(&t->lock);
+		return;
+	}
+	if (t->phase == FALLING) {
+		mutex_unlock(&t->lock);
+		return;
+	}
+	turn(t);
+}	/* expect: lock-leak */
+
+static DEFINE_SPINLOCK(for_ever);
+
+void wedge(struct tide *t)
+{
+	turn(t);
+	spin_lock(&for_ever);
+	__release(&for_ever);
+}
+
+bool find_gauge(struct tide *t, spinlock_t **held)
+{
+	spin_lock(*held);
+	if (!t->phase) {
+		spin_unlock(*held);
+		return false;
+	}
+	turn(t);
+	return true;	/* expect-note: lock-leak */
+}
+
+struct buoy { struct mutex lock; };
+
+void buoy_relock2(struct buoy *one)
+{
+	mutex_lock(&one->lock);
+}	/* expect-note: lock-leak */
