@@ -15,6 +15,7 @@ from lockcheck.ir.graph import Call, Graph, Unreadable, Write
 from lockcheck.ir.ranges import EVERYTHING
 from lockcheck.ir.summary import NO_EFFECT, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
+    APPLY,
     CONST,
     FIELD,
     GLOBAL,
@@ -26,9 +27,12 @@ from lockcheck.ir.terms import (
     exported,
     is_exportable,
     object_of,
+    parts,
     replace,
 )
 from lockcheck.primitives.schema import Knowledge
+
+_SMALL_PREDICATE = 12
 
 
 def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Callees) -> None:
@@ -61,6 +65,7 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
             function.gated_writes = ends.gated_writes()
     results = [block.result for block in graph.blocks if block.result is not None]
     function.never_fails = graph.returns_value and bool(results) and all(result == ZERO for result in results)
+    function.asks_context = bool(results) and not function.sites and _asks_context(graph, results, knowledge)
     objects = {replace(result, plan.results) for result in results if result[0] != CONST}
     summary = Summary(
         outcomes,
@@ -128,6 +133,13 @@ def _looked_into(plan: Plan, results: set[Term]) -> Term | None:
         if type(instruction) is Call and any(object_of(argument) in sources for argument in instruction.arguments):
             return None
     return exported(*elements.values())
+
+
+def _asks_context(graph: Graph, results: list[Term], knowledge: Knowledge) -> bool:
+    if not graph.returns_value or len(graph.blocks) > _SMALL_PREDICATE:
+        return False
+    terms = results + [block.test for block in graph.blocks if block.test is not None]
+    return any(part[0] == APPLY and part[1] in knowledge.names.context_tests for term in terms for part in parts(term))
 
 
 def _never_returns(graph: Graph) -> bool:

@@ -244,6 +244,8 @@ class Function:
     returns_value: bool = True
     never_fails: bool = False
     """It always returns zero."""
+    asks_context: bool = False
+    """It only answers a question such as whether interrupts are off."""
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
     blurred: bool = False

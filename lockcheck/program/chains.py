@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import ASKS_CONTEXT, Function
+from lockcheck.ir.facts import ASKS_CONTEXT, Function, Tests
 from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import Term, plain
 from lockcheck.program.calls import Edge
@@ -25,7 +25,7 @@ class Chain(NamedTuple):
     edge: Edge | None = None
     rest: Chain | None = None
     shaky: bool = False
-    """The lock at its start may have been released in a way that was not understood."""
+    """The lock at its start may have been released in a way that was not understood, or no caller takes this path."""
 
     def links(self) -> Iterator[Chain]:
         link: Chain | None = self
@@ -36,6 +36,11 @@ class Chain(NamedTuple):
     @property
     def end(self) -> Chain:
         return self.rest.end if self.rest else self
+
+    @property
+    def tests(self) -> Tests:
+        """Those of memory that its first function makes on the way."""
+        return self.edge.site.tests if self.edge else self.function.tests_at(self.span)
 
     @property
     def inner_doubt(self) -> int:
@@ -55,7 +60,7 @@ class Chain(NamedTuple):
             return True
         known: dict[str, tuple[Term, bool] | None] = {}
         for link in self.links():
-            tests = link.edge.site.tests if link.edge else link.function.tests_at(link.span)
+            tests = link.tests
             for field, against, answer in tests:
                 if field in known and _may_conflict(known[field], against, answer):
                     return True

@@ -219,6 +219,9 @@ class Effects:
         lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
         return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain)
 
+    def is_ruled_out(self, edge: Edge, effect: Effect) -> bool:
+        return any(_truth(with_arguments(test, edge.arguments)) is (not wanted) for test, wanted in effect.guards)
+
     def _translate(self, edge: Edge, effect: Effect) -> tuple[Lock, Guards, int] | None:
         """The lock and the guards in the caller's terms, and the doubt from guards that are lost on the way."""
         site, arguments = edge.site, edge.arguments

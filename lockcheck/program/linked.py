@@ -8,7 +8,7 @@ from lockcheck.ir.classes import embedding_field, lock_class
 from lockcheck.ir.facts import OPTIONAL_LOCK, Access, Function, Hold, Holding, Succession, Transition
 from lockcheck.ir.graph import Span
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import INDEX, Term, parts
+from lockcheck.ir.terms import INDEX, Term, object_of, parts
 from lockcheck.primitives.schema import Kind
 from lockcheck.program.blame import Blame, Culprit
 from lockcheck.program.calls import CallGraph, Edge
@@ -161,7 +161,7 @@ class Program:
         found: dict[str, set[str]] = {}
         for function in self.functions:
             holds = [taking.hold for taking in function.acquisitions]
-            holds += [hold for site in function.sites for hold in site.holding.may if hold.through]
+            holds += [hold for site in function.sites for hold in site.holding.may if hold.through or hold.borrowed]
             for hold in holds:
                 if field := embedding_field(hold.lock.address):
                     found.setdefault(hold.lock.cls, set()).add(field)
@@ -171,12 +171,19 @@ class Program:
         """Whether it is one of an array of locks to which the code gives lockdep classes of their own."""
         return lock.cls in self._split and any(part[0] == INDEX for part in parts(lock.address))
 
+    def has_a_class_for_each_instance(self, cls: str) -> bool:
+        return self._split.get(cls, False)
+
     @cached_property
-    def _split(self) -> set[str]:
+    def _split(self) -> dict[str, bool]:
+        """Each with whether its key lies in the same object as the lock."""
         splitting = {name: call.lock or 0 for name, call in self.knowledge.calls.items() if call.splits}
-        sites = (site for function in self.functions for site in function.sites if site.callee in splitting)
-        locks = (argument for site in sites for argument in site.arguments[splitting[site.callee] :][:1])
-        return {lock_class(address, self.knowledge.names.containers) for address in locks}
+        found: dict[str, bool] = {}
+        for site in (site for function in self.functions for site in function.sites if site.callee in splitting):
+            if arguments := site.arguments[splitting[site.callee] :]:
+                cls = lock_class(arguments[0], self.knowledge.names.containers)
+                found[cls] = found.get(cls, False) or object_of(arguments[0]) in map(object_of, arguments[1:2])
+        return found
 
     def nests(self, cls: str) -> bool:
         """Whether one lock of this class is ever taken inside another, under a subclass."""
@@ -211,12 +218,20 @@ class Program:
                 for holds, weighed in self._still_held(holding, effect, chain):
                     if leaked:
                         holds = tuple(hold for hold in holds if hold.span not in leaked)
-                    shaky = tuple([hold for hold in holds if is_shaky(hold, chain.span)])
+                    is_unused = bool(effect.guards) and self._no_caller_enables(function, effect)
+                    shaky = holds if is_unused else tuple([hold for hold in holds if is_shaky(hold, chain.span)])
                     for group in (tuple([h for h in holds if h not in shaky]), shaky) if shaky else (holds,):
                         if group and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in group)):
                             weighed = weighed._replace(shaky=True) if group is shaky else weighed
                             found.setdefault(effect.what, []).append(Encounter(group, effect, weighed, holding))
         return found
+
+    def _no_caller_enables(self, function: Function, effect: Effect) -> bool:
+        """Whether the arguments of every call rule it out, and no other call is to be expected."""
+        edges = self.callers(function)
+        if not edges or self.symbols.is_exported(function) or function in self.pointers.slots_of:
+            return False
+        return all(self.effects.is_ruled_out(edge, effect) for edge in edges)
 
     def _is_shaky(self, function: Function, hold: Hold, at: Span) -> bool:
         """Whether it may be gone by then, or was taken by a callee that is more than a wrapper."""

@@ -10,11 +10,15 @@ from lockcheck.api.provisional import ANY, Chain, Culprit, Edge, Fault, Trail
 Item = TypeVar("Item")
 
 _FEW_OFFENDERS = 3
+_NEAR_PUT = 2
 _SECTIONS = {"irq": "interrupts disabled", "bh": "bottom halves disabled", "preempt": "preemption disabled"}
 CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}
 
 
-_SET_UP = "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|start|resume|load|restore"
+_SET_UP = (
+    "init|initialize|initialise|probe|create|alloc|new|setup|attach|construct|ctor|open|start|resume|load|restore"
+    "|hw_params"
+)
 _TEAR_DOWN = "exit|destroy|cleanup|fini|deinit|uninit|teardown|shutdown|unload|evict_inode|dtor|suspend|stop"
 _REMOVAL = "remove|free|release|detach|close|disconnect"
 _LIFE_CYCLE = {
@@ -112,6 +116,20 @@ def asks_before_locking(program: Program, chain: Chain) -> bool:
         field in program.knowledge.calls or (against != ANY and (field in written or against[-1]))
         for field, against, _ in tests
     )
+
+
+def hangs_on_a_far_put(chain: Chain) -> bool:
+    """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
+    return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR_PUT:])
+
+
+def happens_once(chain: Chain) -> bool:
+    """Whether a callee goes on only if a global is not yet set, and sets it. An earlier call may well have done so."""
+    for link in list(chain.links())[1:]:
+        unset = {field for field, _, answer in link.tests if "." not in field and not answer}
+        if any(access.write and access.field in unset for access in link.function.accesses):
+            return True
+    return False
 
 
 def changes_backend(program: Program, chain: Chain) -> bool:

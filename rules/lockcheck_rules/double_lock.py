@@ -13,14 +13,17 @@ takes the RTNL mutex. A second read lock on a semaphore counts too: a waiting wr
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import ACQUIRE, Chain, object_of
+from lockcheck.api.provisional import ACQUIRE, Chain, Fault, object_of
 from lockcheck_rules._relocks import relocks
 from lockcheck_rules._shared import (
     asks_before_locking,
     best,
     branch_steps,
     by_doubt,
+    changes_backend,
     faults,
+    hangs_on_a_far_put,
+    happens_once,
     is_a_test,
     lock_name,
     passes_a_callback,
@@ -50,6 +53,7 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             continue
         severity = Severity.ERROR if fault.kind == "relock" else Severity.WARNING
         unsure = function.blurred or fault.hedged or program.hand_overs.may_be_gone(function, hold, fault.span)
+        unsure = unsure or _is_released_between_turns(program, function, fault)
         yield Finding(
             Severity.NOTE if unsure or hold.lock.subclass == "?" or is_a_test(function) else severity,
             at,
@@ -59,6 +63,14 @@ def _within_a_function(program: Program) -> Iterator[Finding]:
             help="release it first",
             locks=(lock_name(hold),),
         )
+
+
+def _is_released_between_turns(program: Program, function: Function, fault: Fault) -> bool:
+    """Whether a thread takes it when told to, while a neighbour releases it for the thread."""
+    if all(handler.channel != "thread" for handler in program.handlers.get(function, ())):
+        return False
+    releasers = program.hand_overs.unseen.uneven(fault.hold.lock.family, acquired=False)
+    return any(other is not function and other.path == function.path for other in releasers)
 
 
 def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
@@ -79,11 +91,12 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             if puts and _dies_with_the_object(hold, chain):
                 continue
             unlikely = (
-                any(edge.choices > 1 for edge in chain.edges())
-                or _hangs_on_a_far_put(chain)
+                _guesses_a_target(program, hold, chain)
+                or hangs_on_a_far_put(chain)
                 or (chain.inner_doubt and chain.end.place in common)
                 or any(hold.lock.family in edge.callee.unsettled and edge.callee.sites for edge in chain.edges())
                 or asks_before_locking(program, chain)
+                or happens_once(chain)
                 or (chain.inner_doubt > 1 and not puts and (chain.end.doubt > 1 or len(chain.edges()) > _NEAR))
                 or not _is_always_held(hold, chain)
                 or (puts and _undoes_its_own_get(program, chain))
@@ -103,9 +116,12 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             )
 
 
-def _hangs_on_a_far_put(chain: Chain) -> bool:
-    """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
-    return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR:])
+def _guesses_a_target(program: Program, hold: Hold, chain: Chain) -> bool:
+    """A global lock is the same for every target of an operation, so one that takes it at once is at fault."""
+    guesses = [link for link in chain.links() if link.edge and link.edge.choices > 1]
+    if len(guesses) != 1 or "." in hold.lock.cls:
+        return bool(guesses)
+    return chain.inner_doubt > 1 or guesses[0].rest is not chain.end or changes_backend(program, chain)
 
 
 def _undoes_its_own_get(program: Program, chain: Chain) -> bool:

@@ -14,8 +14,15 @@ dozens of targets, on many tests of run-time state, or on a class that lockdep i
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import ANY, Dependency, node, parts
-from lockcheck_rules._shared import asks_before_locking, changes_backend, is_a_test, passes_a_callback, taken
+from lockcheck.api.provisional import ANY, Dependency, node, object_of, parts
+from lockcheck_rules._shared import (
+    asks_before_locking,
+    changes_backend,
+    hangs_on_a_far_put,
+    is_a_test,
+    passes_a_callback,
+    taken,
+)
 
 _FAINTEST = 8
 _MOST_DOUBT = 2
@@ -80,7 +87,9 @@ def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
         return False
     if any(changes_backend(program, edge.chain) or program.is_split(edge.outer.lock) for edge in cycle):
         return False
-    if any(is_a_test(edge.chain.function) for edge in cycle):
+    if any(is_a_test(edge.chain.function) or hangs_on_a_far_put(edge.chain) for edge in cycle):
+        return False
+    if any(_joins_two_instances(program, edge) for edge in cycle):
         return False
     # One loop takes them, and another may have released them all.
     if any(ANY in parts(edge.outer.lock.address) and not edge.outer.through for edge in cycle):
@@ -93,6 +102,14 @@ def _is_convincing(program: Program, cycle: list[Dependency]) -> bool:
         edge.is_crowded or edge.inner.cls in split or edge.inner.subclass == "?" or edge.chain.contradicts_itself
         for edge in cycle
     )
+
+
+def _joins_two_instances(program: Program, edge: Dependency) -> bool:
+    """Where each object has classes of its own, the locks of two objects make no cycle with those of one."""
+    outer, inner = edge.outer.lock, edge.inner
+    are_siblings = outer.cls.partition(".")[0] == inner.cls.partition(".")[0]
+    is_split = are_siblings and program.has_a_class_for_each_instance(inner.cls)
+    return is_split and object_of(outer.address) != object_of(inner.address)
 
 
 def _steps(index: int, edge: Dependency) -> list[Step]:

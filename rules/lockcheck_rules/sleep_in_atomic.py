@@ -27,7 +27,7 @@ from lockcheck_rules._shared import (
     taken,
     trodden,
 )
-from lockcheck_rules._sleeps import cannot_fault, depends_on_the_caller, sleeps_under_locks
+from lockcheck_rules._sleeps import is_provided_for, sleeps_under_locks
 
 _HELP = "move the call out of the atomic section, or use a form that does not sleep"
 _FAINTEST = 4
@@ -84,8 +84,7 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         for handler in handlers
         if handler.context in CONTEXTS
         for effect, chain in program.effects_of(function, SLEEP)
-        if not depends_on_the_caller(program, effect) and not effect.dropped and chain.doubt <= _FAINTEST
-        if not cannot_fault(program, chain)
+        if not effect.dropped and chain.doubt <= _FAINTEST and not is_provided_for(program, effect, chain)
     ]
     weakness = lambda item: (item[1].doubt, item[1].cost)  # noqa: E731
     for handler, chain in best(best(found, lambda i: i[0].function, weakness), lambda i: i[1].end.place, weakness):

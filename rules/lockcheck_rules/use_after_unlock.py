@@ -43,6 +43,7 @@ def check(program: Program) -> Iterator[Finding]:
             known = removers.get(use.collection, []) + removers.get(_struct(use.field, function), [])
             guard = use.hold.lock
             if program.excludes(guard.cls):
+                known = known or removers.get(guard.cls, []) * (use.how == "walk")
                 # The same struct may be on other lists, under other locks.
                 known = [r for r in known if guard.cls in program.must_hold(r.at.function, r.holding)]
             else:
@@ -52,10 +53,18 @@ def check(program: Program) -> Iterator[Finding]:
             rivals = [
                 at
                 for at, holding, _ in known
-                if at.function.symbol != function.symbol and pins.isdisjoint(program.must_hold(at.function, holding))
+                if pins.isdisjoint(program.must_hold(at.function, holding))
+                and _may_meet(program, function, at.function)
             ]
             if rivals or (use.how == "walk" and not pins):
                 yield _finding(program, function, use, rivals, consumes)
+
+
+def _may_meet(program: Program, user: Function, remover: Function) -> bool:
+    """Two functions for one slot are the alternatives of two back ends."""
+    mine, theirs = (program.pointers.slots_of.get(function, ()) for function in (user, remover))
+    are_alternatives = user.path != remover.path and any("." in slot and slot in theirs for slot in mine)
+    return user.symbol != remover.symbol and not are_alternatives
 
 
 def _struct(field: str, user: Function) -> str:
@@ -65,14 +74,16 @@ def _struct(field: str, user: Function) -> str:
 
 
 def _removers(program: Program) -> dict[str, list[_Remover]]:
-    """Where elements are taken out, by the collection and by the element's struct."""
+    """Where elements are taken out, by the collection, by the element's struct and by the global locks held."""
     found: dict[str, list[_Remover]] = {}
     unlinking = {name: p.unlinks for name, p in program.knowledge.calls.items() if p.unlinks is not None}
     for function in program.functions:
         for site in function.sites:
             index = unlinking.get(site.callee)
-            if index is not None and index < len(site.arguments) and (name := place_name(site.arguments[index])):
-                for key in filter(None, (name, _struct(name, function))):
+            if index is not None and index < len(site.arguments):
+                name = place_name(site.arguments[index]) or ""
+                global_locks = sorted(cls for cls in site.holding.must if "." not in cls)
+                for key in filter(None, (name, _struct(name, function), *global_locks)):
                     found.setdefault(key, []).append(_Remover(Place(function, site.span), site.holding, site.callee))
         for access in function.accesses:
             if access.clears and access.holding.may:

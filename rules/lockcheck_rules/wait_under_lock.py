@@ -24,6 +24,7 @@ from lockcheck.api.provisional import (
     Chain,
     Effect,
     Handler,
+    object_of,
     parts,
     place_name,
     root_of,
@@ -47,9 +48,9 @@ _FARTHEST_WAIT = 2
 @rule("wait-under-lock")
 def check(program: Program) -> Iterator[Finding]:
     takers: dict[tuple[str | None, str], list[tuple[Handler, Effect, Chain]]] = {}
-    for function, handlers in program.handlers.items():
+    for function, group in program.handlers.items():
         for effect, chain in program.effects_of(function, ACQUIRE):
-            for handler in handlers:
+            for handler in group:
                 if handler.channel and effect.lock.cls and program.kind(effect.lock).owned:
                     takers.setdefault((handler.channel, effect.lock.cls), []).append((handler, effect, chain))
     threads = Counter(
@@ -57,6 +58,8 @@ def check(program: Program) -> Iterator[Finding]:
         for function, handlers in program.handlers.items()
         if any(handler.channel == "thread" for handler in handlers)
     )
+    handlers = [handler for group in program.handlers.values() for handler in group]
+    registrars = {(h.object, os.path.dirname(h.at.function.path)) for h in handlers if h.object}
     found = []
     for holds, wait, chain, _ in program.encounters(WAIT):
         for hold in holds:
@@ -65,7 +68,9 @@ def check(program: Program) -> Iterator[Finding]:
                 if distance is not None and handler.channel == "thread":
                     has_kin = threads[os.path.dirname(handler.at.function.path)] > 1
                     distance += 3 * ((has_kin and bool(chain.rest)) or _stops_many(chain))
-                if distance is not None and (program.are_apart(hold.lock, effect.lock) or _opts_out(program, handler)):
+                if distance is not None and (_may_differ(program, hold, wait, effect) or _opts_out(program, inner)):
+                    distance += 3
+                if distance is not None and _is_another_drivers(handler, chain, registrars):
                     distance += 3
                 if (
                     distance is not None
@@ -117,8 +122,22 @@ def _stops_many(chain: Chain) -> bool:
     return any(part[0] == INDEX for site in sites for argument in site.arguments for part in parts(argument))
 
 
-def _opts_out(program: Program, handler: Handler) -> bool:
-    return any(site.callee in program.knowledge.names.ends_waiting for site in handler.function.sites)
+def _may_differ(program: Program, hold: Hold, wait: Effect, taking: Effect) -> bool:
+    """They are one lock if the work lies beside the held one, and finds its own lock beside itself."""
+    owner, theirs = object_of(hold.lock.address), object_of(taking.lock.address)
+    is_the_same = owner != ANY and owner == object_of(wait.lock.address) and theirs[0] == PARAM
+    return not is_the_same and program.are_apart(hold.lock, taking.lock)
+
+
+def _opts_out(program: Program, taking: Chain) -> bool:
+    ends_waiting = program.knowledge.names.ends_waiting
+    return any(site.callee in ends_waiting for link in taking.links() for site in link.function.sites)
+
+
+def _is_another_drivers(handler: Handler, wait: Chain, registrars: set[tuple[str, str]]) -> bool:
+    """Drivers that share a struct each put their own function into its work item or timer."""
+    folder = os.path.dirname(wait.function.path)
+    return (handler.object, folder) in registrars and folder != os.path.dirname(handler.at.function.path)
 
 
 def _both_read(program: Program, hold: Hold, effect: Effect) -> bool:

@@ -1,0 +1,4 @@
+/* Two drivers share one struct, and each puts its own function into the work item. */
+#include "kernel.h"
+
+struct crane { struct mutex lock; struct work_struct service; };
