@@ -14,7 +14,7 @@ from lockcheck.ir.facts import (
     Transition,
 )
 from lockcheck.ir.graph import span_range
-from lockcheck.ir.terms import ANY, INDEX, OUTER, PARAM, object_of, parts, place_name, root_of
+from lockcheck.ir.terms import ANY, FIELD, INDEX, LOAD, OUTER, PARAM, object_of, parts, place_name, root_of
 from lockcheck.program.blame import Culprit
 from lockcheck.program.calls import CROWDED, Edge
 from lockcheck.program.chains import Chain, describe
@@ -30,10 +30,12 @@ __all__ = [
     "ANY",
     "BH",
     "CROWDED",
+    "FIELD",
     "FREE",
     "INDEX",
     "IRQ",
     "LAST_PUT",
+    "LOAD",
     "OPTIONAL_LOCK",
     "OUTER",
     "PARAM",

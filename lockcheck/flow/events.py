@@ -37,6 +37,7 @@ from lockcheck.ir.terms import (
     PARAM,
     PHI,
     Term,
+    const,
     is_exportable,
     object_of,
     parts,
@@ -49,7 +50,8 @@ from lockcheck.primitives.schema import Primitive
 _MOST_GUARDS = 4
 _MOST_WRITES = 4
 _MOST_TESTS = 6
-_ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe")
+_OF_PARAMETERS = frozenset((PARAM, CONST, OP))
+_ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe|in_bh")
 
 
 def matters_to_callers(primitive: Primitive) -> bool:
@@ -129,6 +131,7 @@ class Events:
         self.transitions: list[Transition] = []
         self.writes: list[Term] = []
         self._private = plan.fresh | plan.private
+        self._may_block = const(plan.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
         self._set: set[str] = set()
         self._first_reads: dict[Term, int] | None = None
         self._holdings: dict[tuple[Property, ...], Holding] = {}
@@ -205,16 +208,29 @@ class Events:
         guards, doubt = self._guards[condition]
         for condition in reversed(pending):
             tags = {part[0] for part in parts(condition.test)}
-            if APPLY in tags:
+            if tags - _OF_PARAMETERS and self._asks_allocation_flags(condition):
+                doubt += ASKS_CONTEXT
+            elif self.plan.references and self._finds_no_reference(condition):
+                doubt += LAST_PUT
+            elif APPLY in tags:
                 doubt += max(self._doubt(part, condition) for part in parts(condition.test))
             elif LOAD in tags:
                 doubt += ASKS_CONTEXT if _asks_about_sleeping(condition) else not _compares_sizes(condition)
             elif PHI in tags:
                 doubt += _is_a_raised_flag(condition)
-            elif PARAM in tags and tags <= {PARAM, CONST, OP} and len(guards) < _MOST_GUARDS:
+            elif PARAM in tags and tags <= _OF_PARAMETERS and len(guards) < _MOST_GUARDS:
                 guards = (*guards, (condition.test, condition.truth))
             self._guards[condition] = guards, doubt
         return guards, doubt
+
+    def _asks_allocation_flags(self, condition: Condition) -> bool:
+        test = condition.test
+        return condition.truth and test[:2] == (OP, "&") and test[3] == self._may_block
+
+    def _finds_no_reference(self, condition: Condition) -> bool:
+        """To be an object's first user is as rare as to be its last."""
+        atom, values = constraint(condition.test, condition.truth)
+        return values == IS_ZERO and atom in self.plan.references
 
     def _tests(self, innermost: Condition | None) -> Tests:
         pending = []

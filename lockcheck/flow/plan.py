@@ -64,6 +64,8 @@ class Plan:
         """Calls that return an element of a collection, with that collection."""
         self.found: dict[Term, Term] = {}
         """Elements, each with its collection."""
+        self.references: set[Term] = set()
+        """The results of calls that take a reference. They are zero only if there was none before."""
         self.fresh: set[Term] = set()
         self.private: set[Term] = set()
         """Objects that this function sets up or frees."""
@@ -146,6 +148,8 @@ class Plan:
         elif primitive.until is not None:
             if self.active and primitive.until < len(arguments) and self._tries_for_a_lock(arguments[primitive.until]):
                 self._stepped.add(call)
+        elif primitive.gets is not None:
+            self.references.add(call.result)
         elif primitive.returns == "fresh":
             self.fresh.add(call.result)
         elif primitive.exchange and len(arguments) >= 3:

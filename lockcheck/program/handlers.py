@@ -56,18 +56,25 @@ def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
                 for f in functions
             ]
     soft = _run_in_softirq(symbols)
-    return [h._replace(context="softirq") if h.channel == "work" and h.object in soft else h for h in found]
+    # An item that is set up anew for each use runs there only what its queuer puts into it.
+    by_queuers = {h.object for h in found if h.object in soft and h.at.function in soft[h.object]}
+    return [
+        h._replace(context="softirq")
+        if h.channel == "work" and h.object in soft and (h.object not in by_queuers or h.at.function in soft[h.object])
+        else h
+        for h in found
+    ]
 
 
-def _run_in_softirq(symbols: Symbols) -> set[str]:
-    """The work items that are put on a queue without a thread."""
+def _run_in_softirq(symbols: Symbols) -> dict[str, set[Function]]:
+    """The work items that are put on a queue without a thread, each with the functions that do so."""
     knowledge = symbols.knowledge
     queueing = {name: call.queues for name, call in knowledge.calls.items() if call.queues is not None}
-    found = set()
-    for site in (site for function in symbols.functions for site in function.sites if site.callee in queueing):
+    found: dict[str, set[Function]] = {}
+    for function, site in ((f, site) for f in symbols.functions for site in f.sites if site.callee in queueing):
         if len(site.arguments) > queueing[site.callee] and site.arguments[0][0] == LOAD:
             if place_name(site.arguments[0][1]) in knowledge.names.softirq_queues:
-                found.add(object_name(site.arguments[queueing[site.callee]]) or "")
+                found.setdefault(object_name(site.arguments[queueing[site.callee]]) or "", set()).add(function)
     return found
 
 

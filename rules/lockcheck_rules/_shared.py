@@ -25,7 +25,7 @@ _LIFE_CYCLE = {
     False: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN})(?:_|$)"),
     True: re.compile(rf"(?:^|_)(?:{_SET_UP}|{_TEAR_DOWN}|{_REMOVAL})(?:_|$)"),
 }
-_TESTS = re.compile(r"/(?:tests|selftests|kunit)/|/(?:selftest_|test[-_.])[^/]*$|-(?:self)?test\.c$|_kunit\.c$")
+_TESTS = re.compile(r"/(?:tests|selftests|kunit)/|/(?:selftest_|test[-_.])[^/]*$|[-_](?:self)?test\.c$|_kunit\.c$")
 
 
 def is_set_up_or_tear_down(function: Function, removal: bool = True) -> bool:

@@ -73,6 +73,8 @@ def _doubt(program: Program, exposed: Chain, interrupting: Chain, enabled: int) 
     strangers = here != there and (through_shared_code or os.path.dirname(here) != os.path.dirname(there))
     # A timer that polls with the interrupt handler's own code stands in for it.
     polls = not enabled & BH and exposed.end.place == interrupting.end.place
+    # So does code that calls the handler itself.
+    polls = polls or any(edge.callee is interrupting.function for edge in exposed.edges())
     calls = program.knowledge.calls
     silenced = any(
         site.span < link.span and site.callee in calls and calls[site.callee].waits_for in _SILENCING

@@ -5,7 +5,8 @@
 
 Move the call out of the section, use its atomic form (`GFP_ATOMIC`, `udelay`), or make the lock a mutex.
 Calls are followed with their constant arguments, and a callee that drops the lock first is in order.
-Interrupt handlers, timers, tasklets, NAPI polls and RCU callbacks are known by their registration.
+Interrupt handlers, timers, tasklets, NAPI polls and RCU callbacks are known by their registration. Where one
+of their callees tests something before it sleeps, that is a note: such a test mostly tells the contexts apart.
 
 A `spinlock_t` inside a raw spinlock is reported too, as lockdep's "invalid wait context": it sleeps on
 PREEMPT_RT. In the code of an architecture that has no such configuration, it is a note.
@@ -13,7 +14,7 @@ PREEMPT_RT. In the code of an architecture that has no such configuration, it is
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Program, Severity, Step, rule
+from lockcheck.api import Finding, Hold, Program, Severity, Step, rule
 from lockcheck.api.provisional import ACQUIRE, SLEEP, Chain
 from lockcheck_rules._shared import (
     CONTEXTS,
@@ -43,6 +44,7 @@ def check(program: Program) -> Iterator[Finding]:
         if chain.inner_doubt <= _FAINTEST:
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
             unlikely = chain.inner_doubt and (chain.end.place in common or changes_backend(program, chain))
+            unlikely = unlikely or _guesses_a_target(chain) or _is_a_callees_choice(hold, chain)
             yield Finding(
                 Severity.NOTE if unlikely or _is_tolerated(program, chain) else by_doubt(chain, probable=1),
                 chain.place,
@@ -64,6 +66,12 @@ def _is_tolerated(program: Program, chain: Chain) -> bool:
         return False
     sites = (site for link in chain.links() for site in link.function.sites if site.span == link.span)
     return not any(hold.lock.kind == "irq" for site in sites for hold in site.holding.may)
+
+
+def _is_a_callees_choice(hold: Hold, chain: Chain) -> bool:
+    """Whether a callee took the lock, and only some paths still have it. The code mostly knows which."""
+    sites = (site for site in chain.function.sites if site.span == chain.span)
+    return bool(hold.through) and any(hold.lock.family not in site.holding.must for site in sites)
 
 
 def _is_never_realtime(program: Program, chain: Chain) -> bool:
@@ -93,8 +101,8 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         twofold = any(other.context not in CONTEXTS for other in program.handlers[handler.function])
         yield Finding(
             Severity.NOTE
-            if twofold or chain.doubt > 1 or _guesses_a_target(chain) or changes_backend(program, chain)
-            else by_doubt(chain, probable=1),
+            if twofold or chain.doubt > 1 or changes_backend(program, chain)
+            else by_doubt(chain, probable=0),
             chain.place,
             f"`{handler.function.name}` runs in {context} context, and may sleep",
             key=(context,),

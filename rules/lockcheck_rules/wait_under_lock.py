@@ -13,11 +13,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Hold, Program, Severity, Step, rule
+from lockcheck.api import Finding, Function, Hold, Program, Severity, Step, plain, rule
 from lockcheck.api.provisional import (
     ACQUIRE,
     ANY,
+    FIELD,
     INDEX,
+    LOAD,
     OUTER,
     PARAM,
     WAIT,
@@ -156,6 +158,8 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
         return 3 if here == there else None
     if os.path.dirname(here) != os.path.dirname(there):
         return None
+    if wait.lock.kind == "sysfs" and _removes_other_files(chain.end, handler):
+        return 3
     removed = {wait.lock.cls} if "." in wait.lock.cls else set()
     if wait.lock.kind == "sysfs" and (removed := removed if wait.lock.cls else _embedded_devices(chain.end.function)):
         # The device is embedded, and a callback of its own finds the struct around it in the same way.
@@ -164,6 +168,19 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
         return 3
     walks_children = wait.lock.kind == "sysfs" and any(edge.arguments[:1] == (ANY,) for edge in chain.edges())
     return 3 * (here != there or walks_children)
+
+
+def _removes_other_files(removal: Chain, handler: Handler) -> bool:
+    """Whether the call names an attribute that is not the callback's, or groups that another object brings."""
+    sites = (site for site in removal.function.sites if site.span == removal.span)
+    for argument in (argument for site in sites for argument in site.arguments[1:2]):
+        if argument[0] == LOAD and argument[1][0] == FIELD:
+            return root_of(argument)[0] == PARAM and sum(part[0] == LOAD for part in parts(argument)) > 1
+        attribute = plain(str(root_of(argument)[1])).partition("dev_attr_")[2]
+        stem, _, role = handler.function.name.rpartition("_")
+        if attribute and role in ("show", "store") and handler.how == "its definition":
+            return attribute not in stem and stem not in attribute
+    return False
 
 
 def _embedded_devices(callback: Function) -> set[str]:

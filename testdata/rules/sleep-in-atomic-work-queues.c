@@ -24,3 +24,28 @@ void hang(struct bell *b)
 	queue_work(system_bh_wq, &b->strike);
 	queue_work(system_wq, &b->polish);
 }
+
+/* One item, set up anew for each use. */
+struct chime { struct work_struct next; };
+
+static void ring(struct work_struct *work)
+{
+	msleep(2);	/* expect: sleep-in-atomic */
+}
+
+static void fade(struct work_struct *work)
+{
+	msleep(2);
+}
+
+void ring_soon(struct chime *c)
+{
+	INIT_WORK(&c->next, ring);
+	queue_work(system_bh_wq, &c->next);
+}
+
+void fade_later(struct chime *c)
+{
+	INIT_WORK(&c->next, fade);
+	queue_work(system_wq, &c->next);
+}
