@@ -131,7 +131,6 @@ class Events:
         self.transitions: list[Transition] = []
         self.writes: list[Term] = []
         self._private = plan.fresh | plan.private
-        self._may_block = const(plan.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
         self._set: set[str] = set()
         self._first_reads: dict[Term, int] | None = None
         self._holdings: dict[tuple[Property, ...], Holding] = {}
@@ -225,7 +224,7 @@ class Events:
 
     def _asks_allocation_flags(self, condition: Condition) -> bool:
         test = condition.test
-        return condition.truth and test[:2] == (OP, "&") and test[3] == self._may_block
+        return condition.truth and test[:2] == (OP, "&") and test[3] == const(self.plan.knowledge.blocking_bit)
 
     def _finds_no_reference(self, condition: Condition) -> bool:
         """To be an object's first user is as rare as to be its last."""

@@ -19,11 +19,15 @@ class Hedges:
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
         self._before_unlocks: dict[str, dict[Span, set[Span]]] = {}
+        self._repeats: dict[Span, set[Span]] = {}
 
     def on_path(self, state: State, hold: Hold, acquired: bool, sorting: Collection[Span]) -> bool:
         """Whether an unbalanced path passes one that guards an unlock, or one of `sorting`."""
         hedges, crumb = self._unlock_hedges(hold.lock.family), state.trail
-        sorting = {*sorting, *self._asking_again(hold)} if acquired else sorting
+        if acquired:
+            if hold.span not in self._repeats:
+                self._repeats[hold.span] = self._asking_again(hold)
+            sorting = {*sorting, *self._repeats[hold.span]}
         last_cases = self._last_cases if acquired else ()
         while (hedges or sorting or last_cases) and crumb is not None:
             crumb, span, what, _ = crumb
@@ -143,8 +147,9 @@ class Hedges:
             test = block.test
             if test is not None and test[:2] == (OP, "==") and test[3][0] == CONST and test[3][2]:
                 states.setdefault(test[2], set()).add(test[3])
-                if len(states[test[2]]) > 1 and _just_ends(block.successors[1]):
-                    found.update([block.span] * any(part[0] == LOAD for part in parts(test[2])))
+                is_last = len(states[test[2]]) > 1 and _just_ends(block.successors[1])
+                if is_last and any(part[0] == LOAD for part in parts(test[2])):
+                    found.add(block.span)
         return found
 
     @cached_property

@@ -229,3 +229,8 @@ class Knowledge(NamedTuple):
     definers: dict[str, Definer]
     constants: dict[str, int]
     names: Names
+
+    @property
+    def blocking_bit(self) -> int:
+        """The allocation flag that allows sleeping."""
+        return self.constants.get("__GFP_DIRECT_RECLAIM", 0)

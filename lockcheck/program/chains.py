@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import ASKS_CONTEXT, Function, Tests
+from lockcheck.ir.facts import ASKS_CONTEXT, Function, Site, Tests
 from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import Term, plain
 from lockcheck.program.calls import Edge
@@ -36,6 +36,11 @@ class Chain(NamedTuple):
     @property
     def end(self) -> Chain:
         return self.rest.end if self.rest else self
+
+    @property
+    def sites(self) -> list[Site]:
+        """The calls that its first function makes there. A macro may make several."""
+        return [site for site in self.function.sites if site.span == self.span]
 
     @property
     def tests(self) -> Tests:

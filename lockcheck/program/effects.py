@@ -82,7 +82,7 @@ class Effects:
     def __init__(self, graph: CallGraph) -> None:
         self.graph = graph
         self.knowledge = graph.symbols.knowledge
-        self._blocking = const(self.knowledge.constants.get("__GFP_DIRECT_RECLAIM", 0))
+        self._blocking = const(self.knowledge.blocking_bit)
         self.of: dict[Function, dict[Effect, Chain]] = {}
         self._allowance = {
             function: _MOST_FROM_A_LIBRARY for function, edges in graph.callers.items() if _is_a_librarys(edges)

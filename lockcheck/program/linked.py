@@ -215,10 +215,10 @@ class Program:
                 continue
             leaked, is_shaky = leaks.get(function), cache(partial(self._is_shaky, function))
             for holding, effect, chain in events:
+                is_unused = bool(effect.guards) and self._no_caller_enables(function, effect)
                 for holds, weighed in self._still_held(holding, effect, chain):
                     if leaked:
                         holds = tuple(hold for hold in holds if hold.span not in leaked)
-                    is_unused = bool(effect.guards) and self._no_caller_enables(function, effect)
                     shaky = holds if is_unused else tuple([hold for hold in holds if is_shaky(hold, chain.span)])
                     for group in (tuple([h for h in holds if h not in shaky]), shaky) if shaky else (holds,):
                         if group and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in group)):

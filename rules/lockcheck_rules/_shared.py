@@ -110,7 +110,7 @@ def trodden(chains: Iterable[Chain]) -> set[Place]:
 def asks_before_locking(program: Program, chain: Chain) -> bool:
     """Whether the callee that locks first tests what its callers may well have settled, such as a flag or a list."""
     end = chain.end
-    tests = end.function.tests_at(end.span) if chain.rest and end.doubt else ()
+    tests = end.tests if chain.rest and end.doubt else ()
     written = {access.field for edge in chain.edges() for access in edge.caller.accesses if access.write}
     return any(
         field in program.knowledge.calls or (against != ANY and (field in written or against[-1]))
@@ -121,15 +121,6 @@ def asks_before_locking(program: Program, chain: Chain) -> bool:
 def hangs_on_a_far_put(chain: Chain) -> bool:
     """The further down a reference is dropped, the likelier it is that someone on the way holds another."""
     return any(link.edge and link.edge.last_put for link in list(chain.links())[_NEAR_PUT:])
-
-
-def happens_once(chain: Chain) -> bool:
-    """Whether a callee goes on only if a global is not yet set, and sets it. An earlier call may well have done so."""
-    for link in list(chain.links())[1:]:
-        unset = {field for field, _, answer in link.tests if "." not in field and not answer}
-        if any(access.write and access.field in unset for access in link.function.accesses):
-            return True
-    return False
 
 
 def changes_backend(program: Program, chain: Chain) -> bool:

@@ -28,11 +28,7 @@ def _cannot_fault(program: Program, chain: Chain) -> bool:
     """Whether it ends in an access to user memory while page faults are off, as a function's name may promise."""
     return chain.end.label.strip("`") in program.knowledge.names.user_access and any(
         _RUNS_WITHOUT_FAULTS.search(link.function.name)
-        or any(
-            "no_faults" in program.must_hold(link.function, s.holding)
-            for s in link.function.sites
-            if s.span == link.span
-        )
+        or any("no_faults" in program.must_hold(link.function, site.holding) for site in link.sites)
         for link in chain.links()
     )
 

@@ -23,7 +23,6 @@ from lockcheck_rules._shared import (
     changes_backend,
     faults,
     hangs_on_a_far_put,
-    happens_once,
     is_a_test,
     lock_name,
     passes_a_callback,
@@ -91,12 +90,12 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             if puts and _dies_with_the_object(hold, chain):
                 continue
             unlikely = (
-                _guesses_a_target(program, hold, chain)
+                _hangs_on_a_guess(program, hold, chain)
                 or hangs_on_a_far_put(chain)
                 or (chain.inner_doubt and chain.end.place in common)
                 or any(hold.lock.family in edge.callee.unsettled and edge.callee.sites for edge in chain.edges())
                 or asks_before_locking(program, chain)
-                or happens_once(chain)
+                or _happens_once(chain)
                 or (chain.inner_doubt > 1 and not puts and (chain.end.doubt > 1 or len(chain.edges()) > _NEAR))
                 or not _is_always_held(hold, chain)
                 or (puts and _undoes_its_own_get(program, chain))
@@ -116,12 +115,21 @@ def _through_calls(program: Program) -> Iterator[Finding]:
             )
 
 
-def _guesses_a_target(program: Program, hold: Hold, chain: Chain) -> bool:
+def _hangs_on_a_guess(program: Program, hold: Hold, chain: Chain) -> bool:
     """A global lock is the same for every target of an operation, so one that takes it at once is at fault."""
     guesses = [link for link in chain.links() if link.edge and link.edge.choices > 1]
     if len(guesses) != 1 or "." in hold.lock.cls:
         return bool(guesses)
     return chain.inner_doubt > 1 or guesses[0].rest is not chain.end or changes_backend(program, chain)
+
+
+def _happens_once(chain: Chain) -> bool:
+    """Whether a callee goes on only if a global is not yet set, and sets it. An earlier call may well have done so."""
+    for link in list(chain.links())[1:]:
+        unset = {field for field, _, answer in link.tests if "." not in field and not answer}
+        if any(access.write and access.field in unset for access in link.function.accesses):
+            return True
+    return False
 
 
 def _undoes_its_own_get(program: Program, chain: Chain) -> bool:

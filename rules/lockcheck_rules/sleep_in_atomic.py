@@ -64,14 +64,13 @@ def _is_tolerated(program: Program, chain: Chain) -> bool:
         return True
     if chain.end.label.strip("`") not in program.knowledge.names.warns_with_interrupts_off:
         return False
-    sites = (site for link in chain.links() for site in link.function.sites if site.span == link.span)
+    sites = (site for link in chain.links() for site in link.sites)
     return not any(hold.lock.kind == "irq" for site in sites for hold in site.holding.may)
 
 
 def _is_a_callees_choice(hold: Hold, chain: Chain) -> bool:
     """Whether a callee took the lock, and only some paths still have it. The code mostly knows which."""
-    sites = (site for site in chain.function.sites if site.span == chain.span)
-    return bool(hold.through) and any(hold.lock.family not in site.holding.must for site in sites)
+    return bool(hold.through) and any(hold.lock.family not in site.holding.must for site in chain.sites)
 
 
 def _is_never_realtime(program: Program, chain: Chain) -> bool:

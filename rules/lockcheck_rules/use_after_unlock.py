@@ -43,7 +43,8 @@ def check(program: Program) -> Iterator[Finding]:
             known = removers.get(use.collection, []) + removers.get(_struct(use.field, function), [])
             guard = use.hold.lock
             if program.excludes(guard.cls):
-                known = known or removers.get(guard.cls, []) * (use.how == "walk")
+                if use.how == "walk" and not known:
+                    known = removers.get(guard.cls, [])
                 # The same struct may be on other lists, under other locks.
                 known = [r for r in known if guard.cls in program.must_hold(r.at.function, r.holding)]
             else:

@@ -67,28 +67,17 @@ def check(program: Program) -> Iterator[Finding]:
         for hold in holds:
             for handler, effect, inner in takers.get((wait.lock.kind, hold.lock.cls), ()):
                 distance = _distance(wait, chain, handler)
-                if distance is not None and handler.channel == "thread":
+                if distance is None or handler.function in (link.function for link in chain.links()):
+                    continue
+                if _both_read(program, hold, effect) or effect.lock.subclass != hold.lock.subclass:
+                    continue
+                if handler.channel == "thread":
                     has_kin = threads[os.path.dirname(handler.at.function.path)] > 1
                     distance += 3 * ((has_kin and bool(chain.rest)) or _stops_many(chain))
-                if distance is not None and (_may_differ(program, hold, wait, effect) or _opts_out(program, inner)):
-                    distance += 3
-                if distance is not None and _is_another_drivers(handler, chain, registrars):
-                    distance += 3
-                if (
-                    distance is not None
-                    and handler.function not in (link.function for link in chain.links())
-                    and not _both_read(program, hold, effect)
-                    and effect.lock.subclass == hold.lock.subclass
-                ):
-                    found.append(
-                        (
-                            distance + chain.inner_doubt + len(chain.edges()) // 3 + max(0, inner.doubt - 1),
-                            hold,
-                            chain,
-                            handler,
-                            inner,
-                        )
-                    )
+                distance += 3 * (_may_differ(program, hold, wait, effect) or _opts_out(program, inner))
+                distance += 3 * _is_another_drivers(handler, chain, registrars)
+                doubt = distance + chain.inner_doubt + len(chain.edges()) // 3 + max(0, inner.doubt - 1)
+                found.append((doubt, hold, chain, handler, inner))
     found = best(found, lambda i: (i[1].lock.cls, i[2].place), lambda i: (i[0], i[4].cost))
     for doubt, hold, chain, handler, inner in best(
         found, lambda i: (i[1].lock.cls, i[2].end.place), lambda i: (i[0], i[2].cost)
@@ -120,8 +109,7 @@ def check(program: Program) -> Iterator[Finding]:
 
 def _stops_many(chain: Chain) -> bool:
     """Whether the thread comes from an array, as the workers of a pool do."""
-    sites = (site for site in chain.end.function.sites if site.span == chain.end.span)
-    return any(part[0] == INDEX for site in sites for argument in site.arguments for part in parts(argument))
+    return any(part[0] == INDEX for site in chain.end.sites for argument in site.arguments for part in parts(argument))
 
 
 def _may_differ(program: Program, hold: Hold, wait: Effect, taking: Effect) -> bool:
@@ -172,8 +160,7 @@ def _distance(wait: Effect, chain: Chain, handler: Handler) -> int | None:
 
 def _removes_other_files(removal: Chain, handler: Handler) -> bool:
     """Whether the call names an attribute that is not the callback's, or groups that another object brings."""
-    sites = (site for site in removal.function.sites if site.span == removal.span)
-    for argument in (argument for site in sites for argument in site.arguments[1:2]):
+    for argument in (argument for site in removal.sites for argument in site.arguments[1:2]):
         if argument[0] == LOAD and argument[1][0] == FIELD:
             return root_of(argument)[0] == PARAM and sum(part[0] == LOAD for part in parts(argument)) > 1
         attribute = plain(str(root_of(argument)[1])).partition("dev_attr_")[2]
