@@ -45,6 +45,7 @@ from lockcheck.ir.terms import (
     plain,
     replace,
 )
+from lockcheck.ir.tuples import make
 from lockcheck.primitives.schema import Primitive
 
 _MOST_GUARDS = 4
@@ -283,7 +284,8 @@ class Events:
         if doubt:
             tests = self._tests(block.condition)
             doubt -= _null_checks(block.condition, call.arguments)
-        self.sites.append(Site(call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh, tests))
+        site = (call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh, tests)
+        self.sites.append(make(Site, site))
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
@@ -301,19 +303,21 @@ class Events:
 
     def _access(self, access: Read | Write, holding: Holding, guards: Guards = ()) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address
-        key = (address, type(access) is Write, id(holding))
+        is_write = type(access) is Write
+        key = (address, is_write, id(holding))
         if key in self.accesses or not (field := place_name(address)) or (target := object_of(address))[0] == LOCAL:
             return
         private = target in self._private
+        whole = retargets = replaces = clears = walks = False
         if isinstance(access, Read):
-            self.accesses[key] = Access(field, address, False, holding, access.span, private, walks=access.walks)
-            return
-        clears = (access.retargets and access.value[0] == CONST) or _empties_a_slot(access)
-        retargets = access.retargets and not clears
-        replaces = retargets and not private and self._is_read_before(access)
-        whole = access.value == ANY
-        self.accesses[key] = Access(
-            field, address, True, holding, access.span, private, whole, retargets, replaces, clears, False, guards
+            walks = access.walks
+        else:
+            clears = (access.retargets and access.value[0] == CONST) or _empties_a_slot(access)
+            retargets = access.retargets and not clears
+            replaces = retargets and not private and self._is_read_before(access)
+            whole = access.value == ANY
+        self.accesses[key] = make(
+            Access, (field, address, is_write, holding, access.span, private, whole, retargets, replaces, clears, walks, guards)
         )
 
     def _is_read_before(self, write: Write) -> bool:

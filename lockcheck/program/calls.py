@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import parameter_slot
 from lockcheck.ir.terms import ANY, FUNCTION, Term
+from lockcheck.ir.tuples import make
 from lockcheck.program.pointers import Pointers
 from lockcheck.program.symbols import Symbols
 
@@ -76,7 +77,7 @@ class CallGraph:
                 yield from (Edge(caller, site, t, arguments, len(targets)) for t in targets if t.realm == caller.realm)
         elif callee := resolve(site.callee, caller):
             if site.callee not in self.symbols.knowledge.calls:
-                yield Edge(caller, site, callee, arguments)
+                yield make(Edge, (caller, site, callee, arguments, 0, False))
                 for index, argument in enumerate(arguments):
                     if argument[0] == FUNCTION and parameter_slot(callee.symbol, index) in self._invoked:
                         if handed := resolve(argument[1], caller):

@@ -29,6 +29,7 @@ from lockcheck.ir.terms import (
     size,
     with_arguments,
 )
+from lockcheck.ir.tuples import make
 from lockcheck.primitives.schema import Primitive
 from lockcheck.program.calls import CROWDED, CallGraph, Edge
 from lockcheck.program.chains import Chain
@@ -65,10 +66,6 @@ class Effect(NamedTuple):
     """IRQ and BH, where they were disabled on the way."""
 
 
-_Queues = list[list[tuple[Effect, Chain]]]
-"""The effects that are yet to be passed to callers, by cost."""
-
-
 def masks(holding: Holding) -> int:
     """What may be disabled. Disabled interrupts keep bottom halves out as well."""
     found = 0
@@ -83,31 +80,38 @@ class Effects:
         self.graph = graph
         self.knowledge = graph.symbols.knowledge
         self._blocking = const(self.knowledge.blocking_bit)
+        self._in_containers = tuple(f"{struct}." for struct in self.knowledge.names.containers)
         self.of: dict[Function, dict[Effect, Chain]] = {}
         self._allowance = {
             function: _MOST_FROM_A_LIBRARY for function, edges in graph.callers.items() if _is_a_librarys(edges)
         }
         """How many more effects each function of a library may pass to its callers."""
-        queues: _Queues = [[] for _ in range(DEAREST + 1)]
+        self._queues: list[list[tuple[Effect, Chain]]] = [[] for _ in range(DEAREST + 1)]
+        """The effects that are yet to be passed to callers, by cost."""
+        self._outdone: set[int] = set()
+        """The ids of the chains in those queues for which a cheaper one has been found."""
+        primitives = self.knowledge.calls
         for function in graph.symbols.functions:
-            for holding, effect, chain in self.acquisitions(function):
-                self._offer(queues, _through(*effect, holding), chain)
+            for holding, effect, chain in self.acquisitions(function) if function.acquisitions else ():
+                self._offer(_through(effect, holding), chain)
             for site in function.sites:
-                if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
-                    for effect, chain in self._direct(function, site, primitive):
-                        self._offer(queues, _through(*effect, site.holding), chain)
+                if site.callee in primitives and not site.indirect:
+                    for effect, chain in self._direct(function, site, primitives[site.callee]):
+                        self._offer(_through(effect, site.holding), chain)
         # Cheapest first, so that each effect keeps its most convincing chain.
-        for queue in queues:
+        for queue in self._queues[:DEAREST]:
             for effect, chain in queue:
-                edges = graph.callers.get(chain.function)
-                if edges and chain.cost < DEAREST and self.of[chain.function][effect] is chain:
-                    self._pass_up(queues, edges, effect, chain)
+                if id(chain) in self._outdone:
+                    self._outdone.remove(id(chain))
+                elif edges := graph.callers.get(chain.function):
+                    self._pass_up(edges, effect, chain)
             queue.clear()
+        del self._queues, self._outdone
 
-    def _pass_up(self, queues: _Queues, edges: list[Edge], effect: Effect, chain: Chain) -> None:
-        """The hot loop of linking: it makes no object until that is known to be wanted."""
-        what, lock, guards, dropped, masked = effect
-        is_absolute = not guards and (lock.address is ANY or lock.address[0] == GLOBAL)
+    def _pass_up(self, edges: list[Edge], effect: Effect, chain: Chain) -> None:
+        """The hot loop of linking."""
+        what, address = effect.what, effect.lock.address
+        is_absolute = not effect.guards and (address is ANY or address[0] == GLOBAL)
         least = chain.cost + 1
         if what != SLEEP and what != FREE and chain.function in self._allowance:
             if not self._allowance[chain.function]:
@@ -115,40 +119,37 @@ class Effects:
             self._allowance[chain.function] -= 1
             least += _LIBRARY_TOLL
         for edge in edges:
-            site = edge.site
+            caller, site = edge.caller, edge.site
             doubt = _doubt(edge) if edge.choices or edge.last_put else site.doubt
             if least + doubt > DEAREST or (edge.choices and edge.is_through_parameter):
                 continue
-            if least + doubt > _CHEAP and what != SLEEP and len(self.of.get(edge.caller, ())) >= _MOST_IF_DEAR:
+            if least + doubt > _CHEAP and what != SLEEP and len(self.of.get(caller, ())) >= _MOST_IF_DEAR:
                 continue
-            holding = site.holding
-            if is_absolute and not (site.guards or holding.may or holding.dropped):
-                lifted = effect
+            if is_absolute and not site.guards:
+                lifted = _through(effect, site.holding)
             elif translated := self._translate(edge, effect):
-                lifted = _through(what, translated[0], translated[1], dropped, masked, holding)
-                doubt += translated[2]
+                lifted = _through(translated[0], site.holding)
+                doubt += translated[1]
             else:
                 continue
-            cost = least + doubt
-            if self._is_wanted(edge.caller, lifted, cost):
-                longer = Chain(cost, chain.doubt + doubt, edge.caller, site.span, "", edge, chain)
-                self.of[edge.caller][lifted] = longer
-                queues[cost].append((lifted, longer))
+            longer = (least + doubt, chain.doubt + doubt, caller, site.span, "", edge, chain, False)
+            self._offer(lifted, make(Chain, longer))
 
-    def _offer(self, queues: _Queues, effect: Effect, chain: Chain) -> None:
-        if self._is_wanted(chain.function, effect, chain.cost):
-            self.of[chain.function][effect] = chain
-            queues[chain.cost].append((effect, chain))
-
-    def _is_wanted(self, function: Function, effect: Effect, cost: int) -> bool:
-        if cost > DEAREST or (effect.what == FREE and object_of(effect.lock.address)[0] != PARAM):
-            return False
-        known = self.of.get(function)
+    def _offer(self, effect: Effect, chain: Chain) -> None:
+        cost, what = chain.cost, effect.what
+        if cost > DEAREST or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
+            return
+        known = self.of.get(chain.function)
         if known is None:
-            self.of[function] = {}
-            return True
-        other = known.get(effect)
-        return (len(known) < _MOST_PER_FUNCTION or effect.what == SLEEP) if other is None else cost < other.cost
+            known = self.of[chain.function] = {}
+        has_room = len(known) < _MOST_PER_FUNCTION or what == SLEEP
+        other = known.setdefault(effect, chain) if has_room else known.get(effect)
+        if other is not chain:
+            if other is None or other.cost <= cost:
+                return
+            self._outdone.add(id(other))
+            known[effect] = chain
+        self._queues[cost].append((effect, chain))
 
     def acquisitions(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
         """The effects of the function's own lock calls, each with the locks that are held there."""
@@ -213,20 +214,21 @@ class Effects:
         translated = self._translate(edge, effect)
         if translated is None:
             return None
-        lock, guards, doubt = translated
+        lifted, doubt = translated
         # Tests on an object that was only just made mostly find it in its default state.
         doubt += _doubt(edge) + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
-        lifted = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
-        return lifted, Chain(chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain)
+        longer = (chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain, False)
+        return lifted, make(Chain, longer)
 
     def is_ruled_out(self, edge: Edge, effect: Effect) -> bool:
         return any(_truth(with_arguments(test, edge.arguments)) is (not wanted) for test, wanted in effect.guards)
 
-    def _translate(self, edge: Edge, effect: Effect) -> tuple[Lock, Guards, int] | None:
-        """The lock and the guards in the caller's terms, and the doubt from guards that are lost on the way."""
+    def _translate(self, edge: Edge, effect: Effect) -> tuple[Effect, int] | None:
+        """The effect in the caller's terms, and the doubt from guards that are lost on the way."""
         site, arguments = edge.site, edge.arguments
         doubt = 0
         guards = site.guards
+        what, lock = effect.what, effect.lock
         for test, wanted in effect.guards:
             mine = with_arguments(test, arguments)
             truth = _truth(mine)
@@ -246,21 +248,19 @@ class Effects:
         if len(guards) > _MOST_GUARDS:
             doubt += 1
             guards = guards[-_MOST_GUARDS:]
-        lock = effect.lock
-        if lock.address is not ANY and lock.address[0] != GLOBAL:
-            address = with_arguments(lock.address, arguments)
-            if effect.what == WAIT:
-                owner = root_of(lock.address)
+        theirs, cls = lock.address, lock.cls
+        if theirs is not ANY and theirs[0] != GLOBAL:
+            address = with_arguments(theirs, arguments)
+            if what == WAIT:
+                owner = root_of(theirs)
                 if owner[0] == PARAM and site.fresh >> owner[1] & 1:
                     return None  # The object was only just made, and none of its work is running.
-                cls = lock.cls or object_name(address) or ""
-            elif lock.cls and lock.cls.partition(".")[0] not in self.knowledge.names.containers:
-                cls = lock.cls
-            else:
-                cls = lock_class(address, self.knowledge.names.containers) or lock.cls
-            if address != lock.address or cls != lock.cls:
-                lock = Lock._make((address, cls, *lock[2:]))
-        return lock, guards, doubt
+                cls = cls or object_name(address) or ""
+            elif not cls or cls.startswith(self._in_containers):
+                cls = lock_class(address, self.knowledge.names.containers) or cls
+            if address != theirs or cls != lock.cls:
+                lock = make(Lock, (address, cls, *lock[2:]))
+        return make(Effect, (what, lock, guards, effect.dropped, effect.masked)), doubt
 
     def is_gfp_test(self, test: Term) -> bool:
         return (test[0], *test[3:]) == (OP, self._blocking)
@@ -274,18 +274,23 @@ def _doubt(edge: Edge) -> int:
     return edge.site.doubt + LAST_PUT * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
 
 
-def _through(what: str, lock: Lock, guards: Guards, dropped: frozenset[str], masked: int, holding: Holding) -> Effect:
+def _through(effect: Effect, holding: Holding) -> Effect:
     """An effect as seen from the function's entry, where it was seen from a point inside."""
+    address = effect.lock.address
+    is_lost = address is not ANY and address[0] != GLOBAL and not _is_worth_following(address)
+    if not (is_lost or holding.may or holding.dropped):
+        return effect
+    what, lock, guards, dropped, masked = effect
     if holding.may:
         dropped = dropped and dropped - holding.must.intersection(h.lock.family for h in holding.may if not h.borrowed)
         if what == ACQUIRE:
             masked |= masks(holding)
     if holding.dropped:
         dropped = dropped | holding.dropped
-    address = lock.address
-    if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address):
-        lock = Lock._make((ANY, *lock[1:]))
-    return Effect(what, lock, guards, dropped, masked)
+    if is_lost:
+        lock = make(Lock, (ANY, *lock[1:]))
+    lifted: Effect = make(Effect, (what, lock, guards, dropped, masked))
+    return lifted
 
 
 @lru_cache(maxsize=50_000)
@@ -319,6 +324,7 @@ def _truth(test: Term) -> bool | None:
     return True if test[0] in ADDRESSES else None
 
 
+@lru_cache(maxsize=10_000)
 def _is_of_parameters(test: Term) -> bool:
     found = parts(test)
     return len(found) < 30 and all(p[0] in (PARAM, CONST, OP) for p in found) and any(p[0] == PARAM for p in found)
