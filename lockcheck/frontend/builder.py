@@ -74,6 +74,9 @@ class Builder:
 
     def join(self, exits: list[Exit], alternatives: bool = False) -> None:
         """Goes on from all of `exits`. With `alternatives`, one of their last tests is known to have passed."""
+        if len(exits) == 1 and exits[0][0] is not self.dead:
+            self.block, self.variables = exits[0]
+            return
         live = []
         for ended in exits:
             if ended[0] is not self.dead:

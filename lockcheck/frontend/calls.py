@@ -64,7 +64,19 @@ def _template(text: str) -> str | None:
     return _PLACEHOLDER.sub(r"\1", text)
 
 
+def listed(arguments: Node) -> list[Node]:
+    """`named_children`, which would make a node of every comma and parenthesis too."""
+    count = arguments.child_count
+    if count == 3:
+        return [child(arguments, 1)]
+    if count == 5:
+        return [child(arguments, 1), child(arguments, 3)]
+    return arguments.children[1:-1:2]
+
+
 class Calls(Expressions):
+    __slots__ = ("accessor", "discarded", "expanded", "expanding", "expansions", "primitives")
+
     def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
         super().__init__(graph, scope, frame)
         self.primitives = self.language.knowledge.calls
@@ -134,7 +146,7 @@ class Calls(Expressions):
 
     def _call(self, node: Node, address: bool = False) -> Term:
         callee, arguments = node.children
-        if callee.kind_id not in IDENTIFIER:
+        if callee.kind_id != IDENTIFIER:
             return self._computed_call(node, callee, arguments)
         name = self.text[callee.start_byte : callee.end_byte]
         if name in self.variables or name[0] == "$":
@@ -195,7 +207,7 @@ class Calls(Expressions):
     def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
         kept, used = node is self.kept, node is not self.discarded
         values: list[Term] = []
-        for argument in arguments.children[1:-1:2]:
+        for argument in listed(arguments):
             term = self.value(argument)
             if self.type is CALLABLE:
                 self.flow_into(parameter_slot(target, len(values)), term)
@@ -220,7 +232,7 @@ class Calls(Expressions):
         return result
 
     def _inert(self, name: str, node: Node, arguments: Node) -> Term:
-        nodes = arguments.named_children
+        nodes = listed(arguments)
         may_be_constant = name.isupper() and node is not self.discarded and not self._varies(nodes)
         values = [self.value(n) if may_be_constant else self.unwanted_value(n) for n in nodes]
         self.type = None
@@ -248,19 +260,19 @@ class Calls(Expressions):
         pointer = self.value(child(arguments, 1))
         record = self.type = self.named_type(texts[1])
         names = texts[2:] if texts[2].isidentifier() else re.findall(r"\w+", re.sub(r"\[.*?\]", "", texts[2]))
-        keys = [self.follow(ANY, name, 0)[2] for name in names]
+        keys = [self.member_of(ANY, name)[2] for name in names]
         for key in reversed(keys):
             pointer = outer(pointer, key)
         self.type = record
         return pointer
 
     def _computed_call(self, node: Node, callee: Node, arguments: Node) -> Term:
-        if callee.kind_id in CALL and self.guard_statement(node):
+        if callee.kind_id == CALL and self.guard_statement(node):
             return self.unknown()
-        if callee.kind_id in PARENTHESIZED and (choice := _CHOICE_OF_NAMES.fullmatch(self.source(callee))):
+        if callee.kind_id == PARENTHESIZED and (choice := _CHOICE_OF_NAMES.fullmatch(self.source(callee))):
             passed = self.source(arguments)
             return self.text_value(f"{choice[1]} ? {choice[2]}{passed} : {choice[3]}{passed}", self.span(node))
-        if callee.kind_id in PARENTHESIZED and child(callee, 1).kind_id in IDENTIFIER:
+        if callee.kind_id == PARENTHESIZED and child(callee, 1).kind_id == IDENTIFIER:
             name = self.source(child(callee, 1))
             term = self.scope.symbol(name).term
             if (
@@ -339,7 +351,7 @@ class Calls(Expressions):
         values: list[Term] = []
         reloads: tuple[str, ...] = ()
         code = self.block.code
-        for index, argument in enumerate(arguments.named_children):
+        for index, argument in enumerate(listed(arguments)):
             before = len(code)
             if index == 1 and primitive.exchange == "bool":
                 expected = self.variables.get(self.source(argument)[1:])

@@ -43,7 +43,7 @@ from lockcheck.ir.terms import (
 )
 
 IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMPOUND = (
-    frozenset(kind_id(name))
+    kind_id(name)
     for name in (
         "identifier",
         "parenthesized_expression",
@@ -56,7 +56,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
         "compound_statement",
     )
 )
-_LITERAL = frozenset(kind_id("number_literal") + kind_id("string_literal") + kind_id("sizeof_expression"))
+_LITERAL = frozenset(map(kind_id, ("number_literal", "string_literal", "sizeof_expression")))
 _PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+", re.A)
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
@@ -147,30 +147,21 @@ class Expressions(Builder):
         return self.text[node.start_byte : node.end_byte]
 
     def span(self, node: Node) -> Span:
-        frame = self.frame
-        if frame.pinned:
-            return frame.pinned
-        start, end = node.byte_range
-        length = end - start
-        return (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
-
-    def span_at(self, start: int, end: int) -> Span:
-        frame = self.frame
-        length = end - start
+        frame, start = self.frame, node.start_byte
+        length = node.end_byte - start
         return frame.pinned or (frame.offset + start) << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
     def value(self, node: Node) -> Term:
         """To the parser a whole access path is one identifier, and so is `typeof(...)`."""
         kind = node.kind_id
-        if kind not in IDENTIFIER:
+        if kind != IDENTIFIER:
             return _HANDLERS[kind](self, node)
-        start, end = node.byte_range
-        name = self.text[start:end]
+        name = self.text[node.start_byte : node.end_byte]
         if name in self.variables:
-            self.type = self.types.get(name)
+            self.type = self.types[name]
             return self.variables[name]
         if ("-" in name or "." in name) and "(" not in name:
-            span = self.span_at(start, end)
+            span = self.span(node)
             address = self.path_address(name, span)
             if self.is_array:
                 return address
@@ -179,14 +170,14 @@ class Expressions(Builder):
             return (LOAD, address)
         constant = self.scope.constants.get(name)
         if constant is None or name in self.objects:
-            return self.named_value(name, self.span_at(start, end))
+            return self.named_value(name, self.span(node))
         self.type = None
         return constant
 
     def unwanted_value(self, node: Node) -> Term:
         """Lowers the reads and calls in an expression. Constants are not looked up, so the result may be ANY."""
         kind = node.kind_id
-        if kind in IDENTIFIER:
+        if kind == IDENTIFIER:
             name = self.text[node.start_byte : node.end_byte]
             if name in self.variables:
                 return self.variables[name]
@@ -194,9 +185,9 @@ class Expressions(Builder):
                 return ANY
         elif kind in _LITERAL:
             return ANY
-        elif kind in PARENTHESIZED and (inner := child(node, 1)).kind_id not in COMPOUND:
+        elif kind == PARENTHESIZED and (inner := child(node, 1)).kind_id != COMPOUND:
             return self.unwanted_value(inner)
-        elif kind in BINARY and node.descendant_count < DEEPEST_NESTING:
+        elif kind == BINARY and node.descendant_count < DEEPEST_NESTING:
             left, operator, right = node.children
             if operator.type not in ("&&", "||", "+"):
                 self.unwanted_value(left)
@@ -279,23 +270,22 @@ class Expressions(Builder):
     def address(self, node: Node) -> Term:
         """Where an lvalue lies. Also sets `is_array`, `is_pointer` and `guardable`."""
         kind = node.kind_id
-        if kind in IDENTIFIER:
-            start, end = node.byte_range
-            name, span = self.text[start:end], self.span_at(start, end)
+        if kind == IDENTIFIER:
+            name, span = self.text[node.start_byte : node.end_byte], self.span(node)
             is_path = ("-" in name or "." in name) and "(" not in name
             return self.path_address(name, span) if is_path else self.named_address(name, span)
-        if kind in MEMBER:
+        if kind == MEMBER:
             return self._member_address(node)
-        if kind in PARENTHESIZED and child(node, 1).kind_id not in COMPOUND:
+        if kind == PARENTHESIZED and child(node, 1).kind_id != COMPOUND:
             return self.address(child(node, 1))
-        if kind in CALL:
+        if kind == CALL:
             return self.call_address(node)
-        if kind in SUBSCRIPT:
+        if kind == SUBSCRIPT:
             base = self.value(child(node, 0))
             element = self.type
             address: Term = (INDEX, base, self.value(child(node, 2)))
             self.type = element
-        elif kind in POINTER and self.text[node.start_byte] == "*":
+        elif kind == POINTER and self.text[node.start_byte] == "*":
             address = self.value(child(node, 1))
         else:
             self.value(node)
@@ -315,36 +305,35 @@ class Expressions(Builder):
         """Of `a->b.c`, which is taken apart without visiting its nodes."""
         root, _, rest = text.partition("->")
         if root in self.variables:
-            address, self.type = self.variables[root], self.types.get(root)
+            address, self.type = self.variables[root], self.types[root]
         elif "." in root:
             root, _, rest = text.partition(".")
             address = self.named_address(root, span)
         else:
             address = self.named_value(root, span)
-        return self.follow(address, rest, span)
+        return self.follow(address, rest, span) if "." in rest or "-" in rest else self.member_of(address, rest)
 
     def follow(self, address: Term, members: str, span: Span) -> Term:
         """The address of `b.c->d` in the record `type`."""
         if len(members) > DEEPEST_NESTING and members.count(".") + members.count("-") >= DEEPEST_NESTING:
             raise RecursionError
         for name in members.replace("->", ".>.").split("."):
-            if name == ">":
-                address = self.load(address, span)
-                continue
-            record = self.type
-            found = (record.known.get(name) or record.member(name)) if record else None
-            if found is None:
-                key = record.key(name) if record else f"?.{name}"
-                self.type = None
-                self.is_array = self.is_pointer = self.guardable = False
-            else:
-                key, declared = found.key, found.declared
-                self.type = found.inner or (
-                    self.scope.type_of(declared) if declared.base or declared.callable else None
-                )
-                self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
-            address = address[1] if address[0] == OUTER and address[2] == key else (FIELD, address, key)
+            address = self.load(address, span) if name == ">" else self.member_of(address, name)
         return address
+
+    def member_of(self, address: Term, name: str) -> Term:
+        """The address of one member of the record `type`."""
+        record = self.type
+        found = (record.known.get(name) or record.member(name)) if record is not None else None
+        if found is None:
+            key = record.key(name) if record else f"?.{name}"
+            self.type = None
+            self.is_array = self.is_pointer = self.guardable = False
+        else:
+            key, declared = found.key, found.declared
+            self.type = found.inner or (self.scope.type_of(declared) if declared.base or declared.callable else None)
+            self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
+        return address[1] if address[0] == OUTER and address[2] == key else (FIELD, address, key)
 
     def _pointer(self, node: Node) -> Term:
         if self.text[node.start_byte] == "*":
@@ -358,7 +347,7 @@ class Expressions(Builder):
 
     def _parenthesized(self, node: Node) -> Term:
         inner = child(node, 1)
-        return self.block_value(inner) if inner.kind_id in COMPOUND else self.value(inner)
+        return self.block_value(inner) if inner.kind_id == COMPOUND else self.value(inner)
 
     def _number(self, node: Node) -> Term:
         self.type = None
@@ -384,14 +373,14 @@ class Expressions(Builder):
                 for _, variables in exits:
                     variables[_CHOICE] = truth
             return self._choose(true + false)
-        if left.kind_id not in BINARY:
+        if left.kind_id != BINARY:
             term = self.value(left)
             record = self.type
             other = self.value(right)
             self.type = record if op in "+-" else None
             return _operation(op, term, other)
         pending = [(op, right)]
-        while left.kind_id in BINARY and (op := child(left, 1).type) not in ("&&", "||"):
+        while left.kind_id == BINARY and (op := child(left, 1).type) not in ("&&", "||"):
             # A long sum or mask leans left, and must not use up the stack.
             pending.append((op, child(left, 2)))
             left = child(left, 0)
@@ -430,19 +419,19 @@ class Expressions(Builder):
     def branch(self, node: Node) -> tuple[list[Exit], list[Exit]]:
         """Lowers a condition straight into its true and its false exits."""
         kind = node.kind_id
-        while kind in PARENTHESIZED and (inner := child(node, 1)).kind_id not in COMPOUND:
+        while kind == PARENTHESIZED and (inner := child(node, 1)).kind_id != COMPOUND:
             node, kind = inner, inner.kind_id
-        if kind in UNARY and self.text[node.start_byte] == "!":
+        if kind == UNARY and self.text[node.start_byte] == "!":
             operand = child(node, 1)
-            if operand.kind_id in PARENTHESIZED or operand.kind_id in UNARY:
+            if operand.kind_id == PARENTHESIZED or operand.kind_id == UNARY:
                 return self.branch(operand)[::-1]
-        elif kind in CALL:
+        elif kind == CALL:
             callee, arguments = node.children
             if self.source(callee) in self.language.transparent and arguments.named_child_count == 1:
                 return self.branch(child(arguments, 1))
-        elif kind in BINARY and (op := child(node, 1).type) in ("&&", "||"):
+        elif kind == BINARY and (op := child(node, 1).type) in ("&&", "||"):
             operands = []
-            while node.kind_id in BINARY and child(node, 1).type == op:
+            while node.kind_id == BINARY and child(node, 1).type == op:
                 operands.append(child(node, 2))
                 node = child(node, 0)
             true, false = self.branch(node)
@@ -482,10 +471,11 @@ class Expressions(Builder):
         return self.value(node)
 
     def _assignment(self, node: Node) -> Term:
-        left, operator, right = node.children
-        op = operator.type[:-1]
-        self.kept = right
-        if (name := self.text[left.start_byte : left.end_byte]) in self.variables:
+        left = child(node, 0)
+        right = self.kept = child(node, 2)
+        end = left.end_byte
+        op = "" if self.text[end : end + 2] == " =" else child(node, 1).type[:-1]
+        if (name := self.text[left.start_byte : end]) in self.variables:
             term = self.value(right)
             if op:
                 term = binary(op, self.variables.get(name, term), term)
@@ -514,7 +504,7 @@ class Expressions(Builder):
             return self.set_variable(address[1], binary(op, self.variables[address[1]], term) if op else term)
         if op:
             term = self.unknown()
-        elif (term[0] == FUNCTION or CALLABLE in (self.type, source_type)) and (slot := place_name(address)):
+        elif (term[0] == FUNCTION or self.type is CALLABLE or source_type is CALLABLE) and (slot := place_name(address)):
             self.flow_into(slot, term)
         if self.held_loads:
             self._snapshot((LOAD, address))
@@ -525,7 +515,7 @@ class Expressions(Builder):
     def _snapshot(self, load: Term) -> None:
         """Variables that were read from a place keep their value when it is overwritten."""
         for name, term in self.variables.items():
-            if mentions(term, load) if term[0] == OP else term == load:
+            if mentions(term, load) if term[0] == OP else term[0] == LOAD and term == load:
                 kept = self.variables[name] = self.unknown()
                 self.graph.names[kept] = name
                 self.block.code.append(Snapshot(kept, term))
@@ -582,8 +572,7 @@ def _base_of(text: str, attributes: frozenset[str]) -> str:
 
 
 def handle(table: dict[int, Any], handlers: dict[str, Any]) -> None:
-    for name, handler in handlers.items():
-        table.update(dict.fromkeys(kind_id(name), handler))
+    table.update({kind_id(name): handler for name, handler in handlers.items()})
 
 
 _HANDLERS = Expressions.handlers

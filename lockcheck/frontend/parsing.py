@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 
 import tree_sitter
 import tree_sitter_c
@@ -73,18 +72,10 @@ class Parsed:
     asm_labels: dict[int, list[str]]
 
 
-def kind_id(name: str) -> list[int]:
-    """A grammar may give several numbers to one kind of node."""
-    return _kinds()[name]
-
-
-@cache
-def _kinds() -> dict[str, list[int]]:
-    kinds: dict[str, list[int]] = {}
-    for number in range(GRAMMAR.node_kind_count):
-        if GRAMMAR.node_kind_is_named(number):
-            kinds.setdefault(GRAMMAR.node_kind_for_id(number) or "", []).append(number)
-    return kinds
+def kind_id(name: str) -> int:
+    number = GRAMMAR.id_for_node_kind(name, True)
+    assert number is not None, name
+    return number
 
 
 def parse(text: str, language: Language) -> Parsed:

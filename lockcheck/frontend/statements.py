@@ -20,9 +20,9 @@ from lockcheck.ir.graph import Block, Call, Graph, Span, Unreadable, span_of
 from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, Term, binary
 
 EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
-    frozenset(kind_id(name)) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
+    kind_id(name) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
-_HOLDS_CASES = CASE | COMPOUND | frozenset(kind_id("labeled_statement"))
+_HOLDS_CASES = (CASE, COMPOUND, kind_id("labeled_statement"))
 _ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
@@ -97,15 +97,17 @@ class Statements(Calls):
             handler(self, node)
 
     def _expression_statement(self, node: Node) -> None:
-        inner = child(node, 0)
-        self.discarded = inner
-        if labels := self.frame.parsed.asm_labels and self.frame.parsed.asm_labels.get(node.start_byte):
-            for label in labels:
-                true, false = self.fork(self.unknown(), self.span(node))
-                self.join(true)
-                self.goto(label, node)
-                self.join(false)
+        inner = self.discarded = child(node, 0)
+        if self.frame.parsed.asm_labels:
+            self._asm_goto(node)
         self.value(inner)
+
+    def _asm_goto(self, node: Node) -> None:
+        for label in self.frame.parsed.asm_labels.get(node.start_byte, ()):
+            true, false = self.fork(self.unknown(), self.span(node))
+            self.join(true)
+            self.goto(label, node)
+            self.join(false)
 
     def _block(self, node: Node) -> None:
         opened = self.open_scope(node)
@@ -113,9 +115,10 @@ class Statements(Calls):
         self.close_scope(opened)
 
     def statements_in(self, block: Node) -> None:
-        for inner in block.children[1:-1]:
-            if handler := _HANDLERS.get(inner.kind_id):
-                handler(self, inner)
+        for inner in block.children:
+            kind = inner.kind_id
+            if kind in _HANDLERS:
+                _HANDLERS[kind](self, inner)
 
     def open_scope(self, node: Node) -> tuple[int, int, int]:
         opened = len(self.shadowed), len(self.cleanups), self.scope_end
@@ -163,7 +166,7 @@ class Statements(Calls):
     def _last_value(self, nodes: list[Node], address: bool, used: bool) -> Term:
         for node in nodes[:-1]:
             self.statement(node)
-        if nodes and nodes[-1].kind_id in EXPRESSION_STATEMENT and (used or address):
+        if nodes and nodes[-1].kind_id == EXPRESSION_STATEMENT and (used or address):
             last = child(nodes[-1], 0)
             self.discarded = None
             return self.address(last) if address else self.assigned_value(last)
@@ -189,7 +192,7 @@ class Statements(Calls):
             return
         specifiers = text[node.start_byte : declarators[0].start_byte]
         for declarator in declarators:
-            initial = child(declarator, 2) if declarator.kind_id in INITIALISED else None
+            initial = child(declarator, 2) if declarator.kind_id == INITIALISED else None
             spelling = self.source(child(declarator, 0) if initial else declarator)
             if "typeof" in specifiers or "{" in specifiers:
                 declared = _declared("int " + spelling, self.language.attributes)
@@ -271,7 +274,7 @@ class Statements(Calls):
             self.join(false, alternatives=True)
             node = child(children[3], 1)
             # A chain of `else if` is flattened, so that its length costs no stack.
-            if node.kind_id not in IF or node.start_byte in self.frame.parsed.loops:
+            if node.kind_id != IF or node.start_byte in self.frame.parsed.loops:
                 self.statement(node)
                 ends.append((self.block, self.variables))
                 break
@@ -435,7 +438,7 @@ def _cases(body: Node) -> list[Node]:
     while pending:
         node = pending.pop()
         kind = node.kind_id
-        if kind in CASE:
+        if kind == CASE:
             found.append(node)
         if kind in _HOLDS_CASES:
             pending += node.named_children[::-1]
