@@ -42,41 +42,53 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     events = Events(plan, walk)
     events.collect(function)
     function.returns_value = graph.returns_value
-    function.flags = sum(1 << index for index in graph.flags)
-    function.flows = tuple(dict.fromkeys(graph.flows))
-    function.annotated = tuple((verb, lock_class(lock, ()) or str(lock)) for verb, lock in graph.annotations)
-    outcomes: tuple[Outcome, ...] = ()
-    reach = 0
-    if walk is not None:
-        hedges = Hedges(walk)
-        function.faults = tuple(fault._replace(hedged=hedges.before(fault)) for fault in walk.faults.values())
-        function.sections = tuple(walk.sections.values())
-        function.successions = tuple(walk.successions.values())
-        function.undoes = undone(walk)
-        function.blurred = walk.blurred
-        function.unsettled = frozenset(hold.lock.family for hold in left_over(walk))
-        if plan.found and function.acquisitions and not plan.exchanges:
-            function.stale_uses = _stale_uses(plan) if may_go_stale(plan, {span for span, _ in walk.releases}) else ()
-        if walk.precise:
-            ends = Ends(walk, function.static)
-            outcomes = ends.outcomes()
-            reach = ends.reach if outcomes else 0
-            function.imbalances = ends.imbalances(hedges)
-            function.gated_writes = ends.gated_writes()
+    function.flags = graph.flags
+    if graph.flows:
+        function.flows = tuple(dict.fromkeys(graph.flows))
+    if graph.annotations:
+        function.annotated = tuple((verb, lock_class(lock, ()) or str(lock)) for verb, lock in graph.annotations)
+    summary = NO_EFFECT if walk is None else _conclude(walk, function)
     results = [block.result for block in graph.blocks if block.result is not None]
-    function.never_fails = graph.returns_value and bool(results) and all(result == ZERO for result in results)
-    function.asks_context = bool(results) and not function.sites and _asks_context(graph, results, knowledge)
+    if not results or (walk and not walk.endings):
+        summary = summary._replace(never_returns=_never_returns(graph))
+    if results and graph.returns_value:
+        function.never_fails = results.count(ZERO) == len(results)
+        function.asks_context = not function.sites and _asks_context(graph, results, knowledge)
+    if graph.returns_pointer:
+        summary = _with_returned_object(summary, plan, results, locks=bool(function.acquisitions))
+    if events.writes and function.static:
+        summary = summary._replace(writes=tuple(events.writes))
+    function.summary = NO_EFFECT if summary is NO_EFFECT or summary == NO_EFFECT else summary
+
+
+def _conclude(walk: Walk, function: Function) -> Summary:
+    """Fills in what the walk has shown, and returns what callers are to hear of it."""
+    plan, hedges = walk.plan, Hedges(walk)
+    if walk.faults:
+        function.faults = tuple(fault._replace(hedged=hedges.before(fault)) for fault in walk.faults.values())
+    function.sections = tuple(walk.sections.values())
+    function.successions = tuple(walk.successions.values())
+    function.undoes = undone(walk)
+    function.blurred = walk.blurred
+    function.unsettled = frozenset(hold.lock.family for hold in left_over(walk))
+    if plan.found and function.acquisitions and not plan.exchanges:
+        function.stale_uses = _stale_uses(plan) if may_go_stale(plan, {span for span, _ in walk.releases}) else ()
+    if not walk.precise:
+        return NO_EFFECT
+    ends = Ends(walk, function.static)
+    outcomes = ends.outcomes()
+    function.imbalances = ends.imbalances(hedges)
+    function.gated_writes = ends.gated_writes()
+    return Summary(outcomes, reach=ends.reach if outcomes else 0)
+
+
+def _with_returned_object(summary: Summary, plan: Plan, results: list[Term], locks: bool) -> Summary:
     objects = {replace(result, plan.results) for result in results if result[0] != CONST}
-    summary = Summary(
-        outcomes,
-        never_returns=_never_returns(graph) if not results or (walk and not walk.endings) else False,
-        value=_address(objects) if graph.returns_pointer and len(results) == 1 and not outcomes else None,
-        fresh=graph.returns_pointer and any(object_of(result) in plan.fresh for result in objects),
-        writes=tuple(events.writes) if function.static else (),
-        found_in=_looked_into(plan, objects) if graph.returns_pointer and not function.acquisitions else None,
-        reach=reach,
+    return summary._replace(
+        value=_address(objects) if len(results) == 1 and not summary.outcomes else None,
+        fresh=any(object_of(result) in plan.fresh for result in objects),
+        found_in=None if locks else _looked_into(plan, objects),
     )
-    function.summary = NO_EFFECT if summary == NO_EFFECT else summary
 
 
 def _walk(plan: Plan) -> Walk:
@@ -136,7 +148,7 @@ def _looked_into(plan: Plan, results: set[Term]) -> Term | None:
 
 
 def _asks_context(graph: Graph, results: list[Term], knowledge: Knowledge) -> bool:
-    if not graph.returns_value or len(graph.blocks) > _SMALL_PREDICATE:
+    if len(graph.blocks) > _SMALL_PREDICATE:
         return False
     terms = results + [block.test for block in graph.blocks if block.test is not None]
     return any(part[0] == APPLY and part[1] in knowledge.names.context_tests for term in terms for part in parts(term))

@@ -1,7 +1,8 @@
 """Lists what a function does, each event with the locks that are held at it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from lockcheck.flow.plan import Plan, compared_with
 from lockcheck.flow.state import Property
@@ -44,6 +45,7 @@ from lockcheck.ir.terms import (
     place_name,
     plain,
     replace,
+    tags_in,
 )
 from lockcheck.ir.tuples import make
 from lockcheck.primitives.schema import Primitive
@@ -89,7 +91,12 @@ def _compares_sizes(condition: Condition) -> bool:
 
 def _asks_about_sleeping(condition: Condition) -> bool:
     tested = _tested_field(constraint(condition.test, True)[0])
-    return tested is not None and _ABOUT_SLEEPING.search(tested[0].rpartition(".")[2]) is not None
+    return tested is not None and _is_about_sleeping(tested[0])
+
+
+@lru_cache(maxsize=10_000)
+def _is_about_sleeping(field: str) -> bool:
+    return _ABOUT_SLEEPING.search(field.rpartition(".")[2]) is not None
 
 
 def _tested_field(atom: Term) -> tuple[str, Term | None] | None:
@@ -119,6 +126,23 @@ def _null_checks(condition: Condition | None, arguments: tuple[Term, ...]) -> in
         count += values == NONZERO and atom in loaded
         condition = condition.before
     return count
+
+
+def _over_all_paths(properties: tuple[Property, ...]) -> Holding:
+    may: dict[tuple[Term, str, bool], Hold] = {}
+    owed: list[Hold] = []
+    for locks in properties:
+        owed += locks.owed
+        for hold in locks.held:
+            may.setdefault((hold.lock.address, hold.lock.cls, hold.lock.loose), hold)
+    if not may and not owed:
+        return NOTHING_HELD
+    must = frozenset.intersection(*[_families(locks.held) for locks in properties])
+    return Holding(tuple(may.values()), must, _families(owed) if owed else NOTHING_HELD.dropped)
+
+
+def _families(holds: Iterable[Hold]) -> frozenset[str]:
+    return frozenset([hold.lock.family for hold in holds])
 
 
 class Events:
@@ -168,34 +192,30 @@ class Events:
             holds = (*walk.entry_holds, *(h for h in walk.retaken.values() if walk.kind(h.lock).excludes))
             function.sets = frozenset(self._set)
             self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
+            function.demands = tuple(self.demands)
+            function.acquisitions = self._weighed_acquisitions(walk) if self.acquisitions else ()
         function.sites = tuple(self.sites)
-        for point, properties in seen.items() if self.acquisitions else ():
-            if len(properties) > 1 and type(point) is Block and point.test is not None:
-                self._holding(properties)
-        optional = {hold for h in self._holdings.values() for hold in h.may if hold.lock.family not in h.must}
-        function.acquisitions = tuple([self._weighed(taking, optional) for taking in self.acquisitions])
-        function.demands = tuple(self.demands)
         function.accesses = tuple(self.accesses.values())
         function.transitions = tuple(self.transitions)
 
-    def _weighed(self, taking: Acquisition, optional: set[Hold]) -> Acquisition:
+    def _weighed_acquisitions(self, walk: Walk) -> tuple[Acquisition, ...]:
         """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
-        if taking.guards or taking.hold not in optional:
-            return taking
-        return taking._replace(doubt=taking.doubt + OPTIONAL_LOCK)
+        for point, properties in walk.seen.items():
+            if len(properties) > 1 and type(point) is Block and point.test is not None:
+                self._holding(properties)
+        optional = {hold for h in self._holdings.values() for hold in h.may if hold.lock.family not in h.must}
+        return tuple(
+            taking
+            if taking.guards or taking.hold not in optional
+            else taking._replace(doubt=taking.doubt + OPTIONAL_LOCK)
+            for taking in self.acquisitions
+        )
 
     def _holding(self, properties: Collection[Property]) -> Holding:
         key = tuple(properties)
         holding = self._holdings.get(key)
         if holding is None:
-            may: dict[tuple[Term, str, bool], Hold] = {}
-            for locks in key:
-                for hold in locks.held:
-                    may.setdefault((hold.lock.address, hold.lock.cls, hold.lock.loose), hold)
-            classes = [frozenset(hold.lock.family for hold in locks.held) for locks in key]
-            dropped = frozenset(hold.lock.family for locks in key for hold in locks.owed)
-            holding = Holding(tuple(may.values()), frozenset.intersection(*classes), dropped)
-            holding = self._holdings[key] = holding if may or dropped else NOTHING_HELD
+            holding = self._holdings[key] = _over_all_paths(key)
         return holding
 
     def guards(self, condition: Condition | None) -> tuple[Guards, int]:
@@ -207,8 +227,8 @@ class Events:
             condition = condition.before
         guards, doubt = self._guards[condition]
         for condition in reversed(pending):
-            tags = {part[0] for part in parts(condition.test)}
-            if tags - _OF_PARAMETERS and self._asks_allocation_flags(condition):
+            tags = tags_in(condition.test)
+            if self._asks_allocation_flags(condition) and not tags <= _OF_PARAMETERS:
                 doubt += ASKS_CONTEXT
             elif self.plan.references and self._finds_no_reference(condition):
                 doubt += LAST_PUT
@@ -225,7 +245,7 @@ class Events:
 
     def _asks_allocation_flags(self, condition: Condition) -> bool:
         test = condition.test
-        return condition.truth and test[:2] == (OP, "&") and test[3] == const(self.plan.knowledge.blocking_bit)
+        return condition.truth and test[1] == "&" and test[3] == const(self.plan.knowledge.blocking_bit)
 
     def _finds_no_reference(self, condition: Condition) -> bool:
         """To be an object's first user is as rare as to be its last."""
@@ -291,12 +311,15 @@ class Events:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
             self._access(write, holding, self.guards(block.condition)[0] if block.condition else ())
         address, value = write.address, write.value
-        if value[0] == CONST and address[0] == FIELD:
-            self._set.add(address[2])
-        if block.index == 0 and address[0] == FIELD and len(self.writes) < _MOST_WRITES:
+        if address[0] != FIELD:
+            return
+        if block.index == 0 and len(self.writes) < _MOST_WRITES:
             if object_of(address)[0] == PARAM and is_exportable(address):
                 self.writes.append(address)
-        if value[0] == CONST and value[2] and address[0] == FIELD and write is not self.plan.gate:
+        if value[0] != CONST:
+            return
+        self._set.add(address[2])
+        if value[2] and "state" in address[2] and write is not self.plan.gate:
             if "state" in plain(address[2]).rpartition(".")[2] and object_of(address)[0] != LOCAL:
                 old = state_name(compared_with(block, address) or ANY)
                 self.transitions.append(Transition(address[2], old, value[2], write.span, holding, False))
@@ -317,7 +340,21 @@ class Events:
             replaces = retargets and not private and self._is_read_before(access)
             whole = access.value == ANY
         self.accesses[key] = make(
-            Access, (field, address, is_write, holding, access.span, private, whole, retargets, replaces, clears, walks, guards)
+            Access,
+            (
+                field,
+                address,
+                is_write,
+                holding,
+                access.span,
+                private,
+                whole,
+                retargets,
+                replaces,
+                clears,
+                walks,
+                guards,
+            ),
         )
 
     def _is_read_before(self, write: Write) -> bool:

@@ -51,7 +51,7 @@ class Hedges:
         condition = next((block.condition for block, call in calls if call.span == hold.span), None)
         atom = constraint(condition.test, True)[0] if condition and condition.truth else None
         asked = next((call.arguments for _, call in calls if call.result == atom), ())
-        if len(asked) != 1 or asked[0][0] != PARAM or asked[0][1] not in self.walk.graph.flags:
+        if len(asked) != 1 or asked[0][0] != PARAM or not self.walk.graph.flags >> asked[0][1] & 1:
             return set()
         return {b.span for b in blocks if b.test is not None and b.span > hold.span and asked[0] in parts(b.test)}
 

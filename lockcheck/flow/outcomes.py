@@ -217,9 +217,10 @@ class Ends:
         known = {lock.family for lock in locks}
         for family, pairs in self.contradicted.items():
             # An end that cannot be told from one with the lock may have it, as far as a caller knows.
-            for other in (e for pair in pairs for e in pair if family not in known and _overlap(end, e)):
-                holds = other.held if acquired else other.owed
-                locks += _loose(_exported(h.lock, other.ending.result) for h in holds if h.lock.family == family)
+            for other in {id(e): e for pair in pairs for e in pair}.values() if family not in known else ():
+                holds = [hold for hold in (other.held if acquired else other.owed) if hold.lock.family == family]
+                if holds and _overlap(end, other):
+                    locks += _loose(_exported(hold.lock, other.ending.result) for hold in holds)
         locks = [lock for lock in locks if lock.family not in self._withheld]
         return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
 
@@ -329,7 +330,8 @@ def undone(walk: Walk) -> tuple[Undoing, ...]:
 def _overlap(first: End, second: End) -> bool:
     if meet(first.result, second.result) is None:
         return False
-    return all(meet(values, second.conditions.get(term, EVERYTHING)) for term, values in first.conditions.items())
+    theirs = second.conditions
+    return all(meet(first.conditions[term], theirs[term]) for term in first.conditions.keys() & theirs.keys())
 
 
 def _exported(lock: Lock, result: Term) -> Lock:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from lockcheck.flow.relevance import Relevance
-from lockcheck.ir.graph import Block, Call, Found, Graph, Instruction, Snapshot, Write
+from lockcheck.ir.graph import Block, Call, Found, Graph, Instruction, Read, Snapshot, Write
 from lockcheck.ir.summary import NO_EFFECT, Summary
 from lockcheck.ir.terms import (
     ANY,
@@ -74,10 +74,11 @@ class Plan:
         self.gate: Write | None = None
         """The write that makes this function an exchange, and `gate_from` the value that it wants first."""
         self.gate_from = ANY
-        self.active = any(verb == "must_hold" for verb, _ in graph.annotations)
+        self.active = bool(graph.annotations) and any(verb == "must_hold" for verb, _ in graph.annotations)
         self._stepped: set[Instruction] = set()
         self._scan(callees)
-        self._spread_freshness()
+        if self.fresh:
+            self._spread_freshness()
 
     @property
     def exchanges(self) -> bool:
@@ -103,6 +104,8 @@ class Plan:
         may_be_a_gate = len(self.graph.blocks) <= 4 * _SMALL_FUNCTION
         for block in self.graph.blocks:
             for instruction in block.code:
+                if type(instruction) is Read:
+                    continue
                 if type(instruction) is Call:
                     if instruction.indirect:
                         continue
@@ -132,7 +135,7 @@ class Plan:
         if write.retargets or not is_exportable(write.address) or all(b.result in (None, ANY) for b in blocks):
             return False
         if old[0] == write.value[0] == PARAM:
-            return old[1] in self.graph.flags
+            return bool(self.graph.flags >> old[1] & 1)
         named = all(term[0] == PARAM or term[2] for term in (old, write.value))
         calls = (i for b in blocks for i in b.code if type(i) is Call and i.callee not in self.knowledge.calls)
         return named and len(blocks) <= _SMALL_FUNCTION and next(calls, None) is None
@@ -178,16 +181,13 @@ class Plan:
 
     def _spread_freshness(self) -> None:
         """A variable that holds a fresh object or no object holds a fresh one."""
-        if self.fresh:
-            sources: dict[Term, list[Term]] = {}
-            for block in self.graph.blocks:
-                for phi, value in block.moves:
-                    sources.setdefault(phi, []).append(object_of(value))
-            for phi, values in sources.items():
-                if any(v in self.fresh for v in values) and all(
-                    v in self.fresh or v[0] in (CONST, VALUE) for v in values
-                ):
-                    self.fresh.add(phi)
+        sources: dict[Term, list[Term]] = {}
+        for block in self.graph.blocks:
+            for phi, value in block.moves:
+                sources.setdefault(phi, []).append(object_of(value))
+        for phi, values in sources.items():
+            if not self.fresh.isdisjoint(values) and all(v in self.fresh or v[0] in (CONST, VALUE) for v in values):
+                self.fresh.add(phi)
 
     @cached_property
     def steps(self) -> Steps:

@@ -62,6 +62,7 @@ class Walk(LockSolver):
         }
         self.is_wrapper = len(plan.graph.blocks) <= _WRAPPER_BLOCKS
         self._vague: dict[tuple[str, str], Hold] = {}
+        self._names: dict[Term, str] = {}
         self._holds: dict[tuple[Call, Term], Hold] = {}
 
     def run(self) -> None:
@@ -77,9 +78,13 @@ class Walk(LockSolver):
         return lock_class(address, self.knowledge.names.containers)
 
     def named_hold(self, lock: Lock, span: Span, through: str = "") -> Hold:
-        address = lock.address
-        name = spell(address, self.graph.names).removeprefix("&")
-        return Hold(lock, span, name, through)
+        return Hold(lock, span, self._name(lock), through)
+
+    def _name(self, lock: Lock) -> str:
+        name = self._names.get(lock.address)
+        if name is None:
+            name = self._names[lock.address] = spell(lock.address, self.graph.names).removeprefix("&")
+        return name
 
     def step(self, state: State, instruction: Instruction) -> Iterable[State]:
         if type(instruction) is Call:
@@ -110,8 +115,7 @@ class Walk(LockSolver):
             flags = (
                 arguments[primitive.flags] if primitive.flags is not None and primitive.flags < len(arguments) else None
             )
-            hold = self.named_hold(lock, call.span)._replace(flags=flags, reloads=call.reloads)
-            self._holds[call, address] = hold
+            hold = self._holds[call, address] = Hold(lock, call.span, self._name(lock), "", False, flags, call.reloads)
         return hold
 
     def _primitive(self, state: State, call: Call, primitive: Primitive) -> Iterable[State]:

@@ -504,7 +504,9 @@ class Expressions(Builder):
             return self.set_variable(address[1], binary(op, self.variables[address[1]], term) if op else term)
         if op:
             term = self.unknown()
-        elif (term[0] == FUNCTION or self.type is CALLABLE or source_type is CALLABLE) and (slot := place_name(address)):
+        elif (term[0] == FUNCTION or self.type is CALLABLE or source_type is CALLABLE) and (
+            slot := place_name(address)
+        ):
             self.flow_into(slot, term)
         if self.held_loads:
             self._snapshot((LOAD, address))

@@ -6,11 +6,9 @@ from functools import lru_cache
 from lockcheck.frontend.calls import returned_expression
 from lockcheck.frontend.conditionals import settings_for, variants
 from lockcheck.frontend.declarations import Declared, Signature, read_declaration, read_signature
+from lockcheck.frontend.drafts import Draft, draft
 from lockcheck.frontend.expressions import Frame
 from lockcheck.frontend.index import Body
-from lockcheck.frontend.messages import without_messages
-from lockcheck.frontend.parsing import parse
-from lockcheck.frontend.plain_locals import without_plain_locals
 from lockcheck.frontend.scope import Scope
 from lockcheck.frontend.statement_macros import StatementMacros
 from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
@@ -28,7 +26,7 @@ def signature_of(scope: Scope, body: Body) -> Signature:
     return signature
 
 
-def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
+def lower(scope: Scope, body: Body, signature: Signature, drafted: Draft | None = None) -> list[Graph]:
     """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
     if body[0] in scope.probed and scope.index.functions[body[0]] is body:
         return [scope.probed.pop(body[0])]
@@ -36,12 +34,12 @@ def lower(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
     if "#" in body[3]:
         settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
     chosen, *others = variants(body[3], settings)
-    graphs = [_lower(scope, body, signature, chosen)]
+    graphs = [_lower(scope, body, signature, drafted or draft(chosen, scope))]
     if scope.index.functions.get(body[0]) is body and _may_be_an_accessor(body[3]):
         scope.accessors.setdefault(body[0], returned_expression(graphs[0]))
     for code in others:
         try:
-            graphs.append(_lower(scope, body, signature, code))
+            graphs.append(_lower(scope, body, signature, draft(code, scope)))
         except Unreadable:
             continue  # Arms that were never meant to go together.
     return graphs
@@ -58,23 +56,23 @@ def lower_prototype(scope: Scope, name: str) -> Graph | None:
     if "__acquires" not in head and "__releases" not in head:
         return None
     signature = read_signature(head, scope.language.attributes)
-    return signature and _lower(scope, (name, head, len(head), "{}"), signature, "{}")
+    return signature and _lower(scope, (name, head, len(head), "{}"), signature, draft("{}", scope))
 
 
-def _lower(scope: Scope, body: Body, signature: Signature, code: str) -> Graph:
+def _lower(scope: Scope, body: Body, signature: Signature, drafted: Draft) -> Graph:
     name, head, offset, _ = body
     start = offset - len(head) + signature.offset
     graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
-    plain_locals, code = without_plain_locals(without_messages(code, scope), scope.language.attributes)
-    parsed = parse(code, scope.language)
+    plain_locals, parsed = drafted
+    code = parsed.text
     lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
     attributes = scope.language.attributes
     for index, text in enumerate(_parameters(signature, head)):
         declared = _parameter(text, attributes)
         lowering.declare_parameter(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
         if not declared.pointer and not declared.array:
-            graph.flags.add(index)
+            graph.flags |= 1 << index
     _annotate(lowering, signature, scope)
     for declared, constant in plain_locals:
         lowering.declare_plain(declared, constant)
@@ -132,7 +130,7 @@ def _accessor(home: Scope, name: str) -> Term | None:
         body = home.index.functions[name]
         if _may_be_an_accessor(body[3]):
             try:
-                graph = _lower(home, body, signature_of(home, body), body[3])
+                graph = _lower(home, body, signature_of(home, body), draft(body[3], home))
             except Unreadable:
                 return None
             home.accessors[name] = returned_expression(graph)

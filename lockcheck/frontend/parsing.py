@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import tree_sitter
 import tree_sitter_c
@@ -72,6 +73,12 @@ class Parsed:
     asm_labels: dict[int, list[str]]
 
 
+class _Rewritten(NamedTuple):
+    code: str
+    loops: dict[int, tuple[str, int, int]]
+    asm_labels: dict[int, list[str]]
+
+
 def kind_id(name: str) -> int:
     number = GRAMMAR.id_for_node_kind(name, True)
     assert number is not None, name
@@ -80,16 +87,22 @@ def kind_id(name: str) -> int:
 
 def parse(text: str, language: Language) -> Parsed:
     """`text` runs from brace to brace, and holds no comment or directive."""
-    if len(text) > LONGEST_BODY:
-        raise Unreadable(f"it is longer than {LONGEST_BODY >> 20} MB")
-    if len(text) > DEEPEST_NESTING and text.count("(") + text.count("{") > DEEPEST_NESTING:
-        _check_nesting(text)
-    if len(text) > _QUICK_TO_PARSE and _BARE_OPERATORS.search(text):
-        raise Unreadable("it does not parse as C")
-    loops: dict[int, tuple[str, int, int]] = {}
-    asm_labels: dict[int, list[str]] = {}
-    code = _rewrite(text, language, loops, asm_labels)
-    root = _tree(_with_paths_joined(code))
+    rewritten = _rewrite(text, language)
+    return _parsed(text, rewritten, _tree(_with_paths_joined(rewritten.code)), language)
+
+
+def parse_together(texts: list[str], language: Language) -> list[Parsed | None]:
+    """None for each that needs repairs."""
+    rewritten = [_rewrite(text, language) for text in texts]
+    roots = list(map(_tree, [_with_paths_joined(each.code) for each in rewritten]))
+    return [
+        None if root.has_error else _parsed(text, each, root, language)
+        for text, each, root in zip(texts, rewritten, roots, strict=True)
+    ]
+
+
+def _parsed(text: str, rewritten: _Rewritten, root: Node, language: Language) -> Parsed:
+    code, loops, asm_labels = rewritten
     if root.has_error:
         if code.count('"') % 2:
             raise Unreadable("a string is not closed")
@@ -113,6 +126,15 @@ def _with_paths_joined(code: str) -> str:
 
 def _tree(code: str) -> Node:
     return _PARSER.parse(code.encode("ascii", "replace")).root_node
+
+
+def _check_limits(text: str) -> None:
+    if len(text) > LONGEST_BODY:
+        raise Unreadable(f"it is longer than {LONGEST_BODY >> 20} MB")
+    if text.count("(") + text.count("{") > DEEPEST_NESTING:
+        _check_nesting(text)
+    if len(text) > _QUICK_TO_PARSE and _BARE_OPERATORS.search(text):
+        raise Unreadable("it does not parse as C")
 
 
 def _check_nesting(text: str) -> None:
@@ -143,9 +165,11 @@ class _Edits:
         return "".join(pieces) + self.text[done:]
 
 
-def _rewrite(
-    text: str, language: Language, loops: dict[int, tuple[str, int, int]], asm_labels: dict[int, list[str]]
-) -> str:
+def _rewrite(text: str, language: Language) -> _Rewritten:
+    if len(text) > DEEPEST_NESTING:
+        _check_limits(text)
+    loops: dict[int, tuple[str, int, int]] = {}
+    asm_labels: dict[int, list[str]] = {}
     if "\\" in text:
         text = text.replace("\\", " ")
     if not text.isascii():
@@ -183,7 +207,7 @@ def _rewrite(
         for match in _STATIC_MACRO.finditer(text):
             edits.put(*match.span())
     text = edits.applied()
-    return _CASE_RANGE.sub(spaces, text) if "..." in text else text
+    return _Rewritten(_CASE_RANGE.sub(spaces, text) if "..." in text else text, loops, asm_labels)
 
 
 def _is_call(before: str) -> bool:

@@ -151,8 +151,8 @@ class Graph:
     flows: list[Flow] = field(default_factory=list)
     callees: dict[str, str] = field(default_factory=dict)
     """The functions that it calls and whose body is in reach, each with the file that holds it."""
-    flags: set[int] = field(default_factory=set)
-    """The parameters that are neither pointers nor structs."""
+    flags: int = 0
+    """A bit for each parameter that is neither a pointer nor a struct."""
 
     def dismantle(self) -> None:
         """Cuts the loops, so that the blocks are freed without the cycle collector."""

@@ -183,13 +183,30 @@ def parts(term: Term) -> list[Term]:
     return found
 
 
+def tags_in(term: Term) -> set[str]:
+    """Those of all its parts."""
+    tags = {tag := term[0]}
+    while tag in _UNARY or (tag == OP and term[3][0] == CONST):
+        if tag == OP:
+            tags.add(CONST)
+            term = term[2]
+        else:
+            term = term[1]
+        tags.add(tag := term[0])
+    if tag in _OPERATIONS or tag == INDEX:
+        tags.update([part[0] for part in parts(term)])
+    return tags
+
+
 def size(term: Term) -> int:
     """How many parts it has."""
     count = 1
     while (tag := term[0]) in _UNARY:
         term = term[1]
         count += 1
-    if tag in _OPERATIONS:
+    if tag == OP:
+        return count + size(term[2]) + size(term[3])
+    if tag == APPLY:
         return count + sum(map(size, term[2:]))
     return count + size(term[1]) + size(term[2]) if tag == INDEX else count
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.comments import documented_guards
+from lockcheck.frontend.drafts import Draft, batches, drafts
 from lockcheck.frontend.index import Body
 from lockcheck.frontend.initialisers import recursive_locks
 from lockcheck.frontend.lowering import is_declared_fatal, lower, lower_prototype, signature_of
@@ -60,6 +61,8 @@ class _Notes:
     """The summaries of its callees whose bodies are elsewhere."""
     revised: dict[Body, _Pending] = field(default_factory=dict)
     """A function that is revised once mostly is again."""
+    drafts: dict[int, Draft] = field(default_factory=dict)
+    """Of the functions that come next, by the offset of their body."""
 
 
 def _lasting_problem(name: str, error: Exception) -> Problem:
@@ -70,7 +73,7 @@ def _lasting_problem(name: str, error: Exception) -> Problem:
 
 
 def _is_idle(function: Function) -> bool:
-    return function.summary == NO_EFFECT and not (
+    return function.summary is NO_EFFECT and not (
         function.sites or function.acquisitions or function.demands or function.accesses or function.flows
     )
 
@@ -100,7 +103,12 @@ class Analyser:
             guards, recursive = documented_guards(scope, data), recursive_locks(scope)
         except Exception as error:
             return Unit(path, skipped=(_lasting_problem("", error),))
-        results = [self._analysed(scope, name) for name in scope.index.functions]
+        results = []
+        notes = self._notes[path]
+        for batch in batches(scope.index.functions.values()):
+            notes.drafts = drafts([body for body in batch if body[0] not in notes.analysed], scope)
+            results += [self._analysed(scope, body[0]) for body in batch]
+        notes.drafts = {}
         for body in scope.index.others:
             result = self._run(scope, body)
             for function in result.functions:
@@ -221,7 +229,7 @@ class Analyser:
 
     def _lower(self, scope: Scope, body: Body) -> _Pending:
         signature = signature_of(scope, body)
-        graphs = lower(scope, body, signature)
+        graphs = lower(scope, body, signature, self._notes[scope.path].drafts.pop(body[2], None))
         homes = graphs[0].callees
         if len(graphs) > 1:
             homes = {symbol: path for graph in graphs for symbol, path in graph.callees.items()}
