@@ -91,12 +91,12 @@ def _compares_sizes(condition: Condition) -> bool:
 
 def _asks_about_sleeping(condition: Condition) -> bool:
     tested = _tested_field(constraint(condition.test, True)[0])
-    return tested is not None and _is_about_sleeping(tested[0])
+    return tested is not None and _is_about_sleeping(tested[0].rpartition(".")[2])
 
 
 @lru_cache(maxsize=10_000)
-def _is_about_sleeping(field: str) -> bool:
-    return _ABOUT_SLEEPING.search(field.rpartition(".")[2]) is not None
+def _is_about_sleeping(name: str) -> bool:
+    return _ABOUT_SLEEPING.search(name) is not None
 
 
 def _tested_field(atom: Term) -> tuple[str, Term | None] | None:
@@ -272,7 +272,7 @@ class Events:
         primitive = self.plan.knowledge.calls.get(part[1])
         if primitive and primitive.last_put:
             return LAST_PUT if constraint(condition.test, condition.truth)[1] == NONZERO else 0
-        asks = part[1] in self.plan.knowledge.names.context_tests or _ABOUT_SLEEPING.search(part[1])
+        asks = part[1] in self.plan.knowledge.names.context_tests or _is_about_sleeping(part[1])
         return ASKS_CONTEXT if asks else 1
 
     def _call(self, call: Call, block: Block, holding: Holding) -> None:

@@ -414,7 +414,11 @@ def _reloaded(code: Sequence[object], address: Term) -> tuple[str, ...]:
 def returned_expression(graph: Graph) -> Term | None:
     """What a function returns, if it only works that out from its parameters."""
     block = graph.blocks[0]
-    if block.result is None or not all(isinstance(instruction, Read) for instruction in block.code):
+    if (
+        block.result is None
+        or block.result is ANY
+        or not all(isinstance(instruction, Read) for instruction in block.code)
+    ):
         return None
     found = parts(block.result)
     if any(part[0] in (VALUE, PHI, LOCAL) for part in found) or not any(part[0] in (PARAM, GLOBAL) for part in found):

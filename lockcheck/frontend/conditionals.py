@@ -26,6 +26,10 @@ class Settings(NamedTuple):
     defined: Mapping[str, str]
     undefined: frozenset[str]
 
+    def without(self, names: frozenset[str]) -> "Settings":
+        """With these taken as not defined, unless the user says that they are."""
+        return Settings(self.defined, self.undefined | (names - self.defined.keys())) if names else self
+
 
 class DeadArm(NamedTuple):
     start: int
@@ -50,8 +54,6 @@ def dead_arms(
     At file scope, an `#if` that is not closed leaves an arm that ends with the text, if only an empty one.
     """
     directives = _conditionals(text)
-    if file_scope and (gone := withdrawn_macros(text)):
-        settings = settings._replace(undefined=settings.undefined | (gone - settings.defined.keys()))
     fallbacks = _fallbacks(text, directives, settings) if file_scope else set()
     dead: list[DeadArm] = []
     stack: list[_Group] = []
@@ -92,7 +94,7 @@ def _conditionals(text: str) -> list[re.Match[str]]:
 
 def withdrawn_macros(text: str) -> frozenset[str]:
     """Those that a file undefines and never defines: switches that only an edit can turn on."""
-    names = frozenset(_UNDEFINED.findall(text))
+    names = frozenset(_UNDEFINED.findall(text) if "undef" in text else ())
     return names.difference(_DEFINED.findall(text)) if names else names
 
 

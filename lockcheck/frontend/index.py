@@ -81,10 +81,12 @@ class _Splitter:
 
     def run(self) -> bool:
         """Fills the index, and says whether the braces and conditionals matched."""
-        dead = dead_arms(self.clean, self.settings, file_scope=True)
+        withdrawn = withdrawn_macros(self.clean)
+        dead = dead_arms(self.clean, self.settings.without(withdrawn), file_scope=True)
         if dead and dead[-1].end == len(self.clean) and not self.half_edited:
             return False
         self._macros(dead)
+        self.index.declarations.update({f"undef {name}": "" for name in sorted(withdrawn)})
         self._items(chosen_code(self.clean, dead), 0)
         balanced, self.chosen = self.balanced, False
         if self.half_edited and not balanced:
@@ -99,7 +101,6 @@ class _Splitter:
             found += _DEFINE.findall(self.clean, start, arm.start)
             start = arm.end
         self.index.macros.update(reversed(found))
-        self.index.declarations.update({f"undef {name}": "" for name in sorted(withdrawn_macros(self.clean))})
 
     def _other_arms(self, arms: list[DeadArm], offset: int, depth: int) -> None:
         for arm in arms:

@@ -35,8 +35,9 @@ def lower(scope: Scope, body: Body, signature: Signature, drafted: Draft | None 
         settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
     chosen, *others = variants(body[3], settings)
     graphs = [_lower(scope, body, signature, drafted or draft(chosen, scope))]
-    if scope.index.functions.get(body[0]) is body and _may_be_an_accessor(body[3]):
-        scope.accessors.setdefault(body[0], returned_expression(graphs[0]))
+    if body[0] not in scope.accessors and scope.index.functions.get(body[0]) is body:
+        returned = returned_expression(graphs[0])
+        scope.accessors[body[0]] = returned if returned and _may_be_an_accessor(body[3]) else None
     for code in others:
         try:
             graphs.append(_lower(scope, body, signature, draft(code, scope)))

@@ -11,7 +11,6 @@ from lockcheck.frontend.declarations import Declared, read_declaration
 _BRACE = re.compile(r"([{}])")
 _INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z", re.A)
 _GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,", re.A)
-_LOCK_TYPE = re.compile(r"lock|mutex|mtx|sem")
 _DEEPEST = 20
 
 
@@ -79,7 +78,7 @@ def read_record(tag: str, mark: str, body: str, attributes: frozenset[str]) -> R
     stack: list[tuple[str, list[_Entry]]] = []
     entries: list[_Entry] = []
     closed: tuple[str, list[_Entry]] | None = None
-    pieces = _BRACE.split(body[1:])
+    pieces = _BRACE.split(body[1:]) if body.find("{", 1) > 0 else list(body[1:].partition("}"))
     for stretch, brace in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         *texts, unfinished = stretch.split(";")
         if closed and texts:
@@ -100,9 +99,12 @@ def read_record(tag: str, mark: str, body: str, attributes: frozenset[str]) -> R
 def _build(tag: str, mark: str, entries: list[_Entry], attributes: frozenset[str]) -> Record:
     record = Record(tag, mark, entries, attributes)
     record.has_lock = any(
-        not declared.pointer and _LOCK_TYPE.search(declared.base) and "block" not in declared.base
-        for text, _ in entries
-        if _LOCK_TYPE.search(text)
+        not declared.pointer and _speaks_of_a_lock(declared.base) and "block" not in declared.base
+        for text in filter(_speaks_of_a_lock, [text for text, _ in entries])
         for declared in read_declaration(text, attributes)
     )
     return record
+
+
+def _speaks_of_a_lock(text: str) -> bool:
+    return "lock" in text or "mutex" in text or "mtx" in text or "sem" in text

@@ -231,7 +231,7 @@ class Scope:
             return False
         if depth > _DEEPEST_WRAPPER or _MAY_WRITE.search(body):
             return True
-        rest = _WHOLE_CALL.sub(lambda call: "" if self._gives_nothing_known(call[1], depth) else call[0], body)
+        rest = _WHOLE_CALL.sub(lambda call: "0" if self._gives_nothing_known(call[1], depth) else call[0], body)
         if rest == body or _PICKS_AN_OBJECT.search(rest):
             return True
         return not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))

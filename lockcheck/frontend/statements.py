@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from tree_sitter import Node
 
+from lockcheck.frontend.assignments import assigned_names, last_assignments
 from lockcheck.frontend.brackets import split_commas
 from lockcheck.frontend.builder import Exit, LoopHead
 from lockcheck.frontend.calls import Calls
@@ -23,7 +24,6 @@ EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     kind_id(name) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
 _HOLDS_CASES = (CASE, COMPOUND, kind_id("labeled_statement"))
-_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:(?:[-+|&^*/%]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
 _CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)", re.A)
@@ -60,11 +60,6 @@ def _plain_declaration(start: str, attributes: frozenset[str]) -> tuple[Declared
     if not _PLAIN_DECLARATION.fullmatch(start) or _SPECIAL_STORAGE.search(start):
         return None
     return read_declaration(start.removesuffix(";"), attributes)[0], start[-1] != ";"
-
-
-@lru_cache(maxsize=4)
-def _last_assignments(text: str) -> dict[str, int]:
-    return {match[1] or match[2]: match.start() for match in _ASSIGNED.finditer(text)}
 
 
 def _lives_in_memory(declared: Declared, record: Record | None) -> bool:
@@ -288,8 +283,7 @@ class Statements(Calls):
     def _loop_start(self, node: Node) -> LoopHead:
         if len(self.continues) >= DEEPEST_NESTING:
             raise Unreadable(f"loops nest more than {DEEPEST_NESTING} deep")
-        assigned = _ASSIGNED.findall(self.text, node.start_byte, node.end_byte)
-        return self.loop_head([first or second for first, second in assigned])
+        return self.loop_head(assigned_names(self.source(node)))
 
     def loop(
         self,
@@ -417,7 +411,7 @@ class Statements(Calls):
             name = self.source(child(node, 0))
             self.join([(self.block, self.variables), *self.gotos.pop(name, ())])
             if self._is_jumped_back_to(name, node.start_byte + len(name)):
-                last = _last_assignments(self.text)
+                last = last_assignments(self.text)
                 self.labels[name] = self.loop_head([v for v in self.variables if last.get(v, -1) >= node.start_byte])
             node = child(node, node.child_count - 1)
         self.statement(node)

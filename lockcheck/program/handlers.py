@@ -35,16 +35,15 @@ def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
     knowledge = symbols.knowledge
     registering = {name: primitive.registers for name, primitive in knowledge.calls.items() if primitive.registers}
     found = []
-    for function in symbols.functions:
-        for site in function.sites:
-            for entry in registering.get(site.callee, ()):
-                arguments = site.arguments
-                if site.indirect or max(entry.function, entry.object or 0) >= len(arguments):
-                    continue
-                name = None if entry.object is None else object_name(arguments[entry.object])
-                at = Place(function, site.span)
-                targets = _functions(arguments[entry.function], function, symbols, pointers)
-                found += [Handler(target, entry.context, entry.channel, name, site.callee, at) for target in targets]
+    for function, site in symbols.primitive_calls(registering):
+        for entry in registering[site.callee]:
+            arguments = site.arguments
+            if site.indirect or max(entry.function, entry.object or 0) >= len(arguments):
+                continue
+            name = None if entry.object is None else object_name(arguments[entry.object])
+            at = Place(function, site.span)
+            targets = _functions(arguments[entry.function], function, symbols, pointers)
+            found += [Handler(target, entry.context, entry.channel, name, site.callee, at) for target in targets]
     for path, unit in symbols.units.items():
         for symbol, context, channel, name, _ in unit.registrations:
             if target := symbols.resolve_from(symbol, path, None):
@@ -71,7 +70,7 @@ def _run_in_softirq(symbols: Symbols) -> dict[str, set[Function]]:
     knowledge = symbols.knowledge
     queueing = {name: call.queues for name, call in knowledge.calls.items() if call.queues is not None}
     found: dict[str, set[Function]] = {}
-    for function, site in ((f, site) for f in symbols.functions for site in f.sites if site.callee in queueing):
+    for function, site in symbols.primitive_calls(queueing):
         if len(site.arguments) > queueing[site.callee] and site.arguments[0][0] == LOAD:
             if place_name(site.arguments[0][1]) in knowledge.names.softirq_queues:
                 found.setdefault(object_name(site.arguments[queueing[site.callee]]) or "", set()).add(function)

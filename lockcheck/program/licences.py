@@ -26,9 +26,7 @@ def cleanup_handlers(symbols: Symbols) -> set[str]:
 def _handed_to(symbols: Symbols, receivers: dict[str, int]) -> set[str]:
     handed = (
         (argument, function)
-        for function in symbols.functions
-        for site in function.sites
-        if site.callee in receivers
+        for function, site in symbols.primitive_calls(receivers)
         for argument in site.arguments[receivers[site.callee] :][:1]
     )
     return {target.symbol for term, f in handed if term[0] == FUNCTION and (target := symbols.resolve(term[1], f))}

@@ -179,7 +179,7 @@ class Program:
         """Each with whether its key lies in the same object as the lock."""
         splitting = {name: call.lock or 0 for name, call in self.knowledge.calls.items() if call.splits}
         found: dict[str, bool] = {}
-        for site in (site for function in self.functions for site in function.sites if site.callee in splitting):
+        for _, site in self.symbols.primitive_calls(splitting):
             if arguments := site.arguments[splitting[site.callee] :]:
                 cls = lock_class(arguments[0], self.knowledge.names.containers)
                 found[cls] = found.get(cls, False) or object_of(arguments[0]) in map(object_of, arguments[1:2])

@@ -24,7 +24,7 @@ class _Search:
         self.symbols = symbols
         self.names = symbols.knowledge.names
         self.initialisers = {name: call.lock for name, call in symbols.knowledge.calls.items() if call.initialises}
-        self.calls = [(f, site) for f in symbols.functions for site in f.sites if site.callee in self.initialisers]
+        self.calls = list(symbols.primitive_calls(self.initialisers))
         self.found: set[str] = set()
         self._seen: set[tuple[Function, int, Term]] = set()
 

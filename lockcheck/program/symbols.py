@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 
-from lockcheck.ir.facts import Function, Unit
+from lockcheck.ir.facts import Function, Site, Unit
 from lockcheck.primitives.schema import Knowledge
 
 _FACTS = [field.name for field in fields(Function)]
@@ -15,6 +15,10 @@ _STAND_IN = re.compile(r"(?:[/_-]win(?:32|dows)?(?:/[^/]*|\.c)|/(?:tests?/|test|
 
 def _order(function: Function) -> tuple[str, int, int]:
     return function.path, function.span, function.variant
+
+
+def _callees(function: Function) -> set[str]:
+    return {site.callee for site in function.sites if not site.indirect}
 
 
 def _nearest(candidates: list[Function], path: str) -> Function | None:
@@ -39,6 +43,7 @@ class Symbols:
         self._others: dict[str, list[Function]] = {}
         self._public: dict[str, list[Function]] = {}
         self._callers: dict[str, list[Function]] = {}
+        self._primitive_callers: dict[str, list[Function]] = {}
         self._nearest: dict[tuple[str, str, str | None], Function | None] = {}
 
     def add(self, units: Iterable[Unit]) -> None:
@@ -60,16 +65,21 @@ class Symbols:
                 self._others.setdefault(function.symbol, []).append(function)
             elif not function.static:
                 self._public.setdefault(function.name, []).append(function)
-            self._note_calls(function, self.called_names(function))
+            self._note_calls(function, _callees(function))
         self.functions = sorted(self.functions + new, key=_order)
 
     def _note_calls(self, function: Function, names: Iterable[str]) -> None:
         for name in names:
-            self._callers.setdefault(name, []).append(function)
+            callers = self._primitive_callers if name in self.knowledge.calls else self._callers
+            callers.setdefault(name, []).append(function)
 
     def called_names(self, function: Function) -> set[str]:
-        primitives = self.knowledge.calls
-        return {site.callee for site in function.sites if not site.indirect and site.callee not in primitives}
+        return _callees(function).difference(self.knowledge.calls)
+
+    def primitive_calls(self, names: Collection[str]) -> Iterator[tuple[Function, Site]]:
+        """The calls of these primitives, in the order of files and lines."""
+        callers = {function for name in names for function in self._primitive_callers.get(name, ())}
+        return ((f, site) for f in sorted(callers, key=_order) for site in f.sites if site.callee in names)
 
     def variants(self, symbol: str) -> list[Function]:
         return [self.by_symbol[symbol], *self._others.get(symbol, ())]
@@ -80,7 +90,7 @@ class Symbols:
         return next((f for f in known if f.span == like.span and f.variant == like.variant), None)
 
     def update(self, function: Function, revised: Function) -> None:
-        self._note_calls(function, self.called_names(revised) - self.called_names(function))
+        self._note_calls(function, _callees(revised) - _callees(function))
         for name in _FACTS:
             setattr(function, name, getattr(revised, name))
 

@@ -63,10 +63,11 @@ def files_under(
     pending = [folder]
     while pending:
         folder = pending.pop()
+        prefix = os.path.join(folder, "")
         for name, is_folder in sources.listing(folder).items():
-            path = os.path.join(folder, name)
-            if (is_folder or name.endswith(SOURCE_SUFFIXES)) and not is_excluded(path, excludes):
-                if not os.path.islink(path):
+            path = prefix + name
+            if (is_folder or name.endswith(SOURCE_SUFFIXES)) and not (excludes and is_excluded(path, excludes)):
+                if path not in sources.links:
                     if not is_folder:
                         yield path
                     elif not name.startswith("."):

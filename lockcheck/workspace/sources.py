@@ -9,6 +9,8 @@ from lockcheck.ir.text import normalise
 
 LARGEST_FILE = 64 << 20
 SOURCE_SUFFIXES = (".c", ".h")
+# Opening a FIFO in the usual way would wait for a writer.
+_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Sources:
@@ -16,6 +18,8 @@ class Sources:
         self._overlay = overlay
         self._listings: dict[str, dict[str, bool]] = {}
         self._added: dict[str, dict[str, bool]] = {}
+        self.links: set[str] = set()
+        """The symbolic links in the folders that were listed."""
         self.unlistable: dict[str, str] = {}
         """The folders that could not be read, with the reason."""
         for path in (path for path, content in overlay.items() if content is not None):
@@ -59,8 +63,10 @@ class Sources:
             try:
                 with os.scandir(folder) as entries:
                     for entry in entries:
-                        if self._overlay.get(entry.path, b"") is not None:
+                        if not self._overlay or self._overlay.get(entry.path, b"") is not None:
                             found[entry.name] = _is_folder(entry)
+                            if entry.is_symlink():
+                                self.links.add(entry.path)
             except (OSError, ValueError) as error:
                 if not found:
                     self.unlistable[folder] = getattr(error, "strerror", None) or str(error)
@@ -84,8 +90,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _read_regular(path: str) -> bytes:
     try:
-        # Opening a FIFO in the usual way would wait for a writer.
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        descriptor = os.open(path, _WITHOUT_WAITING)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):

@@ -3,6 +3,7 @@
 import pytest
 
 import lockcheck
+from lockcheck.frontend.assignments import assigned_names, last_assignments
 from lockcheck.frontend.blanking import without_directives
 
 PRELUDE = """
@@ -10,6 +11,7 @@ struct pump { struct mutex lock; spinlock_t fast; struct list_head node; atomic_
 #define say(p, text, ...) dev_dbg(&(p)->dev, "pump: " text, ##__VA_ARGS__)
 #define say_slowly(p, text) do { msleep(1); pr_info(text); } while (0)
 #define RATE(p) le32_to_cpu((p)->rate)
+#define BITS(p) (le32_to_cpu((p)->rate) & 3)
 #define LOCK_OF(p) (&(p)->locks[hash_32((p)->rate, 4)])
 #define BUCKET_LOCK(n) (&buckets[hash_32(n, 4)])
 #define SLOT(n) slots[n]
@@ -50,6 +52,7 @@ def findings(tmp_path, code):
         ("int slow = 0, *none = NULL; bool on = true; if (slow || none || !on) settle(p);", False),
         ("int i, slow = -1; if (slow) settle(p);", True),
         ("n = RATE(settle(p));", True),
+        ("n = BITS(settle(p));", True),
         ("n = min(MOST, (settle(p) | 1) << 2);", True),
         ("p->rate |= FAST | settle(p);", True),
         ("n = 0; n = max(1, n && settle(p));", False),
@@ -70,6 +73,24 @@ def test_no_call_is_lost(tmp_path, statements, sleeps):
 def test_a_macro_that_picks_a_lock_is_expanded(tmp_path, macro, lock):
     code = f"int stroke(struct pump *p, int n) {{ mutex_lock({macro}); return 0; }}\n"
     assert lock in findings(tmp_path, code)[0].message
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("a = 1; b += 2; c <<= 3; d\n\t|= 4;", {"a", "b", "c", "d"}),
+        ("a++; --b; f(&c);", {"a", "b", "c"}),
+        ("if (a == b || c != d || e <= f || g >= h) use(&p->x, &q.y, &r[0]);", set()),
+    ],
+)
+def test_assigned_names(code, names):
+    assert set(assigned_names(code)) == last_assignments(code).keys() == names
+
+
+def test_the_last_of_several_assignments_counts():
+    code = "a = 1; b = 2; again: a = 3;"
+    last = last_assignments(code)
+    assert last["b"] < code.index("again") < last["a"]
 
 
 def test_only_a_line_that_starts_with_a_hash_is_a_directive():
