@@ -141,6 +141,7 @@ def _split_type(words: list[str]) -> tuple[str, list[str]]:
     return ("", rest) if len(rest) < len(words) or not words else (words[0], words[1:])
 
 
+@lru_cache(maxsize=2000)
 def _plain_header(head: str, attributes: frozenset[str]) -> tuple[str, str, str] | None:
     """Nearly all headers have one pair of parentheses, and are quick to split into result, name and parameters."""
     start, _, rest = head.partition("(")

@@ -38,6 +38,7 @@ from lockcheck.ir.terms import (
     const,
     mentions,
     negation,
+    parts,
     place_name,
     size,
 )
@@ -132,8 +133,8 @@ class Expressions(Builder):
         self.is_pointer = False
         self.guardable = False
         self.unordered = False
-        self.held_loads = False
-        """Whether any variable was ever given a value from memory."""
+        self.held_loads: set[Term] = set()
+        """The addresses whose content a variable was ever given, whole or as an operand."""
         self.kept: Node | None = None
         """The expression whose value goes straight into a variable."""
         self.frame = frame
@@ -324,8 +325,7 @@ class Expressions(Builder):
     def member_of(self, address: Term, name: str) -> Term:
         """The address of one member of the record `type`."""
         record = self.type
-        found = (record.known.get(name) or record.member(name)) if record is not None else None
-        if found is None:
+        if record is None or (found := record.known.get(name) or record.member(name)) is None:
             key = record.key(name) if record else f"?.{name}"
             self.type = None
             self.is_array = self.is_pointer = self.guardable = False
@@ -508,7 +508,7 @@ class Expressions(Builder):
             slot := place_name(address)
         ):
             self.flow_into(slot, term)
-        if self.held_loads:
+        if self.held_loads and address in self.held_loads:
             self._snapshot((LOAD, address))
         retargets = self.is_pointer and self.type is not None and self.type is not CALLABLE
         self.block.code.append(Write(address, term, self.span(target), self.unordered, self.guardable, retargets))
@@ -528,7 +528,10 @@ class Expressions(Builder):
             if tag in _COMPOSITE:
                 if size(term) > _LARGEST_TERM:
                     term = self.unknown()
-                self.held_loads = self.held_loads or tag in (OP, LOAD)
+                elif tag == LOAD:
+                    self.held_loads.add(term[1])
+                elif tag == OP:
+                    self.held_loads.update([part[1] for part in parts(term) if part[0] == LOAD])
             if tag != FIELD and tag != GLOBAL and tag != LOCAL:
                 self.graph.names.setdefault(term, name)
         self.variables[name] = term
@@ -582,6 +585,7 @@ _HANDLERS.update(dict.fromkeys(range(GRAMMAR.node_kind_count), Expressions._othe
 handle(
     _HANDLERS,
     {
+        "identifier": Expressions.value,
         "field_expression": Expressions._member,
         "subscript_expression": Expressions._loaded,
         "pointer_expression": Expressions._pointer,

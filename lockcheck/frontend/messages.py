@@ -30,7 +30,8 @@ def without_messages(code: str, scope: Scope) -> str:
         start = max(code.rfind(";", near, at), code.rfind("{", near, at), code.rfind("}", near, at)) + 1
         call = _CALL_STATEMENT.match(code, start) if start else None
         if call and call.start(3) <= at < call.end() and _is_inert(scope, call[2]) and _only_reads(scope, call[3]):
-            messages.append(call.span(1))
+            # Under an `if` or a label, an empty statement has to stay.
+            messages.append(call.span(1) if code[start : call.start(1)].strip() else call.span())
         end = code.find(";", at)
         at = code.find('""', end) if end >= 0 else -1
     return without_ranges(code, messages)

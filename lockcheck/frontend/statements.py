@@ -95,7 +95,7 @@ class Statements(Calls):
         inner = self.discarded = child(node, 0)
         if self.frame.parsed.asm_labels:
             self._asm_goto(node)
-        self.value(inner)
+        _VALUES[inner.kind_id](self, inner)
 
     def _asm_goto(self, node: Node) -> None:
         for label in self.frame.parsed.asm_labels.get(node.start_byte, ()):
@@ -206,7 +206,7 @@ class Statements(Calls):
     def declare_plain(self, declared: Declared, constant: Term | None = None) -> None:
         """An automatic variable whose initialiser, if it has one, computes nothing."""
         record = self.scope.type_of(declared)
-        if _lives_in_memory(declared, record):
+        if (record or declared.array) and _lives_in_memory(declared, record):
             self.declare_object(declared, record, False)
         else:
             self.declare(declared.name, record, constant or self.unknown())
@@ -386,8 +386,8 @@ class Statements(Calls):
         targets[-1].exits.append(self.leave())
 
     def _return(self, node: Node) -> None:
-        result = self.assigned_value(child(node, 1)) if node.child_count > 2 else ANY
-        self.finish(result, self.span(node))
+        returned = self.kept = child(node, 1)
+        self.finish(self.value(returned) if returned.is_named else ANY, self.span(node))
 
     def finish(self, result: Term, span: Span) -> None:
         if self.cleanups:
@@ -439,7 +439,7 @@ def _cases(body: Node) -> list[Node]:
     return found
 
 
-_HANDLERS = Statements.statements
+_VALUES, _HANDLERS = Statements.handlers, Statements.statements
 handle(
     _HANDLERS,
     {

@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from lockcheck.frontend.index import FileIndex, empty_index, index_file
 from lockcheck.frontend.scope import Language, Scope
@@ -39,6 +39,7 @@ class Scopes:
         self._recent_names = 0
         self._register_lists: set[str] = set()
         self._loaded = 0
+        self.sieve = _Sieve()
         self._definers: dict[str, str | list[str]] = {}
         """For each name, the shared headers that define it."""
 
@@ -70,6 +71,8 @@ class Scopes:
             self._recent_names -= len(scope.names)
             scope.release()
             yield scope.path
+        if len(self.sieve.names) > _KEPT_NAMES:
+            self.sieve = _Sieve()
 
     def release(self) -> None:
         """Lets everything be freed without the cycle collector."""
@@ -130,6 +133,21 @@ def _precedence(header: str) -> tuple[bool, str]:
     return "generic" in header or header.endswith(("_up.h", "_rt.h", "tiny.h")), header
 
 
+class _Sieve:
+    """All the names of some private headers. Most that are looked up are in none, and need no search there."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._paths: set[str] = set()
+
+    def covering(self, headers: list[tuple[str, set[str]]]) -> set[str]:
+        for path, names in headers:
+            if path not in self._paths:
+                self._paths.add(path)
+                self.names |= names
+        return self.names
+
+
 class _Finder:
     """Looks a name up in the headers that one file reaches."""
 
@@ -138,14 +156,17 @@ class _Finder:
         self._path = path
         self._reach: Reach | None = None
         self._private: list[tuple[str, set[str]]] = []
+        self._maybe_private: Container[str] = ()
 
     def find(self, name: str) -> Scope | None:
         scopes = self._scopes
         if self._reach is None:
             self._reach = scopes.includes.reach(self._path)
             self._private = [(path, names) for path in self._reach.private if (names := scopes.scope(path).names)]
+            self._maybe_private = scopes.sieve.covering(self._private) if self._private else ()
             scopes.load_shared(self._reach.shared)
-        for path, names in self._private:
-            if name in names:
-                return scopes.scope(path)
+        if name in self._maybe_private:
+            for path, names in self._private:
+                if name in names:
+                    return scopes.scope(path)
         return scopes.shared_definer(name, self._reach.shared)
