@@ -9,13 +9,14 @@ from lockcheck.flow.state import Mark, Property, State, branches
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold, StaleUse
 from lockcheck.ir.graph import Block, Call, Found, Instruction, Read, Span, Write
-from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, LOCAL, Term, object_of, place_name, spell
+from lockcheck.ir.terms import ANY, APPLY, FIELD, GLOBAL, LOAD, LOCAL, PARAM, Term, object_of, place_name, spell
 
 PROTECTED, STALE = "protected", "stale"
 WALKING, INTERRUPTED = "walking", "interrupted"
 """A walk that has fetched its next element already, before and after its lock is dropped."""
 _AFTER_UNLOCK = {PROTECTED: STALE, WALKING: INTERRUPTED}
 _MOST_MARKS = 4
+_NO_ELEMENTS = frozenset((PARAM, GLOBAL, LOCAL, LOAD))
 _CLAIMING = re.compile(
     r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|active|^[^@]*\."
 )
@@ -47,10 +48,15 @@ def may_go_stale(plan: Plan, releases: Container[Span]) -> bool:
     return False
 
 
+def _may_touch(instruction: Instruction) -> bool:
+    return type(instruction) is not Read or object_of(instruction.address)[0] not in _NO_ELEMENTS
+
+
 class LifetimeWalk(Walk):
     def __init__(self, plan: Plan) -> None:
         steps = {block.index: block.code for block in plan.graph.blocks if block.code}
-        super().__init__(plan, False, steps, Relevance(plan.graph.blocks, steps, accesses=True))
+        relevance = Relevance(plan.graph.blocks, steps, accesses=True)
+        super().__init__(plan, False, {at: list(filter(_may_touch, code)) for at, code in steps.items()}, relevance)
         self.uses: dict[tuple[Span, str], StaleUse] = {}
         self._origins: dict[Span, Found] = {}
         self._stepped = {instruction for planned in plan.steps.values() for instruction in planned}
@@ -100,15 +106,12 @@ class LifetimeWalk(Walk):
         return self.kind(hold.lock).excludes or "rcu" in hold.lock.kind
 
     def _unprotected(self, state: State, span: Span) -> State:
-        held = state.locks.held
+        held, marks = state.locks.held, state.locks.marks
+        lost = [mark for mark in marks if mark.what in _AFTER_UNLOCK and not any(map(held.__contains__, mark.holds))]
+        if not lost:
+            return state
         return self._marked(
-            state,
-            (
-                mark._replace(what=_AFTER_UNLOCK[mark.what], since=span)
-                if mark.what in _AFTER_UNLOCK and not any(hold in held for hold in mark.holds)
-                else mark
-                for mark in state.locks.marks
-            ),
+            state, (m._replace(what=_AFTER_UNLOCK[m.what], since=span) if m in lost else m for m in marks)
         )
 
     def _touched(self, state: State, instruction: Instruction) -> State:
@@ -118,10 +121,11 @@ class LifetimeWalk(Walk):
             addresses, span = (instruction.address,), instruction.span
         else:
             return state
-        resolved = [state.resolve(address) for address in addresses]
+        resolved = list(map(state.resolve, addresses))
+        objects = list(map(object_of, resolved))
         kept = []
         for mark in state.locks.marks:
-            inside = next((address for address in resolved if object_of(address) == mark.subject), None)
+            inside = resolved[objects.index(mark.subject)] if mark.subject in objects else None
             if mark.what == STALE and inside is not None and inside != mark.subject:
                 self._report(state, mark, span, "use", inside[2] if inside[0] == FIELD else "")
                 kept += [mark] * bool(self._origins[mark.span].walk)

@@ -47,7 +47,8 @@ def _without_noise(text: str, noise: re.Pattern[str]) -> str:
     """As `noise.sub` would, but `find` gets from one place to the next many times as fast."""
     pieces: list[str] = []
     end = len(text)
-    find = (text + "/\"'").find
+    padded = text + "/\"'"
+    find = padded.find
     done = at = 0
     slash = quote = apostrophe = -1
     while True:
@@ -62,6 +63,13 @@ def _without_noise(text: str, noise: re.Pattern[str]) -> str:
             start = apostrophe
         if start >= end:
             return "".join(pieces) + text[done:]
+        # Most comments hold no slash but their own two.
+        if start == slash and noise is _NOISE and padded[start + 1] == "*":
+            at = find("/", start + 2) + 1
+            if at > start + 3 and padded[at - 2] == "*" and at <= end:
+                pieces += (text[done:start], " " * (at - start))
+                done = at
+                continue
         if match := noise.match(text, start):
             pieces += (text[done:start], _blanked(match[0]))
             done = at = match.end()

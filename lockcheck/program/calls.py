@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Function, Site
+from lockcheck.ir.facts import LAST_PUT, Function, Site
 from lockcheck.ir.graph import parameter_slot
 from lockcheck.ir.terms import ANY, FUNCTION, Term
 from lockcheck.ir.tuples import make
@@ -21,6 +21,8 @@ class Edge(NamedTuple):
     callee: Function
     arguments: tuple[Term, ...]
     """As the callee gets them."""
+    doubt: int
+    """That of the site, and what is added by not being sure that it calls this function."""
     choices: int = 0
     """How many functions the pointer can hold; 0 for a direct call."""
     last_put: bool = False
@@ -74,18 +76,22 @@ class CallGraph:
         if site.indirect:
             targets = self.pointers.of(site.callee)
             if len(targets) <= _HOPELESS:
-                yield from (Edge(caller, site, t, arguments, len(targets)) for t in targets if t.realm == caller.realm)
+                doubt = site.doubt + (0 if len(targets) < 2 else 1 if len(targets) <= CROWDED else 3)
+                for target in targets:
+                    if target.realm == caller.realm:
+                        yield make(Edge, (caller, site, target, arguments, doubt, len(targets), False))
         elif callee := resolve(site.callee, caller):
             if site.callee not in self.symbols.knowledge.calls:
-                yield make(Edge, (caller, site, callee, arguments, 0, False))
+                yield make(Edge, (caller, site, callee, arguments, site.doubt, 0, False))
                 for index, argument in enumerate(arguments):
                     if argument[0] == FUNCTION and parameter_slot(callee.symbol, index) in self._invoked:
                         if handed := resolve(argument[1], caller):
-                            yield Edge(caller, site, handed, ())
+                            yield Edge(caller, site, handed, (), site.doubt)
                 return
         if not site.indirect and (primitive := self.symbols.knowledge.calls.get(site.callee)):
             called = primitive.calls
             if called is not None and called < len(arguments) and arguments[called][0] == FUNCTION:
                 if handed := resolve(arguments[called][1], caller):
                     passed = tuple(arguments[at] if 0 <= at < len(arguments) else ANY for at in primitive.passes)
-                    yield Edge(caller, site, handed, passed, last_put=primitive.last_put)
+                    doubt = site.doubt + LAST_PUT * primitive.last_put
+                    yield Edge(caller, site, handed, passed, doubt, last_put=primitive.last_put)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lockcheck.ir.classes import lock_class
-from lockcheck.ir.facts import LAST_PUT, Function, Guards, Holding, Site
+from lockcheck.ir.facts import NOTHING_HELD, Function, Guards, Holding, Site
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import (
@@ -31,7 +31,7 @@ from lockcheck.ir.terms import (
 )
 from lockcheck.ir.tuples import make
 from lockcheck.primitives.schema import Primitive
-from lockcheck.program.calls import CROWDED, CallGraph, Edge
+from lockcheck.program.calls import CallGraph, Edge
 from lockcheck.program.chains import Chain
 from lockcheck.program.handlers import object_name
 
@@ -110,29 +110,30 @@ class Effects:
 
     def _pass_up(self, edges: list[Edge], effect: Effect, chain: Chain) -> None:
         """The hot loop of linking."""
-        what, address = effect.what, effect.lock.address
+        what, address, known = effect.what, effect.lock.address, self.of
         is_absolute = not effect.guards and (address is ANY or address[0] == GLOBAL)
-        least = chain.cost + 1
+        least, inner_doubt = chain.cost + 1, chain.doubt
+        cheap = DEAREST if what == SLEEP else _CHEAP
         if what != SLEEP and what != FREE and chain.function in self._allowance:
             if not self._allowance[chain.function]:
                 return
             self._allowance[chain.function] -= 1
             least += _LIBRARY_TOLL
         for edge in edges:
-            caller, site = edge.caller, edge.site
-            doubt = _doubt(edge) if edge.choices or edge.last_put else site.doubt
-            if least + doubt > DEAREST or (edge.choices and edge.is_through_parameter):
+            doubt = edge.doubt
+            if least + doubt > cheap and (least + doubt > DEAREST or len(known.get(edge.caller, ())) >= _MOST_IF_DEAR):
                 continue
-            if least + doubt > _CHEAP and what != SLEEP and len(self.of.get(caller, ())) >= _MOST_IF_DEAR:
+            site = edge.site
+            if site.indirect and edge.is_through_parameter:
                 continue
             if is_absolute and not site.guards:
-                lifted = _through(effect, site.holding)
+                lifted = effect if site.holding is NOTHING_HELD else _through(effect, site.holding)
             elif translated := self._translate(edge, effect):
                 lifted = _through(translated[0], site.holding)
                 doubt += translated[1]
             else:
                 continue
-            longer = (least + doubt, chain.doubt + doubt, caller, site.span, "", edge, chain, False)
+            longer = (least + doubt, inner_doubt + doubt, edge.caller, site.span, "", edge, chain, False)
             self._offer(lifted, make(Chain, longer))
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
@@ -171,7 +172,7 @@ class Effects:
         if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
             yield from self._direct(function, site, primitive)
         for edge in self.graph.edges(function, site):
-            dearest = DEAREST - 1 - _doubt(edge)
+            dearest = DEAREST - 1 - edge.doubt
             for effect, rest in self.of.get(edge.callee, {}).items():
                 if rest.cost <= dearest and (sleeps or effect.what != SLEEP):
                     if (lifted := self.lift(edge, effect, rest)) and lifted[1].cost <= DEAREST:
@@ -216,7 +217,7 @@ class Effects:
             return None
         lifted, doubt = translated
         # Tests on an object that was only just made mostly find it in its default state.
-        doubt += _doubt(edge) + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
+        doubt += edge.doubt + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
         longer = (chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain, False)
         return lifted, make(Chain, longer)
 
@@ -260,6 +261,8 @@ class Effects:
                 cls = lock_class(address, self.knowledge.names.containers) or cls
             if address != theirs or cls != lock.cls:
                 lock = make(Lock, (address, cls, *lock[2:]))
+            elif guards == effect.guards:
+                return effect, doubt
         return make(Effect, (what, lock, guards, effect.dropped, effect.masked)), doubt
 
     def is_gfp_test(self, test: Term) -> bool:
@@ -268,10 +271,6 @@ class Effects:
 
 def _is_a_librarys(callers: list[Edge]) -> bool:
     return len(callers) > _LIBRARY_USERS and len({e.caller.path.rpartition("/")[0] for e in callers}) > _LIBRARY_USERS
-
-
-def _doubt(edge: Edge) -> int:
-    return edge.site.doubt + LAST_PUT * edge.last_put + (0 if edge.choices < 2 else 1 if edge.choices <= CROWDED else 3)
 
 
 def _through(effect: Effect, holding: Holding) -> Effect:
