@@ -1,7 +1,6 @@
 """Gets function bodies ready to be lowered: without what needs no parser, and parsed."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from lockcheck.frontend.index import Body
@@ -42,13 +41,16 @@ def drafts(batch: list[Body], scope: Scope) -> dict[int, Draft]:
     A body that is in any way unusual is left out, so that whatever goes wrong with it is reported under its name.
     """
     bodies = [body for body in batch if "#" not in body[3] and len(body[3]) < _BATCH_LENGTH]
-    with suppress(Exception):
+    try:
         codes = [without_messages(body[3], scope) for body in bodies]
         stripped = [without_plain_locals(code, scope.language.attributes) for code in codes]
         trees = parse_together([code for _, code in stripped], scope.language)
-        return {
-            body[2]: Draft(plain_locals, parsed)
-            for body, (plain_locals, _), parsed in zip(bodies, stripped, trees, strict=True)
-            if parsed is not None
-        }
-    return {}
+    except MemoryError:
+        raise
+    except Exception:
+        return {}
+    return {
+        body[2]: Draft(plain_locals, parsed)
+        for body, (plain_locals, _), parsed in zip(bodies, stripped, trees, strict=True)
+        if parsed is not None
+    }

@@ -161,10 +161,12 @@ class _Finder:
     def find(self, name: str) -> Scope | None:
         scopes = self._scopes
         if self._reach is None:
-            self._reach = scopes.includes.reach(self._path)
-            self._private = [(path, names) for path in self._reach.private if (names := scopes.scope(path).names)]
+            reach = scopes.includes.reach(self._path)
+            self._private = [(path, names) for path in reach.private if (names := scopes.scope(path).names)]
             self._maybe_private = scopes.sieve.covering(self._private) if self._private else ()
-            scopes.load_shared(self._reach.shared)
+            scopes.load_shared(reach.shared)
+            # Set last, so that a header which failed fails again and is not quietly done without.
+            self._reach = reach
         if name in self._maybe_private:
             for path, names in self._private:
                 if name in names:

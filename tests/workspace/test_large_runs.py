@@ -15,6 +15,7 @@ def test_the_result_is_the_same(monkeypatch, jobs):
     expected = lockcheck.check(TESTDATA, cache=False, config=False)
     monkeypatch.setattr(workshop, "_FILES_WORTH_INTERNING", 1)
     monkeypatch.setattr(scopes, "_KEPT_PRIVATE", 1)
+    monkeypatch.setattr(scopes, "_KEPT_NAMES", 5)
     monkeypatch.setattr(units, "_JOBS_PER_COLLECTION", 10)
     assert expected.findings
     assert lockcheck.check(TESTDATA, cache=False, config=False, jobs=jobs) == expected
