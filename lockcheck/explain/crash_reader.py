@@ -58,7 +58,7 @@ _EVENT = re.compile(
     "|".join(f"({pattern})" for pattern in (*_STACKS, *_ROLES, _UNRELATED))
     + r"|(?P<chain>-> #\d{1,3})(?= \()|(?P<usage>\) ?\{[-+.?]{2,8}\})|(?P<release>to release lock \()"
     + r"|(?P<register>\b(?:lr :|LR is at|LR:?|ra :) \S++)"
-    + r"|(?P<doubt>\? )?(?<![\w./-])(?P<function>[A-Za-z_]\w{0,127}+)(?:\.\w{1,24}+){0,8}+"
+    + r"|(?P<doubt>\? )?(?<![\w./-])(?P<function>[A-Za-z_]\w{0,127}+)(?>\.\w{1,24}+){0,8}+"
     + r"(?P<offset>\+0x[0-9a-f]{1,8}/0x[0-9a-f]{1,8})?(?: \[(?!inline)[\w -]{1,100}\])?"
     + rf"(?: (?P<decoded>\()?(?P<path>{_FILE}):(?P<line>\d{{1,7}})(?::\d{{1,4}})?(?P<inline> \[inline\])?)?"
     + r"(?(offset)|(?(path)|(?!)))"

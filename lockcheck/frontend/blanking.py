@@ -3,17 +3,17 @@
 import re
 
 # A quote after a backslash starts nothing, or an unclosed string would be read again from each one in it.
-_QUOTED = r""""(?<!\\")[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]{0,8}+(?:\\.[^'\\\n]{0,8}+){0,4}+'"""
-_LINE_COMMENT = r"//[^\n\\]*+(?:\\.[^\n\\]*+)*+"
-_NOISE = re.compile(rf"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
+_QUOTED = r""""(?<!\\")[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"|'[^'\\\n]{0,8}+(?>\\.[^'\\\n]{0,8}+){0,4}+'"""
+_LINE_COMMENT = r"//[^\n\\]*+(?>\\.[^\n\\]*+)*+"
+_NOISE = re.compile(rf"/\*[^*]*+(?>\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
 # For half-edited files: a comment that runs into another, or off the end, stops where a function ends or begins.
-_CLOSED_COMMENT = r"/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/"
+_CLOSED_COMMENT = r"/\*(?>[^*/]++|\*(?!/)|/(?!\*))*+\*/"
 _CODE_RESUMES = r"\}|[A-Za-z_][\w \t\n*]{0,200}+\([^;{}]{0,500}+\{"
-_SHORT_COMMENT = rf"/\*(?:[^*\n]++|\*(?!/)|\n(?!{_CODE_RESUMES}))*+(?:\*/)?"
+_SHORT_COMMENT = rf"/\*(?>[^*\n]++|\*(?!/)|\n(?!{_CODE_RESUMES}))*+(?:\*/)?"
 _SHORT_NOISE = re.compile(rf"{_CLOSED_COMMENT}|{_SHORT_COMMENT}|{_LINE_COMMENT}|{_QUOTED}", re.S)
 # The regex engine passes over `[^x]*` several times as fast as over a set, and likewise looks for a first character.
-DIRECTIVE_BODY = r"(?:[^\n]*\\[ \t]*+\n)*+[^\n]*+"
-_DIRECTIVES = re.compile(rf"#{DIRECTIVE_BODY}(?:\s*+#{DIRECTIVE_BODY})*+")
+DIRECTIVE_BODY = r"(?>[^\n]*\\[ \t]*+\n)*+[^\n]*+"
+_DIRECTIVES = re.compile(rf"#{DIRECTIVE_BODY}(?>\s*+#{DIRECTIVE_BODY})*+")
 UNCLOSED = "\1"
 """Left where a comment starts that never ends, or that runs over a function's end into another comment."""
 

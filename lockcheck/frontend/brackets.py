@@ -8,12 +8,12 @@ _PUNCTUATION = re.compile(r"[(){}\[\],]")
 
 def nested(depth: int) -> str:
     """A pattern for the inside of parentheses that nest at most `depth` deep."""
-    return r"[^()]*+" if depth == 0 else rf"[^()]*+(?:\({nested(depth - 1)}\)[^()]*+)*+"
+    return r"[^()]*+" if depth == 0 else rf"[^()]*+(?>\({nested(depth - 1)}\)[^()]*+)*+"
 
 
 def braced(depth: int) -> str:
     """A pattern for a pair of braces, with others inside that nest at most `depth` deep."""
-    return r"\{[^{}]*+\}" if depth == 0 else rf"\{{[^{{}}]*+(?:{braced(depth - 1)}[^{{}}]*+)*+\}}"
+    return r"\{[^{}]*+\}" if depth == 0 else rf"\{{[^{{}}]*+(?>{braced(depth - 1)}[^{{}}]*+)*+\}}"
 
 
 _PARENTHESISED = re.compile(rf"\({nested(4)}\)")

@@ -12,12 +12,12 @@ from lockcheck.frontend.conditionals import DeadArm, Settings, chosen_code, dead
 from lockcheck.frontend.declarations import plain_function_name, read_declaration, read_signature
 
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})", re.A)
-_TAGGED = re.compile(r"\b(struct|union|enum)\b((?:\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
+_TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
 _ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
-_PROTOTYPE = re.compile(r"(?:(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
-_MACRO_ITEM = re.compile(r"\s*+(?:static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
-_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?:[^;{}]*+;)*+\s*)\Z", re.A)
+_PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
+_MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
+_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z", re.A)
 _STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;", re.A)
 _GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)

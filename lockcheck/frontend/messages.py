@@ -12,7 +12,7 @@ from lockcheck.frontend.callees import call_kind
 from lockcheck.frontend.scope import Scope
 
 _SPEAKS_OF_LOCKS = ("lock", "LOCK", "Lock", "guard", "mutex", "sem")
-_HEADS = rf"(?:\s*+(?:if\s*+\({nested(3)}\)|else\b|(?:case\s++)?\w++:))*+"
+_HEADS = rf"(?>\s*+(?:if\s*+\({nested(3)}\)|else\b|(?:case\s++)?\w++:))*+"
 _CALL_STATEMENT = re.compile(rf"{_HEADS}\s*+((\w++)\s*+\(({nested(3)})\))\s*+;", re.A)
 _MAY_DO_MORE = re.compile(r"[{;]|\+\+|--|=(?<![=!<>]=)(?!=)|<<=|>>=|[)\]]\(|&\w++\s*+(?:,|\Z)", re.A)
 _CALLED = re.compile(r"(?<![\w>.])([\w>.]++)\s*+\(", re.A)

@@ -19,10 +19,10 @@ _CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
 _LINKAGE = re.compile(r'extern\s*+""\s*+\{')
 _BRACES = re.compile(r"[{}]")
 _LINE_END = re.compile(r" *+\n")
-_PARENTHESES = r"\((?:[^(){};]{1,2000}+|\([^(){};]{0,500}+\)){0,60}+\)"
+_PARENTHESES = r"\((?>[^(){};]{1,2000}+|\([^(){};]{0,500}+\)){0,60}+\)"
 _HEADER = (
     r"^(?!(?:if|else|for|while|switch|do|return|case)\b)(?:[A-Za-z_][\w \t*]{0,200}+\n)?"
-    rf"[A-Za-z_][\w \t*]{{0,200}}+{_PARENTHESES}(?:\s{{0,200}}+__\w{{1,60}}+(?:{_PARENTHESES})?){{0,8}}+\s*+"
+    rf"[A-Za-z_][\w \t*]{{0,200}}+{_PARENTHESES}(?>\s{{0,200}}+__\w{{1,60}}+(?:{_PARENTHESES})?){{0,8}}+\s*+"
 )
 _DEFINITION = re.compile(rf"{_HEADER}\{{", re.M | re.A)
 _LAST_HEADER = re.compile(rf"{_HEADER}\Z", re.M | re.A)

@@ -12,7 +12,7 @@ from lockcheck.workspace.sources import SOURCE_SUFFIXES, Sources
 
 DEFAULT_ARCH = "x86"
 _INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
-_INCLUDE_FLAG = re.compile(r"-I[ \t]*+((?:\$[({][\w-]+[)}]|[\w./-])++)")
+_INCLUDE_FLAG = re.compile(r"-I[ \t]*+((?>\$[({][\w-]+[)}]|[\w./-])++)")
 _MAKE_VARIABLE = re.compile(r"\$[({]([\w-]+)[)}]")
 _BUILD_FILES = ("Makefile", "Makefile.am", "CMakeLists.txt", "meson.build")
 _FARTHEST_ANCESTOR = 6

@@ -12,7 +12,7 @@ from lockcheck.workspace.excerpts import SourceText
 from lockcheck.workspace.patterns import covers
 
 # Strings are matched only so that comment marks inside them are passed over.
-_COMMENT_OR_STRING = r"""(?s)/\*.*?(?:\*/|\Z)|//(?:\\\n|[^\n])*+|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
+_COMMENT_OR_STRING = r"""(?s)/\*.*?(?:\*/|\Z)|//(?>\\\n|[^\n])*+|"(?>\\.|[^"\\\n])*+"?|'(?>\\.|[^'\\\n])*+'?"""
 # Prose that mentions the program is no directive. `ignore`, or any one word before a bracket, is meant as one.
 _DIRECTIVE = r"(?i)\blockcheck\s*:\s*(?:ignore\s*\[(?P<rules>[^\[\]]*)\]|ignore\b|[\w-]+\[)"
 
