@@ -28,7 +28,7 @@ def patterns():
 def is_unsafe(tree):
     if not isinstance(tree, _parser.SubPattern | tuple | list):
         return False
-    if isinstance(tree, tuple) and tree[0] is _parser.POSSESSIVE_REPEAT:
+    if isinstance(tree, tuple) and tree and tree[0] is _parser.POSSESSIVE_REPEAT:
         body = tree[1][2]
         one_step = (_parser.LITERAL, _parser.NOT_LITERAL, _parser.ANY, _parser.IN, _parser.ATOMIC_GROUP)
         if len(body) > 1 or body[0][0] not in one_step:
