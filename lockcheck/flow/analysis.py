@@ -151,7 +151,8 @@ def _asks_context(graph: Graph, results: list[Term], knowledge: Knowledge) -> bo
     if len(graph.blocks) > _SMALL_PREDICATE:
         return False
     terms = results + [block.test for block in graph.blocks if block.test is not None]
-    return any(part[0] == APPLY and part[1] in knowledge.names.context_tests for term in terms for part in parts(term))
+    applied = {part[1] for term in terms if term[0] != CONST for part in parts(term) if part[0] == APPLY}
+    return not applied.isdisjoint(knowledge.names.context_tests)
 
 
 def _never_returns(graph: Graph) -> bool:

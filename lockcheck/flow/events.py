@@ -1,6 +1,7 @@
 """Lists what a function does, each event with the locks that are held at it."""
 
 from collections.abc import Collection, Iterable
+from itertools import repeat
 
 from lockcheck.flow.approaches import Approaches, null_checks
 from lockcheck.flow.plan import Plan, compared_with
@@ -173,7 +174,7 @@ class Events:
             return
         arguments = call.arguments
         if plan.results:
-            arguments = tuple([replace(argument, plan.results) for argument in arguments])
+            arguments = tuple(map(replace, arguments, repeat(plan.results)))
         fresh = 0
         if self._private:
             for index, argument in enumerate(arguments):

@@ -234,7 +234,7 @@ class Calls(Expressions):
     def _inert(self, name: str, node: Node, arguments: Node) -> Term:
         nodes = listed(arguments)
         may_be_constant = name.isupper() and node is not self.discarded and not self._varies(nodes)
-        values = [self.value(n) if may_be_constant else self.unwanted_value(n) for n in nodes]
+        values = list(map(self.value if may_be_constant else self.unwanted_value, nodes))
         self.type = None
         if name in _TOLD_TO_SPARSE and values:
             self.graph.annotations.append(Annotation(_TOLD_TO_SPARSE[name], values[0]))

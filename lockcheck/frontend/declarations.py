@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from lockcheck.frontend.brackets import closing_paren, nested, split_commas
@@ -130,7 +131,7 @@ def _specifiers(text: str, attributes: frozenset[str]) -> tuple[Declared, bool]:
 
 
 def _words(text: str, attributes: frozenset[str]) -> list[str]:
-    return [word for word in _WORD.findall(text) if word not in attributes]
+    return list(filterfalse(attributes.__contains__, _WORD.findall(text)))
 
 
 def _split_type(words: list[str]) -> tuple[str, list[str]]:

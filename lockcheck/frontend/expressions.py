@@ -330,9 +330,9 @@ class Expressions(Builder):
             self.type = None
             self.is_array = self.is_pointer = self.guardable = False
         else:
-            key, declared = found.key, found.declared
-            self.type = found.inner or (self.scope.type_of(declared) if declared.base or declared.callable else None)
-            self.is_array, self.is_pointer, self.guardable = declared.array, declared.pointer, found.guardable
+            key = found.key
+            self.type = self.scope.record(found.base) if found.base else found.inner
+            self.is_array, self.is_pointer, self.guardable = found.is_array, found.is_pointer, found.guardable
         return address[1] if address[0] == OUTER and address[2] == key else (FIELD, address, key)
 
     def _pointer(self, node: Node) -> Term:

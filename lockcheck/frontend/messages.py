@@ -22,7 +22,7 @@ _LONGEST_HEAD = 1000
 def without_messages(code: str, scope: Scope) -> str:
     """A message is a statement that passes a string to an inert call, and does nothing else."""
     at = code.find('""')
-    if at < 0 or any(word in code for word in _SPEAKS_OF_LOCKS):
+    if at < 0 or any(map(code.__contains__, _SPEAKS_OF_LOCKS)):
         return code
     messages = []
     while at >= 0:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lockcheck.frontend.declarations import Declared, read_declaration
+from lockcheck.frontend.declarations import read_declaration
 
 _BRACE = re.compile(r"([{}])")
 _INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z", re.A)
@@ -18,10 +18,13 @@ _DEEPEST = 20
 class Member:
     key: str
     """`struct.field`, qualified."""
-    declared: Declared
-    inner: Record | None = None
-    """Its type, where that is defined in place."""
-    guardable: bool = False
+    base: str
+    """The name of its type; empty if `inner` tells all."""
+    inner: Record | None
+    """Its type, where that is defined in place or is a function."""
+    is_array: bool
+    is_pointer: bool
+    guardable: bool
 
 
 _Entry = tuple[str, "tuple[str, list[_Entry]] | None"]
@@ -60,7 +63,9 @@ class Record:
                         inner = body and _build(body[0] or f"{self.tag}.{name}", self.mark, body[1], self._attributes)
                         if inner:
                             inner.has_lock |= self.has_lock
-                        return Member(self.key(name), declared, inner, self.has_lock)
+                        inner = inner or (CALLABLE if declared.callable else None)
+                        base = "" if inner else declared.base
+                        return Member(self.key(name), base, inner, declared.array, declared.pointer, self.has_lock)
         return None
 
     def key(self, field: str) -> str:

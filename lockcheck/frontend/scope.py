@@ -266,16 +266,15 @@ class Scope:
         return self._types[declared.base] if declared.base in self._types else self.record(declared.base)
 
     def member_type(self, member: Member) -> Record | None:
-        return member.inner or self.type_of(member.declared)
+        return member.inner or self.record(member.base)
 
     def record(self, base: str) -> Record | None:
         """The type behind `struct tag` or a typedef's name."""
-        types = self._types
-        if base not in types:
+        if base not in self._types:
             # A typedef may lead back to itself.
-            types[base] = None
-            types[base] = self._read_type(base)
-        return types[base]
+            self._types[base] = None
+            self._types[base] = self._read_type(base)
+        return self._types[base]
 
     def _read_type(self, base: str) -> Record | None:
         if base.startswith("enum "):

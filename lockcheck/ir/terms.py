@@ -5,6 +5,7 @@ Locals never appear: a variable is replaced by the term that it holds, which is 
 
 import operator
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any
 
 Term = tuple[Any, ...]
@@ -91,7 +92,7 @@ def binary(op: str, left: Term, right: Term) -> Term:
             left, right = right, left
     elif op == "==" and right[0] != CONST:
         # Memory may have changed between two reads.
-        if left == right and not any(part[0] == LOAD or part == ANY for part in parts(left)):
+        if left == right and LOAD not in tags_in(left) and not mentions(left, ANY):
             return ONE
         if repr(left) > repr(right):
             left, right = right, left
@@ -126,23 +127,27 @@ def rewrite(term: Term, leaf: Callable[[Term], Term]) -> Term:
     if tag == INDEX:
         return (INDEX, rewrite(term[1], leaf), rewrite(term[2], leaf))
     if tag == APPLY:
-        return (APPLY, term[1], *[rewrite(argument, leaf) for argument in term[2:]])
+        return (APPLY, term[1], *map(rewrite, term[2:], repeat(leaf)))
     return leaf(term)
 
 
 def with_arguments(term: Term, arguments: tuple[Term, ...], result: Term = ANY) -> Term:
     """A callee's term as its caller sees it."""
     tag = term[0]
-    if tag == PARAM:
-        return arguments[term[1]] if term[1] < len(arguments) else ANY
     if tag == FIELD:
         return member(with_arguments(term[1], arguments, result), term[2])
+    if tag == PARAM:
+        return arguments[term[1]] if term[1] < len(arguments) else ANY
+    if tag == OUTER:
+        return outer(with_arguments(term[1], arguments, result), term[2])
     if tag == LOAD:
         return (LOAD, with_arguments(term[1], arguments, result))
     if tag == OP:
         return binary(term[1], with_arguments(term[2], arguments, result), with_arguments(term[3], arguments, result))
-    if tag in (OUTER, INDEX, APPLY):
-        return rewrite(term, lambda leaf: with_arguments(leaf, arguments, result))
+    if tag == INDEX:
+        return (INDEX, with_arguments(term[1], arguments, result), with_arguments(term[2], arguments, result))
+    if tag == APPLY:
+        return (APPLY, term[1], *map(with_arguments, term[2:], repeat(arguments), repeat(result)))
     return result if term == RESULT else term
 
 
@@ -165,7 +170,7 @@ def replace(term: Term, replacements: Mapping[Term, Term]) -> Term:
     if tag == INDEX:
         return (INDEX, replace(term[1], replacements), replace(term[2], replacements))
     if tag == APPLY:
-        return (APPLY, term[1], *[replace(argument, replacements) for argument in term[2:]])
+        return (APPLY, term[1], *map(replace, term[2:], repeat(replacements)))
     return term
 
 

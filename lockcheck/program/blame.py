@@ -35,7 +35,7 @@ class Blame:
         self.uneven = [function for function in symbols.functions if function.imbalances]
         self.contracts: set[Effect] = set(earlier.contracts) if earlier else set()
         self._undone: dict[tuple[str, bool], set[str]] = {}
-        for function in symbols.functions:
+        for function in [function for function in symbols.functions if function.undoes]:
             uneven = {i.hold.lock.family for i in function.imbalances if not i.hold.lock.loose}
             for name, family, acquires, by in function.undoes:
                 if by and family in uneven:

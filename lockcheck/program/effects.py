@@ -302,6 +302,11 @@ def _is_routine(test: Term, wanted: bool, callee: Function) -> bool:
     atom, values = constraint(test, wanted)
     if atom[0] == PARAM and not callee.flags >> atom[1] & 1:
         return values == NONZERO
+    return _compares_sizes(test)
+
+
+@lru_cache(maxsize=10_000)
+def _compares_sizes(test: Term) -> bool:
     return any(part[:2] == (OP, "<") for part in parts(test))
 
 

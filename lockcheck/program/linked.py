@@ -243,12 +243,12 @@ class Program:
     def _still_held(self, holding: Holding, effect: Effect, chain: Chain) -> list[tuple[tuple[Hold, ...], Chain]]:
         if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):
             return []
-        holds = tuple(h for h in holding.may if not h.lock.loose and h.lock.family not in effect.dropped)
+        holds = tuple([h for h in holding.may if not h.lock.loose and h.lock.family not in effect.dropped])
         # A test further down may be the one that decided whether to take the lock.
         asks_the_caller = effect.guards and (chain.edge is None or effect.guards != chain.edge.site.guards)
         if not (asks_the_caller or chain.inner_doubt):
             return [(holds, chain)]
-        sure = tuple(hold for hold in holds if hold.lock.family in holding.must)
+        sure = tuple([hold for hold in holds if hold.lock.family in holding.must])
         if asks_the_caller or len(sure) == len(holds):
             return [(sure, chain)]
         doubted = chain._replace(doubt=chain.doubt + OPTIONAL_LOCK)

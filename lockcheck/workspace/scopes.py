@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator
 
 from lockcheck.frontend.index import FileIndex, empty_index, index_file
 from lockcheck.frontend.scope import Language, Scope
-from lockcheck.workspace.includes import DEFAULT_ARCH, Includes, Reach
+from lockcheck.workspace.includes import DEFAULT_ARCH, Includes
 
 _LARGE, _HUGE = 1 << 16, 1 << 20
 _MACRO_WITH_PARAMETERS = re.compile(rb"define[ \t]++\w++\(")
@@ -154,21 +154,25 @@ class _Finder:
     def __init__(self, scopes: Scopes, path: str) -> None:
         self._scopes = scopes
         self._path = path
-        self._reach: Reach | None = None
+        self._shared: int | None = None
         self._private: list[tuple[str, set[str]]] = []
         self._maybe_private: Container[str] = ()
 
     def find(self, name: str) -> Scope | None:
-        scopes = self._scopes
-        if self._reach is None:
-            reach = scopes.includes.reach(self._path)
-            self._private = [(path, names) for path in reach.private if (names := scopes.scope(path).names)]
-            self._maybe_private = scopes.sieve.covering(self._private) if self._private else ()
-            scopes.load_shared(reach.shared)
-            # Set last, so that a header which failed fails again and is not quietly done without.
-            self._reach = reach
+        # Set last, so that a header which failed fails again and is not quietly done without.
+        if self._shared is None:
+            self._shared = self._load()
         if name in self._maybe_private:
             for path, names in self._private:
                 if name in names:
-                    return scopes.scope(path)
-        return scopes.shared_definer(name, self._reach.shared)
+                    return self._scopes.scope(path)
+        return self._scopes.shared_definer(name, self._shared)
+
+    def _load(self) -> int:
+        """Indexes the headers in reach, and returns the mask of the shared ones."""
+        scopes = self._scopes
+        private, shared = scopes.includes.reach(self._path)
+        self._private = [(path, names) for path in private if (names := scopes.scope(path).names)]
+        self._maybe_private = scopes.sieve.covering(self._private) if self._private else ()
+        scopes.load_shared(shared)
+        return shared
