@@ -13,7 +13,8 @@ from lockcheck.frontend.scope import Scope
 
 _SPEAKS_OF_LOCKS = ("lock", "LOCK", "Lock", "guard", "mutex", "sem")
 _HEADS = rf"(?>\s*+(?:if\s*+\({nested(3)}\)|else\b|(?:case\s++)?\w++:))*+"
-_CALL_STATEMENT = re.compile(rf"{_HEADS}\s*+((\w++)\s*+\(({nested(3)})\))\s*+;", re.A)
+_STEP_OF_A_LOOP = rf"(?>[^;{{}}()]++|\({nested(2)}\))*+\)"
+_CALL_STATEMENT = re.compile(rf"{_HEADS}\s*+((\w++)\s*+\(({nested(3)})\))\s*+;(?!{_STEP_OF_A_LOOP})", re.A)
 _MAY_DO_MORE = re.compile(r"[{;]|\+\+|--|=(?<![=!<>]=)(?!=)|<<=|>>=|[)\]]\(|&\w++\s*+(?:,|\Z)", re.A)
 _CALLED = re.compile(r"(?<![\w>.])([\w>.]++)\s*+\(", re.A)
 _LONGEST_HEAD = 1000
@@ -30,8 +31,7 @@ def without_messages(code: str, scope: Scope) -> str:
         start = max(code.rfind(";", near, at), code.rfind("{", near, at), code.rfind("}", near, at)) + 1
         call = _CALL_STATEMENT.match(code, start) if start else None
         if call and call.start(3) <= at < call.end() and _is_inert(scope, call[2]) and _only_reads(scope, call[3]):
-            # Under an `if` or a label, an empty statement has to stay.
-            messages.append(call.span(1) if code[start : call.start(1)].strip() else call.span())
+            messages.append(call.span(1))
         end = code.find(";", at)
         at = code.find('""', end) if end >= 0 else -1
     return without_ranges(code, messages)

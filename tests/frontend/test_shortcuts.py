@@ -47,6 +47,8 @@ def findings(tmp_path, code):
         ('pr_info("a"), settle(p);', True),
         ('n = 0; pr_info("%d", n++); if (n) settle(p);', True),
         ('n = 0; sscanf("1", "%d", &n); if (n) settle(p);', True),
+        ('for (n = 0; strcmp(who(p), "pump"); n = abs(n)) n++; settle(p);', True),
+        ('for (; strcmp(p->name, "pump"); p++) n++; settle(p);', True),
         ('say_who(p, "ready");', False),
         ('say_how(p, "ready");', True),
         ("int slow = 0, *none = NULL; bool on = true; if (slow || none || !on) settle(p);", False),
