@@ -27,7 +27,9 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--no-config", action="store_true", help="use no configuration file")
 
     speed = parser.add_argument_group("speed")
-    speed.add_argument("-j", "--jobs", metavar="N", type=int, help="number of processes (default: all cores)")
+    speed.add_argument(
+        "-j", "--jobs", metavar="N", type=int, help="number of processes (default: all cores that fit in memory)"
+    )
     speed.add_argument("--cache-dir", metavar="DIR", help="keep the cache here (default: ~/.cache/lockcheck)")
     speed.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
 

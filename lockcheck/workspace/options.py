@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.errors import InputError
 from lockcheck.workspace.config import Config, find_config, known_rules, load_config, parse_define
+from lockcheck.workspace.machine import default_jobs
 from lockcheck.workspace.patterns import anchored
 from lockcheck.workspace.request import Progress, Request
 from lockcheck.workspace.userfiles import common_folder
@@ -27,7 +28,7 @@ class Options(NamedTuple):
     cache: str | bool = True
     """A folder, True for the user's own, or False for none."""
     jobs: int | None = None
-    """None uses every core."""
+    """None uses every core that there is memory for."""
     progress: Progress | None = None
 
 
@@ -48,7 +49,7 @@ def prepare(options: Options) -> tuple[Request, Config]:
         undefines=tuple(sorted({*config.undefines} - redefined | {*options.undefines})),
         packs=(*config.packs, *options.packs),
         rules=_rules(options, config),
-        jobs=options.jobs or _cores(),
+        jobs=options.jobs or default_jobs(),
         cache_dir=_cache_dir(options.cache),
         progress=options.progress,
     )
@@ -73,10 +74,6 @@ def _rules(options: Options, config: Config) -> frozenset[str] | None:
     if not rules:
         raise InputError("`select` and `ignore` leave no rule to run")
     return rules
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _cache_dir(choice: str | bool) -> str | None:
