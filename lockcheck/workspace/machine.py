@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from lockcheck.workspace.userfiles import upward
+
 _BYTES_PER_JOB = 1 << 30
 _BYTES_FOR_LINKING = 2 << 30
 """Both leave some slack in a run on the whole kernel."""
@@ -41,9 +43,7 @@ def _control_groups(root: str, controller: str) -> Iterator[str]:
     """The folders of this process's group and those above it, in both versions of the interface."""
     for controllers, path in re.findall(r"^\d+:([^:\n]*):(/.*)", _text(f"{root}/proc/self/cgroup"), re.M):
         if not controllers or controller in controllers.split(","):
-            names = path.rstrip("/").split("/")
-            for depth in range(len(names)):
-                yield f"{root}/sys/fs/cgroup/{controllers}" + "/".join(names[: depth + 1])
+            yield from (f"{root}/sys/fs/cgroup/{controllers}{group}" for group in upward(path))
 
 
 def _numbers(*paths: str) -> list[int]:
