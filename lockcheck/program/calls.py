@@ -1,12 +1,11 @@
 """The call graph: direct calls, calls through pointers, and functions that are handed over to be called."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from lockcheck.ir.facts import LAST_PUT, Function, Site
 from lockcheck.ir.graph import parameter_slot
 from lockcheck.ir.terms import ANY, FUNCTION, Term
-from lockcheck.ir.tuples import make
 from lockcheck.program.pointers import Pointers
 from lockcheck.program.symbols import Symbols
 
@@ -15,7 +14,8 @@ CROWDED = 24
 _HOPELESS = 64
 
 
-class Edge(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Edge:
     caller: Function
     site: Site
     callee: Function
@@ -79,10 +79,10 @@ class CallGraph:
                 doubt = site.doubt + (0 if len(targets) < 2 else 1 if len(targets) <= CROWDED else 3)
                 for target in targets:
                     if target.realm == caller.realm:
-                        yield make(Edge, (caller, site, target, arguments, doubt, len(targets), False))
+                        yield Edge(caller, site, target, arguments, doubt, len(targets))
         elif callee := resolve(site.callee, caller):
             if site.callee not in self.symbols.knowledge.calls:
-                yield make(Edge, (caller, site, callee, arguments, site.doubt, 0, False))
+                yield Edge(caller, site, callee, arguments, site.doubt)
                 for index, argument in enumerate(arguments):
                     if argument[0] == FUNCTION and parameter_slot(callee.symbol, index) in self._invoked:
                         if handed := resolve(argument[1], caller):
