@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import NOTHING_HELD, Function, Guards, Holding, Site
@@ -55,7 +55,8 @@ _NONE: frozenset[str] = frozenset()
 _NO_LOCK = Lock(ANY, "", "")
 
 
-class Effect(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Effect:
     what: str
     lock: Lock
     """For a wait: the object as `address`, its name as `cls`, and the channel as `kind`."""
@@ -90,14 +91,16 @@ class Effects:
         """The effects that are yet to be passed to callers, by cost."""
         self._outdone: set[int] = set()
         """The ids of the chains in those queues for which a cheaper one has been found."""
+        self._distinct: dict[Hashable, Effect] = {}
+        """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
         primitives = self.knowledge.calls
         for function in graph.symbols.functions:
             for holding, effect, chain in self.acquisitions(function) if function.acquisitions else ():
-                self._offer(_through(effect, holding), chain)
+                self._start(effect, holding, chain)
             for site in function.sites:
                 if site.callee in primitives and not site.indirect:
                     for effect, chain in self._direct(function, site, primitives[site.callee]):
-                        self._offer(_through(effect, site.holding), chain)
+                        self._start(effect, site.holding, chain)
         # Cheapest first, so that each effect keeps its most convincing chain.
         for queue in self._queues[:DEAREST]:
             for effect, chain in queue:
@@ -106,11 +109,14 @@ class Effects:
                 elif edges := graph.callers.get(chain.function):
                     self._pass_up(edges, effect, chain)
             queue.clear()
-        del self._queues, self._outdone
+        del self._queues, self._outdone, self._distinct
+
+    def _start(self, effect: Effect, holding: Holding, chain: Chain) -> None:
+        self._offer(self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding), chain)
 
     def _pass_up(self, edges: list[Edge], effect: Effect, chain: Chain) -> None:
         """The hot loop of linking."""
-        what, address, known = effect.what, effect.lock.address, self.of
+        what, address, cls, known = effect.what, effect.lock.address, effect.lock.cls, self.of
         is_absolute = not effect.guards and (address is ANY or address[0] == GLOBAL)
         least, inner_doubt = chain.cost + 1, chain.doubt
         cheap = DEAREST if what == SLEEP else _CHEAP
@@ -123,18 +129,38 @@ class Effects:
             doubt = edge.doubt
             if least + doubt > cheap and (least + doubt > DEAREST or len(known.get(edge.caller, ())) >= _MOST_IF_DEAR):
                 continue
-            site = edge.site
-            if site.indirect and edge.is_through_parameter:
+            if edge.choices and edge.is_through_parameter:
                 continue
-            if is_absolute and not site.guards:
-                lifted = effect if site.holding is NOTHING_HELD else _through(effect, site.holding)
+            site = edge.site
+            if is_absolute and len(site.guards) <= _MOST_GUARDS:
+                is_same = site.holding is NOTHING_HELD and not site.guards
+                lifted = effect if is_same else self._from_entry(effect, address, cls, site.guards, site.holding)
             elif translated := self._translate(edge, effect):
-                lifted = _through(translated[0], site.holding)
-                doubt += translated[1]
+                lifted = self._from_entry(effect, translated[0], translated[1], translated[2], site.holding)
+                doubt += translated[3]
             else:
                 continue
             longer = (least + doubt, inner_doubt + doubt, edge.caller, site.span, "", edge, chain, False)
             self._offer(lifted, make(Chain, longer))
+
+    def _from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
+        """An effect as seen from the function's entry. The other arguments describe it at a point inside."""
+        what, dropped, masked = effect.what, effect.dropped, effect.masked
+        if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address):
+            address = ANY
+        if holding is not NOTHING_HELD:
+            if dropped:
+                dropped -= holding.must.intersection(h.lock.family for h in holding.may if not h.borrowed)
+            if holding.dropped:
+                dropped |= holding.dropped
+            if what == ACQUIRE:
+                masked |= masks(holding)
+        manner = effect.lock[2:]
+        key = (what, address, cls, manner, guards, dropped, masked)
+        found = self._distinct.get(key)
+        if found is None:
+            found = self._distinct[key] = Effect(what, make(Lock, (address, cls, *manner)), guards, dropped, masked)
+        return found
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
         cost, what = chain.cost, effect.what
@@ -215,17 +241,22 @@ class Effects:
         translated = self._translate(edge, effect)
         if translated is None:
             return None
-        lifted, doubt = translated
+        address, cls, guards, doubt = translated
+        lock = effect.lock
+        if address is not lock.address or cls is not lock.cls:
+            lock = make(Lock, (address, cls, *lock[2:]))
+        if lock is not effect.lock or guards != effect.guards:
+            effect = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
         # Tests on an object that was only just made mostly find it in its default state.
         doubt += edge.doubt + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
         longer = (chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain, False)
-        return lifted, make(Chain, longer)
+        return effect, make(Chain, longer)
 
     def is_ruled_out(self, edge: Edge, effect: Effect) -> bool:
         return any(_truth(with_arguments(test, edge.arguments)) is (not wanted) for test, wanted in effect.guards)
 
-    def _translate(self, edge: Edge, effect: Effect) -> tuple[Effect, int] | None:
-        """The effect in the caller's terms, and the doubt from guards that are lost on the way."""
+    def _translate(self, edge: Edge, effect: Effect) -> tuple[Term, str, Guards, int] | None:
+        """The effect's address, class and guards in the caller's terms, and the doubt from the guards that are lost."""
         site, arguments = edge.site, edge.arguments
         doubt = 0
         guards = site.guards
@@ -249,7 +280,8 @@ class Effects:
         if len(guards) > _MOST_GUARDS:
             doubt += 1
             guards = guards[-_MOST_GUARDS:]
-        theirs, cls = lock.address, lock.cls
+        address = theirs = lock.address
+        cls = lock.cls
         if theirs is not ANY and theirs[0] != GLOBAL:
             address = with_arguments(theirs, arguments)
             if what == WAIT:
@@ -259,11 +291,7 @@ class Effects:
                 cls = cls or object_name(address) or ""
             elif not cls or cls.startswith(self._in_containers):
                 cls = lock_class(address, self.knowledge.names.containers) or cls
-            if address != theirs or cls != lock.cls:
-                lock = make(Lock, (address, cls, *lock[2:]))
-            elif guards == effect.guards:
-                return effect, doubt
-        return make(Effect, (what, lock, guards, effect.dropped, effect.masked)), doubt
+        return address, cls, guards, doubt
 
     def is_gfp_test(self, test: Term) -> bool:
         return (test[0], *test[3:]) == (OP, self._blocking)
@@ -271,25 +299,6 @@ class Effects:
 
 def _is_a_librarys(callers: list[Edge]) -> bool:
     return len(callers) > _LIBRARY_USERS and len({e.caller.path.rpartition("/")[0] for e in callers}) > _LIBRARY_USERS
-
-
-def _through(effect: Effect, holding: Holding) -> Effect:
-    """An effect as seen from the function's entry, where it was seen from a point inside."""
-    address = effect.lock.address
-    is_lost = address is not ANY and address[0] != GLOBAL and not _is_worth_following(address)
-    if not (is_lost or holding.may or holding.dropped):
-        return effect
-    what, lock, guards, dropped, masked = effect
-    if holding.may:
-        dropped = dropped and dropped - holding.must.intersection(h.lock.family for h in holding.may if not h.borrowed)
-        if what == ACQUIRE:
-            masked |= masks(holding)
-    if holding.dropped:
-        dropped = dropped | holding.dropped
-    if is_lost:
-        lock = make(Lock, (ANY, *lock[1:]))
-    lifted: Effect = make(Effect, (what, lock, guards, dropped, masked))
-    return lifted
 
 
 @lru_cache(maxsize=50_000)
