@@ -9,7 +9,7 @@ from lockcheck.frontend.parsing import Parsed, parse, parse_together
 from lockcheck.frontend.plain_locals import Local, without_plain_locals
 from lockcheck.frontend.scope import Scope
 
-_BATCH_LENGTH = 60_000
+_BATCH_LENGTH = 150_000
 """A tree takes hundreds of times the memory of its text."""
 
 
