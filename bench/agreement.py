@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from compiler_view import CallSite, Definition, FileView, LockSite
-from lockcheck.ir.classes import lock_class
+from lockcheck.config.request import Request
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Call, span_range
+from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.terms import plain
-from lockcheck.workspace.engine import Linked, linked
-from lockcheck.workspace.request import Request
+from lockcheck.run.pipeline import Linked, linked
 
 EXTENTS, CALLS, CLASSES = TOPICS = "function extents", "call targets", "lock classes"
 AGREES, DIFFERS, LEFT_OUT = "agrees", "differs", "left out"
@@ -50,7 +50,7 @@ def compare(paths: Sequence[Path], views: Sequence[FileView]) -> list[Verdict]:
 
 class _Comparison:
     def __init__(self, whole: Linked, views: Sequence[FileView]) -> None:
-        self.analyser = whole.workshop.analyser
+        self.analyser = whole.scheduler.analyser
         self.symbols = whole.program.symbols
         self.knowledge = self.symbols.knowledge
         self.classed: list[_Classed] = []

@@ -14,18 +14,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lockcheck.config.request import Request
 from lockcheck.explain.crash_reader import read_crashes
-from lockcheck.frontend.blanking import without_comments
-from lockcheck.frontend.conditionals import Settings, variants
-from lockcheck.frontend.constants import evaluate
-from lockcheck.frontend.declarations import KEYWORDS, plain_function_name, read_declaration, read_signature
-from lockcheck.frontend.index import index_file
-from lockcheck.frontend.macros import assigned_parameters, expand, read_macro
-from lockcheck.frontend.records import read_record
+from lockcheck.frontend.names.records import read_record
+from lockcheck.frontend.text.blanking import without_comments
+from lockcheck.frontend.text.conditionals import Settings, variants
+from lockcheck.frontend.text.constants import evaluate
+from lockcheck.frontend.text.declarations import KEYWORDS, plain_function_name, read_declaration, read_signature
+from lockcheck.frontend.text.index import index_file
+from lockcheck.frontend.text.macros import assigned_parameters, expand, read_macro
 from lockcheck.ir.graph import Unreadable
 from lockcheck.ir.text import decode
-from lockcheck.workspace.engine import analyse
-from lockcheck.workspace.request import Request
+from lockcheck.run.pipeline import analyse
 
 ROOT = Path(__file__).parent.parent
 _SETTINGS = Settings({}, frozenset())

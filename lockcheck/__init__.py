@@ -34,9 +34,9 @@ def check(
     """
     import os
 
+    from lockcheck.config.options import Options
     from lockcheck.ir.errors import InputError
-    from lockcheck.workspace.checking import History, run_check
-    from lockcheck.workspace.options import Options
+    from lockcheck.run.check import History, run_check
 
     def strings(given: _Path | Iterable[_Path]) -> tuple[str, ...]:
         return tuple(os.fspath(item) for item in ([given] if isinstance(given, str | os.PathLike) else given))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lockcheck.workspace.registry import load_rules
+from lockcheck.config.registry import load_rules
 
 TESTDATA = Path(__file__).parent.parent / "testdata"
 PATHS = ["example", "founding", "idioms", "rules"]

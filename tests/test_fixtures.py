@@ -18,10 +18,10 @@ from pathlib import Path
 import pytest
 
 from lockcheck.cli import main
+from lockcheck.config.registry import load_rules
+from lockcheck.config.request import Request
 from lockcheck.ir.results import Severity
-from lockcheck.workspace.engine import analyse
-from lockcheck.workspace.registry import load_rules
-from lockcheck.workspace.request import Request
+from lockcheck.run.pipeline import analyse
 
 TESTDATA = Path(__file__).parent.parent / "testdata"
 HEADER, EXAMPLE = TESTDATA / "kernel.h", TESTDATA / "example"

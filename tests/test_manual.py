@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lockcheck.cli import main
-from lockcheck.workspace.registry import load_rules
+from lockcheck.config.registry import load_rules
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "bench/README.md", *sorted(ROOT.glob("docs/*.md"))]

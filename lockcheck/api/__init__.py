@@ -1,4 +1,7 @@
-"""All that a rule may import. `docs/writing-rules.md` says which attributes of these types are promised."""
+"""All that a rule may import. `docs/writing-rules.md` says which attributes of these types are promised.
+
+It may import `link` and the rooms below it.
+"""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -8,8 +11,8 @@ from lockcheck.ir.facts import Function, Hold, Site
 from lockcheck.ir.results import Severity
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import plain
-from lockcheck.program.linked import Program
-from lockcheck.program.places import Place, Step
+from lockcheck.link.places import Place, Step
+from lockcheck.link.program import Program
 
 __all__ = [
     "Finding",

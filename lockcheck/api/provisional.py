@@ -15,15 +15,15 @@ from lockcheck.ir.facts import (
 )
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.terms import ANY, FIELD, INDEX, LOAD, OUTER, PARAM, object_of, parts, place_name, root_of
-from lockcheck.program.blame import Culprit
-from lockcheck.program.calls import CROWDED, Edge
-from lockcheck.program.chains import Chain, describe
-from lockcheck.program.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Effect
-from lockcheck.program.guarding import Guarded, guard_of, guarded_fields
-from lockcheck.program.handlers import Handler
-from lockcheck.program.linked import Encounter
-from lockcheck.program.order import Dependency, node
-from lockcheck.program.unlocked import Unlocked, unlocked_path
+from lockcheck.link.blame import Culprit
+from lockcheck.link.call_graph import CROWDED, Edge
+from lockcheck.link.chains import Chain, describe
+from lockcheck.link.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Effect
+from lockcheck.link.guards import Guarded, guard_of, guarded_fields
+from lockcheck.link.handlers import Handler
+from lockcheck.link.lock_order import Dependency, node
+from lockcheck.link.program import Encounter
+from lockcheck.link.unlocked_paths import Unlocked, unlocked_path
 
 __all__ = [
     "ACQUIRE",

@@ -1,4 +1,4 @@
-"""Internal. The `lockcheck` command: arguments to calls.
+"""Internal. The `lockcheck` command: arguments to calls. It may import every room.
 
 A command is a module with `add_arguments(parser)` and `run(arguments) -> int`, and a line in `COMMANDS`.
 """

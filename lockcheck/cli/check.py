@@ -12,8 +12,9 @@ from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Result, Severity
 from lockcheck.report.formats import FORMATS, Report, render
 from lockcheck.report.tally import closing_line, count, skipped_line
-from lockcheck.workspace.checking import History, Outcome, run_check
-from lockcheck.workspace.userfiles import check_writable, common_folder, upward
+from lockcheck.run.check import History, Outcome, run_check
+from lockcheck.sources.paths import common_folder, upward
+from lockcheck.sources.user_files import check_writable
 
 if TYPE_CHECKING:
     from lockcheck.api import Rule
@@ -78,7 +79,7 @@ def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
     history = History(arguments.since, baseline, arguments.write_baseline)
     surveyor = None
     if arguments.format == "html":
-        from lockcheck.workspace.explaining import Surveyor
+        from lockcheck.run.queries import Surveyor
 
         surveyor = Surveyor()
     with progress_bar() as progress:
@@ -142,7 +143,7 @@ def _asides(outcome: Outcome, arguments: argparse.Namespace) -> list[str]:
 
 
 def _rules_run(outcome: Outcome) -> "dict[str, Rule]":
-    from lockcheck.workspace.registry import load_rules
+    from lockcheck.config.registry import load_rules
 
     chosen = outcome.request.rules
     return {name: rule for name, rule in load_rules().items() if chosen is None or name in chosen}

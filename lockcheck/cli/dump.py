@@ -5,8 +5,8 @@ import argparse
 from lockcheck.cli.failures import CLEAN
 from lockcheck.cli.options import add_engine_options, engine_options
 from lockcheck.cli.output import emit
+from lockcheck.config.options import prepare
 from lockcheck.report.terminal import printable
-from lockcheck.workspace.options import prepare
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lockcheck.workspace.engine import dump
+    from lockcheck.run.pipeline import dump
 
     request, _ = prepare(engine_options(arguments, [arguments.file]))
     text = dump(request, arguments.what, arguments.function)

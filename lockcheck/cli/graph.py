@@ -2,9 +2,9 @@
 
 import argparse
 
-from lockcheck.cli.explaining import DRAWING_FORMATS, add_output_options, check_output, colour, finish
 from lockcheck.cli.options import add_engine_options, engine_options
 from lockcheck.cli.progress import progress_bar
+from lockcheck.cli.query_options import DRAWING_FORMATS, add_output_options, check_output, colour, finish
 from lockcheck.report.tally import count
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lockcheck.explain.lock_graph import around, only_cycles
     from lockcheck.report.lock_graph import render_graph
-    from lockcheck.workspace.explaining import run_graph
+    from lockcheck.run.queries import run_graph
 
     check_output(arguments)
     with progress_bar() as progress:

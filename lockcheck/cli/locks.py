@@ -3,11 +3,11 @@
 import argparse
 import re
 
-from lockcheck.cli.explaining import add_output_options, check_output, colour
 from lockcheck.cli.failures import CLEAN
 from lockcheck.cli.options import add_engine_options, engine_options
 from lockcheck.cli.output import emit
 from lockcheck.cli.progress import progress_bar
+from lockcheck.cli.query_options import add_output_options, check_output, colour
 from lockcheck.ir.errors import InputError
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lockcheck.report.held import render_locks
-    from lockcheck.workspace.explaining import run_locks
+    from lockcheck.run.queries import run_locks
 
     place = re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", arguments.place, re.DOTALL)
     if place is None or not int(place[2]):

@@ -2,8 +2,8 @@
 
 import argparse
 
-from lockcheck.workspace.options import Options
-from lockcheck.workspace.request import Progress
+from lockcheck.config.options import Options
+from lockcheck.config.request import Progress
 
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:

@@ -24,7 +24,7 @@ def wants_colour(choice: str, destination: str | None) -> bool:
 def emit(text: str, destination: str | None = None) -> bool:
     """Write results to a file, or to standard output. False if their reader has gone."""
     if destination is not None and destination != "-":
-        from lockcheck.workspace.userfiles import write_text
+        from lockcheck.sources.user_files import write_text
 
         write_text(destination, text, "output")
         return True

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from lockcheck.cli.output import is_terminal
-from lockcheck.workspace.request import Progress
+from lockcheck.config.request import Progress
 
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1

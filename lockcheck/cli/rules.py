@@ -4,7 +4,7 @@ import argparse
 
 from lockcheck.cli.failures import CLEAN
 from lockcheck.cli.output import emit
-from lockcheck.workspace.config import known_rules
+from lockcheck.config.file import known_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lockcheck.workspace.registry import load_rules
+    from lockcheck.config.registry import load_rules
 
     rules = load_rules()
     if arguments.rule is None:

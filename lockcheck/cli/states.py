@@ -2,9 +2,9 @@
 
 import argparse
 
-from lockcheck.cli.explaining import DRAWING_FORMATS, add_output_options, check_output, colour, finish
 from lockcheck.cli.options import add_engine_options, engine_options
 from lockcheck.cli.progress import progress_bar
+from lockcheck.cli.query_options import DRAWING_FORMATS, add_output_options, check_output, colour, finish
 from lockcheck.report.tally import count
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lockcheck.explain.machines import pick_machines
     from lockcheck.report.states import render_machines
-    from lockcheck.workspace.explaining import run_states
+    from lockcheck.run.queries import run_states
 
     check_output(arguments)
     with progress_bar() as progress:

@@ -3,10 +3,10 @@
 import argparse
 import os
 
-from lockcheck.cli.explaining import add_output_options, check_output, colour, finish
 from lockcheck.cli.failures import CLEAN, FINDINGS
 from lockcheck.cli.options import add_engine_options, add_rule_options, engine_options
 from lockcheck.cli.progress import progress_bar
+from lockcheck.cli.query_options import add_output_options, check_output, colour, finish
 from lockcheck.ir.results import Severity
 from lockcheck.report.formats import Report
 from lockcheck.report.tally import count
@@ -23,15 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from lockcheck.workspace.crash_logs import MOST_REPORTS, load_crashes
+    from lockcheck.explain.crash_logs import MOST_REPORTS, load_crashes
 
     check_output(arguments)
     crashes = load_crashes(arguments.report)
 
+    from lockcheck.config.registry import load_rules
     from lockcheck.report.triage import render_triage
-    from lockcheck.workspace.excerpts import SourceText
-    from lockcheck.workspace.explaining import run_triage
-    from lockcheck.workspace.registry import load_rules
+    from lockcheck.run.queries import run_triage
+    from lockcheck.sources.excerpts import SourceText
 
     with progress_bar() as progress:
         triages, result = run_triage(engine_options(arguments, arguments.paths, progress), crashes[:MOST_REPORTS])

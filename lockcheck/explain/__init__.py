@@ -1,1 +1,4 @@
-"""Internal. Answers about the linked program: kernel reports, state machines, lock order and the locks at a line."""
+"""Internal. The answers of `triage`, `states`, `graph`, `locks` and `dump`.
+
+It may import `link` and the rooms below it.
+"""

@@ -11,10 +11,10 @@ from lockcheck.explain.point import Point
 from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.terms import plain
-from lockcheck.program.calls import CROWDED, Edge
-from lockcheck.program.chains import describe
-from lockcheck.program.effects import SLEEP
-from lockcheck.program.linked import Program
+from lockcheck.link.call_graph import CROWDED, Edge
+from lockcheck.link.chains import describe
+from lockcheck.link.effects import SLEEP
+from lockcheck.link.program import Program
 
 _FARTHEST_CALLER = 8
 _ATOMIC_CONTEXTS = {"hardirq": "hard interrupt", "softirq": "soft interrupt", "atomic": "atomic"}

@@ -10,8 +10,8 @@ from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.results import Diagnostic
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import plain
-from lockcheck.program.linked import Program
-from lockcheck.program.order import Dependency, node
+from lockcheck.link.lock_order import Dependency, node
+from lockcheck.link.program import Program
 
 
 class Order(NamedTuple):

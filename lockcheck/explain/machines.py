@@ -10,7 +10,7 @@ from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.facts import Function, Transition
 from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import plain
-from lockcheck.program.linked import Program
+from lockcheck.link.program import Program
 
 ANY_STATE = "*"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Span
 from lockcheck.ir.results import TraceStep
-from lockcheck.program.places import Place
+from lockcheck.link.places import Place
 
 
 class Note(NamedTuple):

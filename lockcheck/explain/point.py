@@ -9,7 +9,7 @@ from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.graph import Call, Graph, Read, Span, Unreadable, Write, span_range
-from lockcheck.primitives.schema import Knowledge
+from lockcheck.packs.schema import Knowledge
 
 _LEAVES = re.compile(r"\b(?:goto|break|continue)\b|\}")
 _NO_LOCKS = (Property((), (), (), ()),)

@@ -9,7 +9,7 @@ from lockcheck.explain.naming import Locator, Note, member, owner
 from lockcheck.ir.facts import Function, Holding, Site
 from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import plain
-from lockcheck.program.linked import Program
+from lockcheck.link.program import Program
 
 _MOST_INLINED = 3
 """Calls that may be missing between two frames: the compiler inlined them, or the code has changed since."""

@@ -1,1 +1,4 @@
-"""Internal. The path-sensitive pass over one function."""
+"""Internal. The path-sensitive pass over one function. It reads no file.
+
+It may import `ir` and `packs`.
+"""

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from lockcheck.flow.even import EvenWalk
 from lockcheck.flow.events import Events
 from lockcheck.flow.hedging import Hedges
 from lockcheck.flow.lifetimes import LifetimeWalk, may_go_stale
 from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
 from lockcheck.flow.plan import Callees, Plan
+from lockcheck.flow.single_pass import SinglePassWalk
 from lockcheck.flow.walk import Walk
-from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import Function, StaleUse
 from lockcheck.ir.graph import Call, Graph, Unreadable, Write
+from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.ranges import EVERYTHING
 from lockcheck.ir.summary import NO_EFFECT, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
@@ -30,7 +30,7 @@ from lockcheck.ir.terms import (
     parts,
     replace,
 )
-from lockcheck.primitives.schema import Knowledge
+from lockcheck.packs.schema import Knowledge
 
 _SMALL_PREDICATE = 12
 
@@ -96,10 +96,10 @@ def _walk(plan: Plan) -> Walk:
     rough = None
     if not plan.exchanges and plan.gate is None:
         with suppress(Unreadable):
-            even = EvenWalk(plan)
-            even.run()
-            if even.is_even and _is_sound(even):
-                return even
+            single = SinglePassWalk(plan)
+            single.run()
+            if single.is_uniform and _is_sound(single):
+                return single
             rough = _run(plan, precise=False)
         if rough and _is_sound(rough):
             return rough

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from itertools import repeat
 
-from lockcheck.flow.approaches import Approaches, null_checks
+from lockcheck.flow.path_conditions import PathConditions, null_checks
 from lockcheck.flow.plan import Plan, compared_with
 from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk, state_name
@@ -38,7 +38,7 @@ from lockcheck.ir.terms import (
     replace,
 )
 from lockcheck.ir.tuples import make
-from lockcheck.primitives.schema import Primitive
+from lockcheck.packs.schema import Primitive
 
 _MOST_WRITES = 4
 
@@ -98,7 +98,7 @@ class Events:
         self._set: set[str] = set()
         self._first_reads: dict[Term, int] | None = None
         self._holdings: dict[tuple[Property, ...], Holding] = {}
-        self._approaches = Approaches(plan)
+        self._path_conditions = PathConditions(plan)
 
     def collect(self, function: Function) -> None:
         walk = self.walk
@@ -161,13 +161,13 @@ class Events:
         if walk:
             if call in walk.taken:
                 taking = plan.knowledge.calls[call.callee]
-                guards, doubt, tests, present = self._approaches[block.condition]
+                guards, doubt, tests, present = self._path_conditions[block.condition]
                 doubt += LAST_PUT * taking.last_put
                 for hold in walk.taken[call].values():
                     mine = doubt and doubt - null_checks(present, (hold.lock.address,))
                     self.acquisitions.append(Acquisition(hold, taking.waits, holding, guards, mine, tests))
             elif demanded := walk.demanded.get(call):
-                guards, doubt, _, _ = self._approaches[block.condition]
+                guards, doubt, _, _ = self._path_conditions[block.condition]
                 self.demands.append(Demand(demanded.lock, demanded.name, guards, doubt, call.span))
         primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)
         if call in plan.idle or (primitive is not None and not matters_to_callers(primitive)):
@@ -180,7 +180,7 @@ class Events:
             for index, argument in enumerate(arguments):
                 if object_of(argument) in self._private:
                     fresh |= 1 << index
-        guards, doubt, tests, present = self._approaches[block.condition]
+        guards, doubt, tests, present = self._path_conditions[block.condition]
         if not doubt:
             tests = ()
         elif present:
@@ -190,7 +190,7 @@ class Events:
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
-            self._access(write, holding, self._approaches[block.condition][0])
+            self._access(write, holding, self._path_conditions[block.condition][0])
         address, value = write.address, write.value
         if address[0] != FIELD:
             return

@@ -11,7 +11,7 @@ from lockcheck.ir.facts import Fault, Hold, Section, Undoing
 from lockcheck.ir.graph import Block, Graph, Instruction, Span
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY, GLOBAL, LOCAL, OP, PHI, VALUE, Term, mentions, replace, rewrite, surely_distinct
-from lockcheck.primitives.schema import Kind, Knowledge
+from lockcheck.packs.schema import Kind, Knowledge
 
 MASK_KINDS = {"irq": "irq", "irqsave": "irq", "bh": "bh"}
 UNKNOWN_KIND = Kind()

@@ -24,7 +24,7 @@ from lockcheck.ir.terms import (
     replace,
     with_arguments,
 )
-from lockcheck.primitives.schema import Knowledge
+from lockcheck.packs.schema import Knowledge
 
 Callees = Callable[[str], Summary | None]
 """The summary behind a symbol. None for a function that is known to do nothing that matters."""

@@ -8,9 +8,9 @@ from lockcheck.flow.matching import find
 from lockcheck.flow.plan import Plan, Steps
 from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import Attempt, Mark, State, branches
-from lockcheck.ir.classes import lock_class
 from lockcheck.ir.facts import Hold, Succession
 from lockcheck.ir.graph import Call, Instruction, Snapshot, Span, Write
+from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, constraint, exactly
 from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
@@ -32,7 +32,7 @@ from lockcheck.ir.terms import (
     spell,
     with_arguments,
 )
-from lockcheck.primitives.schema import Primitive
+from lockcheck.packs.schema import Primitive
 
 WRITTEN, WRITTEN_BY_CALLEE = "written", "written by a callee"
 _MOST_ATTEMPTS = 4

@@ -1,1 +1,4 @@
-"""Internal. Source text to control-flow graphs; the only room that knows tree-sitter."""
+"""Internal. Source text to control-flow graphs. Only this room knows tree-sitter.
+
+It may import `ir`, `packs` and `sources`.
+"""

@@ -1,1 +1,4 @@
-"""Internal. The vocabulary that every other room shares."""
+"""Internal. The vocabulary: terms, graphs, summaries, facts and findings.
+
+It may import no other room.
+"""

@@ -75,3 +75,7 @@ class Summary(NamedTuple):
 
 
 NO_EFFECT = Summary()
+
+
+Revision = tuple[tuple[str, tuple[tuple[str, Summary], ...]], ...]
+"""Functions to analyse again, each with the summaries of its callees."""

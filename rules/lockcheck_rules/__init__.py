@@ -1,1 +1,1 @@
-"""The built-in rules, one to a file, and the packs."""
+"""The built-in rules, one to a file, and the packs. They may import only `lockcheck.api`."""

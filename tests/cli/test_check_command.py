@@ -10,7 +10,7 @@ from lockcheck.ir.results import Result, Skipped
 from lockcheck.report.formats import FORMATS
 from lockcheck.version import __version__
 
-ANALYSE = "lockcheck.workspace.engine.analyse"
+ANALYSE = "lockcheck.run.pipeline.analyse"
 COMMAND = (sys.executable, "-m", "lockcheck")
 
 
@@ -110,7 +110,7 @@ def test_skipped_code_is_listed_and_fails_only_when_strict(project, monkeypatch)
 
 
 def test_an_internal_error_exits_2_after_the_findings(project, monkeypatch) -> None:
-    from lockcheck.workspace.engine import analyse
+    from lockcheck.run.pipeline import analyse
 
     fault = Skipped("pump.c", "other", "KeyError: 3", internal=True)
     monkeypatch.setattr(ANALYSE, lambda request: analyse(request)._replace(skipped=(fault,)))
@@ -187,9 +187,9 @@ def test_version_and_help(project) -> None:
 @pytest.mark.parametrize(
     ("word", "unwanted"),
     [
-        ("--version", {"argparse", "typing", "lockcheck.workspace"}),
-        ("--help", {"sqlite3", "lockcheck.workspace.engine"}),
-        ("pump.c", {"lockcheck.workspace.git", "lockcheck.workspace.baseline", "lockcheck.report.sarif", "difflib"}),
+        ("--version", {"argparse", "typing", "lockcheck.run"}),
+        ("--help", {"sqlite3", "lockcheck.run.pipeline"}),
+        ("pump.c", {"lockcheck.sources.git", "lockcheck.filters.baseline", "lockcheck.report.sarif", "difflib"}),
     ],
 )
 def test_it_imports_only_what_it_uses(project, word: str, unwanted: set[str]) -> None:

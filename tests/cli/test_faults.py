@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from lockcheck.workspace import units
-from lockcheck.workspace.units import Analyser
+from lockcheck.run import file_analysis
+from lockcheck.run.file_analysis import Analyser
 
 NAMES = ["a", "b", "c", "d"]
 LEAKS = [f"{name}.c:leak_{name}" for name in NAMES]
@@ -57,7 +57,7 @@ def of_function(name):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGUSR1])
 def test_a_killed_worker_costs_one_file_and_only_in_that_run(project, monkeypatch, number):
     with monkeypatch.context() as patch:
-        sabotage(patch, units, "analyse", of_function("leak_b"), die_of(number))
+        sabotage(patch, file_analysis, "analyse", of_function("leak_b"), die_of(number))
         status, found, skipped = check(project, "2")
     assert (status, found, list(skipped)) == (1, LEAKS[:1] + LEAKS[2:], ["b.c:"])
     assert number.name in skipped["b.c:"]
@@ -67,7 +67,7 @@ def test_a_killed_worker_costs_one_file_and_only_in_that_run(project, monkeypatc
 @each_pool
 def test_lack_of_memory_costs_one_file_and_only_in_that_run(project, monkeypatch, jobs):
     with monkeypatch.context() as patch:
-        sabotage(patch, units, "analyse", of_function("leak_b"), lambda: bytes(1 << 60))
+        sabotage(patch, file_analysis, "analyse", of_function("leak_b"), lambda: bytes(1 << 60))
         assert check(project, jobs) == (1, LEAKS[:1] + LEAKS[2:], {"b.c:": "there is not enough memory"})
     assert check(project, jobs) == (1, LEAKS, {})
 
@@ -75,7 +75,7 @@ def test_lack_of_memory_costs_one_file_and_only_in_that_run(project, monkeypatch
 @each_pool
 def test_an_internal_error_names_its_function(project, monkeypatch, jobs):
     project.driver("b.c", "broken", "leak_b")
-    sabotage(monkeypatch, units, "analyse", of_function("broken"), lambda: 1 // 0)
+    sabotage(monkeypatch, file_analysis, "analyse", of_function("broken"), lambda: 1 // 0)
     for _cold_then_warm in range(2):
         status, found, skipped = check(project, jobs)
         assert (status, found, list(skipped)) == (2, LEAKS, ["b.c:broken"])
@@ -84,7 +84,7 @@ def test_an_internal_error_names_its_function(project, monkeypatch, jobs):
 
 @each_pool
 def test_an_internal_error_outside_any_function_names_its_file(project, monkeypatch, jobs):
-    sabotage(monkeypatch, units, "exported_names", lambda scope: scope.path.endswith("b.c"), lambda: 1 // 0)
+    sabotage(monkeypatch, file_analysis, "exported_names", lambda scope: scope.path.endswith("b.c"), lambda: 1 // 0)
     status, found, skipped = check(project, jobs)
     assert (status, found, list(skipped)) == (2, LEAKS[:1] + LEAKS[2:], ["b.c:"])
 
@@ -92,7 +92,7 @@ def test_an_internal_error_outside_any_function_names_its_file(project, monkeypa
 def test_an_internal_error_in_a_header_is_listed_with_its_user(project, monkeypatch):
     project.write("pump.h", f"static inline {WRAPPER}")
     project.write("user.c", f'#include "pump.h"\n{USER}')
-    sabotage(monkeypatch, units, "analyse", of_function("pump_lock"), lambda: 1 // 0)
+    sabotage(monkeypatch, file_analysis, "analyse", of_function("pump_lock"), lambda: 1 // 0)
     status, _, skipped = check(project, "1", "user.c")
     assert (status, list(skipped)) == (2, ["user.c:pump_lock"])
 
@@ -105,7 +105,7 @@ def test_an_internal_error_in_a_second_analysis(project, monkeypatch, jobs):
     def knows_the_wrapper(graph, function, knowledge, callees):
         return graph.name == "use" and callees("pump_lock").outcomes
 
-    sabotage(monkeypatch, units, "analyse", knows_the_wrapper, lambda: 1 // 0)
+    sabotage(monkeypatch, file_analysis, "analyse", knows_the_wrapper, lambda: 1 // 0)
     for _cold_then_warm in range(2):
         status, found, skipped = check(project, jobs)
         assert (status, found[:4], list(skipped)) == (2, LEAKS, ["user.c:use"])
@@ -134,15 +134,15 @@ def test_an_internal_error_in_a_rule_names_rule_and_function(project, monkeypatc
 _STUCK_AT_THE_LAST_FUNCTION = """
 import os, time
 from lockcheck.cli import console
-from lockcheck.workspace import units
+from lockcheck.run import file_analysis
 
-def analyse(graph, *rest, real=units.analyse):
+def analyse(graph, *rest, real=file_analysis.analyse):
     if graph.name == "leak_d":
         os.write(1, b"stuck\\n")
         time.sleep(600)
     real(graph, *rest)
 
-units.analyse = analyse
+file_analysis.analyse = analyse
 console()
 """
 

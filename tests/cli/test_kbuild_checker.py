@@ -12,7 +12,7 @@ FLAGS = shlex.split(
 
 def test_it_uses_the_include_folders_and_macros(project, monkeypatch) -> None:
     requests = []
-    monkeypatch.setattr("lockcheck.workspace.engine.analyse", lambda r: requests.append(r) or Result((), (), 1, 1))
+    monkeypatch.setattr("lockcheck.run.pipeline.analyse", lambda r: requests.append(r) or Result((), (), 1, 1))
     assert project.run("--select", "lock-leak", *FLAGS, "--no-cache", "pump.c", command=main) == (0, "", "")
     (request,) = requests
     assert (request.paths, request.rules, request.jobs, request.cache_dir) == (("pump.c",), {"lock-leak"}, 1, None)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lockcheck.workspace.crash_logs import MOST_REPORTS, SIZE_LIMIT
+from lockcheck.explain.crash_logs import MOST_REPORTS, SIZE_LIMIT
 
 
 def report(kind: str) -> str:

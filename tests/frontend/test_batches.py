@@ -1,8 +1,8 @@
 """Functions are parsed in batches. What goes wrong with one is still its own, and is never lost."""
 
 import lockcheck
-from lockcheck.frontend import drafts
-from lockcheck.workspace import scopes
+from lockcheck.frontend.lower import bodies
+from lockcheck.frontend.names import headers
 
 LEAK = "int stroke(struct mutex *m) { mutex_lock(m); if (ready()) return 1; mutex_unlock(m); return 0; }\n"
 
@@ -16,14 +16,14 @@ def test_a_function_past_a_limit_costs_only_itself(tmp_path):
 
 
 def test_a_fault_in_a_header_is_listed(tmp_path, monkeypatch):
-    index_file = scopes.index_file
+    index_file = headers.index_file
 
     def failing(text, *rest):
         if "define say" in text:
             raise ValueError("broken")
         return index_file(text, *rest)
 
-    monkeypatch.setattr(scopes, "index_file", failing)
+    monkeypatch.setattr(headers, "index_file", failing)
     (tmp_path / "pump.h").write_text("#define say(text) pr_info(text)\n")
     (tmp_path / "pump.c").write_text('#include "pump.h"\nvoid greet(void) { say("hello"); }\n')
     result = lockcheck.check(tmp_path / "pump.c", cache=False, jobs=1)
@@ -36,5 +36,5 @@ def test_the_size_of_a_batch_changes_nothing(tmp_path, monkeypatch):
     expected = lockcheck.check(path, cache=False)
     assert len(expected.findings) == 5
     for length in (1, 2 * len(LEAK)):
-        monkeypatch.setattr(drafts, "_BATCH_LENGTH", length)
+        monkeypatch.setattr(bodies, "_BATCH_LENGTH", length)
         assert lockcheck.check(path, cache=False) == expected

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lockcheck.frontend.conditionals import Settings, variants
-from lockcheck.frontend.index import index_file
+from lockcheck.frontend.text.conditionals import Settings, variants
+from lockcheck.frontend.text.index import index_file
 
 NOTHING_SET = Settings({}, frozenset())
 

@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 import pytest
 
-from lockcheck.frontend.declarations import read_declaration, read_signature
+from lockcheck.frontend.text.declarations import read_declaration, read_signature
 
 ATTRIBUTES = frozenset(("static", "const", "inline", "__init", "__rcu"))
 

@@ -3,8 +3,8 @@
 import pytest
 
 import lockcheck
-from lockcheck.frontend.assignments import assigned_names, last_assignments
-from lockcheck.frontend.blanking import without_directives
+from lockcheck.frontend.text.assignments import assigned_names, last_assignments
+from lockcheck.frontend.text.blanking import without_directives
 
 PRELUDE = """
 struct pump { struct mutex lock; spinlock_t fast; struct list_head node; atomic_t users; int rate; };

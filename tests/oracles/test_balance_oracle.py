@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from lockcheck.config.request import Request
 from lockcheck.ir.results import Severity
-from lockcheck.workspace.engine import analyse
-from lockcheck.workspace.request import Request
+from lockcheck.run.pipeline import analyse
 
 HERE = Path(__file__).parent
 PROGRAMS = runpy.run_path(str(HERE / "c_programs.py"))

@@ -1,0 +1,44 @@
+"""What `triage`, `states`, `graph` and `locks` have in common."""
+
+import argparse
+
+from lockcheck.cli.check import tell_skipped
+from lockcheck.cli.failures import CLEAN, TROUBLE
+from lockcheck.cli.output import emit, tell, wants_colour
+from lockcheck.ir.results import Result
+from lockcheck.report.tally import count
+from lockcheck.sources.user_files import check_writable
+
+DRAWING_FORMATS = ("table", "json", "dot", "mermaid", "svg")
+
+
+def add_output_options(parser: argparse.ArgumentParser, formats: tuple[str, ...], verbose: str) -> None:
+    output = parser.add_argument_group("output")
+    output.add_argument("--format", choices=formats, default=formats[0], metavar="FORMAT", help=", ".join(formats))
+    output.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    output.add_argument(
+        "--color", choices=("auto", "always", "never"), default="auto", metavar="WHEN", help="auto, always or never"
+    )
+    output.add_argument("-v", "--verbose", action="store_true", help=verbose)
+
+
+def check_output(arguments: argparse.Namespace) -> None:
+    """Refuses now what would otherwise fail after the analysis."""
+    if arguments.output not in (None, "-"):
+        check_writable(arguments.output, "output")
+    if arguments.format == "svg":
+        from lockcheck.report.graphviz import require_dot
+
+        require_dot()
+
+
+def colour(arguments: argparse.Namespace) -> bool:
+    return wants_colour(arguments.color, arguments.output)
+
+
+def finish(text: str, result: Result, found: str, arguments: argparse.Namespace) -> int:
+    if emit(text, arguments.output):
+        tell_skipped(result, arguments.verbose)
+        read = f"{count(result.files, 'file')} and {count(result.functions, 'function')}"
+        tell(f"Read {read}, skipped {len(result.skipped) or 'none'}: {found}.")
+    return TROUBLE if any(entry.internal for entry in result.skipped) else CLEAN

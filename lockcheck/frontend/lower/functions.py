@@ -1,0 +1,140 @@
+"""Turns one function's text into its control-flow graphs."""
+
+import re
+from functools import lru_cache
+
+from lockcheck.frontend.lower.bodies import ParsedBody, parse_body
+from lockcheck.frontend.lower.calls import returned_expression
+from lockcheck.frontend.lower.expressions import Frame
+from lockcheck.frontend.lower.statement_macros import StatementMacros
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.conditionals import settings_for, variants
+from lockcheck.frontend.text.declarations import Declared, Signature, read_declaration, read_signature
+from lockcheck.frontend.text.index import Body
+from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
+from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
+
+_LONGEST_ACCESSOR = 400
+_NORETURN = re.compile(r"(?:\b_*|ATTR\w*_)no_?return_*\b", re.I)
+_NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
+
+
+def signature_of(scope: Scope, body: Body) -> Signature:
+    signature = read_signature(body[1], scope.language.attributes)
+    if signature is None:
+        raise Unreadable("its header cannot be read")
+    return signature
+
+
+def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody | None = None) -> list[Graph]:
+    """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
+    if body[0] in scope.probed and scope.index.functions[body[0]] is body:
+        return [scope.probed.pop(body[0])]
+    settings = scope.language.settings
+    if "#" in body[3]:
+        settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
+    chosen, *others = variants(body[3], settings)
+    graphs = [_lower(scope, body, signature, parsed_body or parse_body(chosen, scope))]
+    if body[0] not in scope.accessors and scope.index.functions.get(body[0]) is body:
+        returned = returned_expression(graphs[0])
+        scope.accessors[body[0]] = returned if returned and _may_be_an_accessor(body[3]) else None
+    for code in others:
+        try:
+            graphs.append(_lower(scope, body, signature, parse_body(code, scope)))
+        except Unreadable:
+            continue  # Arms that were never meant to go together.
+    return graphs
+
+
+def is_declared_fatal(prototype: str) -> bool:
+    """Whether a function's prototype says that it does not return."""
+    return "return" in prototype.lower() and _NORETURN.search(prototype) is not None
+
+
+def lower_prototype(scope: Scope, name: str) -> Graph | None:
+    """A graph that holds only the annotations of a function whose body is elsewhere."""
+    head = scope.prototype(name)
+    if "__acquires" not in head and "__releases" not in head:
+        return None
+    signature = read_signature(head, scope.language.attributes)
+    return signature and _lower(scope, (name, head, len(head), "{}"), signature, parse_body("{}", scope))
+
+
+def _lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody) -> Graph:
+    name, head, offset, _ = body
+    start = offset - len(head) + signature.offset
+    graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
+    graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
+    plain_locals, parsed = parsed_body
+    code = parsed.text
+    lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
+    attributes = scope.language.attributes
+    for index, text in enumerate(_parameters(signature, head)):
+        declared = _parameter(text, attributes)
+        lowering.declare_parameter(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
+        if not declared.pointer and not declared.array:
+            graph.flags |= 1 << index
+    _annotate(lowering, signature, scope)
+    for declared, constant in plain_locals:
+        lowering.declare_plain(declared, constant)
+    lowering.statements_in(parsed.root)
+    lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
+    for label, exits in lowering.gotos.items():
+        # One macro may jump to a label in another's head, to try again. Such a path is not followed.
+        if any(block.index >= 0 for block, _ in exits) and re.search(rf"\b{re.escape(label)}\b", code):
+            raise Unreadable(f"the label `{label}` was not found")
+    return graph
+
+
+@lru_cache(maxsize=20_000)
+def _parameter(text: str, attributes: frozenset[str]) -> Declared:
+    return (read_declaration(text, attributes) or [Declared("", "")])[0]
+
+
+def _parameters(signature: Signature, head: str) -> list[str]:
+    if ";" not in head:
+        return signature.parameters
+    # An old-style definition declares its parameters after the parentheses.
+    declarations = head[head.index(")", signature.offset) + 1 :].split(";")
+    found = {}
+    for text in declarations:
+        for declared in read_declaration(text, frozenset(("const", "register"))):
+            found[declared.name] = f"{declared.base or 'int'} {'*' * declared.pointer}{declared.name}"
+    return [found.get(name, f"int {name}") for name in signature.parameters]
+
+
+def _annotate(lowering: StatementMacros, signature: Signature, scope: Scope) -> None:
+    annotations = signature.annotations
+    if not annotations and not signature.static and "__" in (prototype := scope.prototype(signature.name)):
+        declared = read_signature(prototype, scope.language.attributes)
+        annotations = declared.annotations if declared else []
+    code = lowering.block.code
+    for verb, text in annotations:
+        lock = lowering.text_value(text, lowering.graph.span) if re.fullmatch(r"[\w\s&*.>\[\]-]+", text) else ANY
+        if lock[0] == LOAD and lock[1][0] in (FIELD, GLOBAL) and not lowering.is_pointer:
+            # The `&` is often left out.
+            lock = lock[1]
+        lowering.graph.annotations.append(Annotation(verb, lock))
+    code.clear()
+
+
+def _may_be_an_accessor(code: str) -> bool:
+    if len(code) > _LONGEST_ACCESSOR or "return" not in code:
+        return False
+    return "\tif (" not in code and not _NOT_AN_ACCESSOR.search(code)
+
+
+def _accessor(home: Scope, name: str) -> Term | None:
+    """What a small function returns, if that is all it does. Its calls are replaced by that."""
+    if name not in home.accessors:
+        home.accessors[name] = None
+        body = home.index.functions[name]
+        if _may_be_an_accessor(body[3]):
+            try:
+                graph = _lower(home, body, signature_of(home, body), parse_body(body[3], home))
+            except Unreadable:
+                return None
+            home.accessors[name] = returned_expression(graph)
+            if home.accessors[name] is None:
+                home.probed[name] = graph
+    return home.accessors[name]

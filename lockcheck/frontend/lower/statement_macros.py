@@ -1,0 +1,247 @@
+"""Lowers the macros that act as statements: iterators, scope-bound guards and cleanup handlers."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from lockcheck.frontend.lower.calls import DEEPEST_EXPANSION
+from lockcheck.frontend.lower.expressions import Frame, child
+from lockcheck.frontend.lower.graph_builder import Exit
+from lockcheck.frontend.lower.statements import Statements, Target
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.brackets import split_commas
+from lockcheck.frontend.text.macros import assigned_parameters, expand
+from lockcheck.ir.graph import Found, Graph, Read, Span
+from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
+from lockcheck.packs.schema import Iterator
+
+_LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
+_HEADS_A_STATEMENT = re.compile(rf"guard|scoped|{_LOOP_NAME.pattern}", re.I)
+_STARTS_WITH_A_CALL = re.compile(r"[a-z_]\w*\(")
+_CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
+_LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
+_HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
+_GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
+# The index keeps a macro's argument with commas for its semicolons.
+_GIVES_ITS_ARGUMENT = re.compile(r"\(\{(.*)[,;]\s*_T\s*[,;]\s*\}\)", re.S)
+_GUARD_SUCCESS = {"_RET==0": "zero", "!_RET": "zero", "_RET>=0": "nonnegative"}
+
+
+class GuardText(NamedTuple):
+    enter: str
+    exit: str
+    taken_when: str | None
+    """For a guard that may fail: `zero` or `nonzero`."""
+
+
+class StatementMacros(Statements):
+    __slots__ = ("handlers_pushed",)
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame, accessor)
+        self.handlers_pushed: list[str] = []
+
+    def macro_loop(
+        self, node: Node, body: Node, name: str, arguments: list[str], span: Span, renamed: tuple[str, ...] = ()
+    ) -> None:
+        if name in ("scoped_guard", "scoped_cond_guard") and arguments:
+            failure = arguments.pop(1) if name == "scoped_cond_guard" and len(arguments) > 1 else ""
+            self._scoped_guard(node, body, arguments, failure, span)
+            return
+        iterator = self.language.knowledge.iterators.get(name)
+        macro = None if iterator else self.scope.symbol(name).macro
+        if macro is not None:
+            head = re.match(r"(\w+)\s*\((.*)\)$", expand(macro, arguments))
+            if head and not _LOOP_WORD.search(macro.body) and _HEADS_A_STATEMENT.search(head[1]):
+                # It is another such macro under a new name.
+                if len(renamed) < DEEPEST_EXPANSION and head[1] not in renamed:
+                    self.macro_loop(node, body, head[1], split_commas(head[2]), span, (*renamed, name))
+                    return
+        if not iterator and "scoped" in name and not _LOOP_NAME.search(name) and macro and _is_open_loop(macro.body):
+            self._scoped_guard(node, body, [name], "", span)
+        elif iterator or _LOOP_NAME.search(name) or (macro and _is_open_loop(macro.body)):
+            cursors = assigned_parameters(macro) if macro else []
+            if macro and _CALLS_A_LOCK.search(f"{name} {macro.body}"):
+                self._note_unseen_locking(name, span)
+            iterator = iterator or Iterator(cursors[0] if cursors else 0)
+            if self._fetches_the_next_anew(iterator, arguments, body):
+                iterator = iterator._replace(lookahead=None)
+            self._iterate(node, body, iterator, cursors, arguments, span)
+        else:
+            # A whole statement, whose semicolon is in its definition.
+            self.text_value(f"{name}({', '.join(arguments)})", span, used=False)
+            self.statement(body)
+
+    def _note_unseen_locking(self, name: str, span: Span) -> None:
+        """A statement's head that is not followed counts as a call that may lock."""
+        self.emit_call(f"{name}.lock", (), span, used=False, repeatable=False)
+
+    def _fetches_the_next_anew(self, iterator: Iterator, arguments: list[str], body: Node) -> bool:
+        """Such a walk depends only on the element in hand."""
+        if iterator.lookahead is None or iterator.lookahead >= len(arguments):
+            return False
+        text = self.source(body)
+        return (
+            "_reset_next(" in text or re.search(rf"\s{re.escape(arguments[iterator.lookahead])} = ", text) is not None
+        )
+
+    def _iterate(
+        self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
+    ) -> None:
+        collection = None
+        if iterator.collection is not None and iterator.collection < len(arguments):
+            collection = self.text_value(arguments[iterator.collection], span)
+        for at, text in enumerate(arguments):
+            if at != iterator.collection and _STARTS_WITH_A_CALL.match(text):
+                self.text_value(text, span)
+        indices = (iterator.cursor, iterator.lookahead, *cursors)
+        changing = [arguments[i] for i in indices if i is not None and i < len(arguments)]
+        # An index often comes before the cursor.
+        changing += [text for at, text in enumerate(arguments[: iterator.cursor]) if at != iterator.collection]
+        changing = [name for name in dict.fromkeys(changing) if name in self.variables]
+
+        def test() -> tuple[list[Exit], list[Exit]]:
+            for name in changing:
+                self.set_variable(name, self.unknown())
+            element = self.variables.get(changing[0]) if changing else None
+            if collection is not None:
+                self.block.code.append(Read(collection, span, iterator.lockless, True, True))
+            true, false = self.fork(self.unknown(), span)
+            if element is not None and iterator.ends_null and false:
+                self.join(false)
+                false, _ = self.fork(binary("==", element, ZERO), 0)
+            if element is None or collection is None or not true:
+                return true, false
+            # The body sees an element; after the loop the cursor may be NULL, or no element at all.
+            self.join(true)
+            true, _ = self.fork(binary("<", ZERO, element), 0)
+            self.join(true)
+            walk = 0 if iterator.by_index else span
+            self.block.code.append(
+                Found(element, collection, span, walk, iterator.lookahead is not None, iterator.lockless)
+            )
+            return [self.leave()], false
+
+        self.loop(node, body, test)
+
+    def cleanup_handler(self, name: str, pushes: bool, node: Node, arguments: Node) -> Term:
+        """Push and pop pair up in the text, like braces, so the stack of handlers is known here."""
+        span = self.span(node)
+        if pushes and arguments.named_child_count == 2:
+            self.handlers_pushed.append(self._push(name, child(arguments, 1), child(arguments, 3), span))
+        elif not pushes and arguments.named_child_count == 1 and self.handlers_pushed:
+            call = self.handlers_pushed.pop()
+            true, false = self.branch(child(arguments, 1))
+            self.join(true)
+            self.text_value(call, span, used=False)
+            self.join([(self.block, self.variables), *false])
+        return self.unknown()
+
+    def _push(self, name: str, function: Node, argument: Node, span: Span) -> str:
+        """Returns the C that runs the handler."""
+        handler = self.value(function)
+        named = _HANDLER_NAME.fullmatch(self.source(function))
+        # A primitive, or a function whose header was not found, is known by its name alone.
+        callee = named[1] if named and named[1] not in self.variables else self._holder(handler)
+        value = self.value(argument)
+        call = f"{callee}({self._holder(value)})"
+        self.emit_call(name, (handler, value), span, used=False, repeatable=False)
+        return call
+
+    def _holder(self, term: Term) -> str:
+        """A hidden variable that keeps the value which was just worked out."""
+        holder = f"_guard{self.unknown()[1]}"
+        named = self.graph.names.get(term)
+        self.declare(holder, self.type, term)
+        if named is None:
+            self.graph.names.pop(term, None)
+        return holder
+
+    def guard_statement(self, node: Node) -> bool:
+        head, arguments = node.children
+        name = self.source(child(head, 0))
+        words = split_commas(self.source(child(head, 1))[1:-1])
+        if name not in ("guard", "CLASS", "ACQUIRE") or not words:
+            return False
+        span = self.span(node)
+        texts = split_commas(self.source(arguments)[1:-1])
+        entered = self._enter_guard(words[0], texts, span)
+        if len(words) > 1:
+            self.declare(words[1], self.type, self.unknown())
+        if entered is not None:
+            taken, exit_text = entered
+            if taken != ONE:
+                holder = f"_guard{self.unknown()[1]}"
+                self.declare(holder, None, taken)
+                exit_text = f"if ({holder}) {{ {exit_text}; }}"
+            self.arm(exit_text, span)
+        return True
+
+    def _scoped_guard(self, node: Node, body: Node, arguments: list[str], failure: str, span: Span) -> None:
+        outer = self.open_scope(node)
+        entered = self._enter_guard(arguments[0], arguments[1:], span)
+        if entered is None:
+            self._note_unseen_locking(arguments[0], span)
+        true, false = self.fork(entered[0] if entered else ONE, span)
+        self.join(false)
+        if failure:
+            self.text_value(failure, span, used=False)
+        skipped = self.leave()
+        self.join(true)
+        # It is a `for` loop underneath, so `break` and `continue` both just leave it.
+        left = Target(len(self.cleanups))
+        inner = self.open_scope(node)
+        if entered:
+            self.arm(entered[1], span)
+        self.breaks.append(left)
+        self.continues.append(left)
+        self.statement(body)
+        self.breaks.pop()
+        self.continues.pop()
+        self.close_scope(inner)
+        self.join([(self.block, self.variables), skipped, *left.exits])
+        self.close_scope(outer)
+
+    def _enter_guard(self, kind: str, arguments: list[str], span: Span) -> tuple[Term, str] | None:
+        """Takes the lock. Returns whether that worked, and the C that releases it."""
+        holders = [self._holder(self.text_value(text, span)) for text in arguments]
+        guard = self._guard_text(kind, holders)
+        if guard is None:
+            return None
+        result = self.text_value(guard.enter, span, used=guard.taken_when is not None)
+        taken = {"zero": negation(result), "nonzero": result, "nonnegative": binary(">=", result, ZERO)}
+        return taken.get(guard.taken_when or "", ONE), guard.exit
+
+    def _guard_text(self, kind: str, holders: list[str]) -> GuardText | None:
+        first = "".join(holders[:1])
+        if known := self.language.knowledge.guards.get(kind):
+            primitive = self.primitives[known.enter]
+            when = primitive.when if primitive.must_check else None
+            return GuardText(f"{known.enter}({first})", f"{known.exit}({first})", when)
+        definition = self.scope.guard(kind)
+        if definition is None:
+            return None
+        form, base, *rest = definition
+
+        def bound(text: str) -> str:
+            if form.startswith("LOCK_GUARD"):
+                fields = dict(zip(("lock", "lock2"), holders, strict=False))
+                return _GUARD_STATE.sub(lambda state: fields.get(state[1], f"{first}_{state[1]}"), text)
+            return re.sub(r"\b_T\b", first, text)
+
+        if form.endswith("COND"):
+            plain = self._guard_text(base, holders) if base != kind else None
+            success = "".join("".join(rest[2:]).split())
+            return plain and GuardText(bound(rest[1]), plain.exit, _GUARD_SUCCESS.get(success, "nonzero"))
+        if form == "CLASS":
+            enter = _GIVES_ITS_ARGUMENT.fullmatch(rest[2]) if len(rest) == 4 else None
+            return enter and GuardText(bound(enter[1]), bound(rest[1]), None)
+        texts = rest if form == "LOCK_GUARD_0" else rest[1:]
+        return GuardText(bound(texts[0]), bound(texts[1]), None) if len(texts) > 1 else None
+
+
+def _is_open_loop(body: str) -> bool:
+    """Whether a macro's replacement is the head of a statement, and not a whole one."""
+    return bool(_LOOP_WORD.search(body)) and not body.endswith((";", "}")) and not body.startswith("do")

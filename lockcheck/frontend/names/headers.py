@@ -1,0 +1,178 @@
+"""Gives each file its scope, and indexes each header once."""
+
+import marshal
+import os
+import re
+import zlib
+from collections import OrderedDict
+from collections.abc import Container, Iterator
+
+from lockcheck.frontend.names.scope import Language, Scope
+from lockcheck.frontend.text.index import FileIndex, empty_index, index_file
+from lockcheck.sources.includes import DEFAULT_ARCH, Includes
+
+_LARGE, _HUGE = 1 << 16, 1 << 20
+_MACRO_WITH_PARAMETERS = re.compile(rb"define[ \t]++\w++\(")
+_KEPT_PRIVATE = 1000
+_KEPT_NAMES = 150_000
+
+
+def _mark(path: str) -> str:
+    return f"@{zlib.crc32(os.fsencode(path)):x}"
+
+
+def is_register_list(data: bytes) -> bool:
+    """Thousands of constants and nothing else. Their values bear on no lock, and they can be most of a tree."""
+    if len(data) <= _LARGE or b"{" in data:
+        return False
+    return len(data) > _HUGE or not (b");" in data or _MACRO_WITH_PARAMETERS.search(data))
+
+
+class Scopes:
+    def __init__(self, includes: Includes, language: Language) -> None:
+        self.includes = includes
+        self.language = language
+        self.packed: dict[str, bytes] = {}
+        """The indexes of shared headers that were made elsewhere: by a worker, or in an earlier run."""
+        self._scopes: dict[str, Scope] = {}
+        self._recent: OrderedDict[str, Scope] = OrderedDict()
+        self._recent_names = 0
+        self._register_lists: set[str] = set()
+        self._loaded = 0
+        self.sieve = _Sieve()
+        self._definers: dict[str, str | list[str]] = {}
+        """For each name, the shared headers that define it."""
+
+    def index(self, path: str, data: bytes | None = None) -> FileIndex:
+        if path in self.packed:
+            return FileIndex(*marshal.loads(self.packed[path].partition(b"\0")[2]))
+        if path in self._register_lists:
+            return empty_index()
+        data = self.includes.sources.read_or_empty(path) if data is None else data
+        if is_register_list(data):
+            self._register_lists.add(path)
+            return empty_index()
+        return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
+
+    def pack(self, path: str) -> bytes:
+        """The names come first and apart: of most headers nothing else is ever wanted."""
+        index = self.index(path)
+        return "\n".join(index.names()).encode() + b"\0" + marshal.dumps(tuple(index))
+
+    def _names(self, header: str) -> set[str]:
+        if packed := self.packed.get(header):
+            return set(packed[: packed.index(0)].decode().split("\n"))
+        return set(self.scope(header).names)
+
+    def forget_some(self) -> Iterator[str]:
+        """Gives the paths that it drops. Private headers are many, and each serves only the files near it."""
+        while len(self._recent) > _KEPT_PRIVATE or self._recent_names > _KEPT_NAMES:
+            scope = self._recent.popitem(last=False)[1]
+            self._recent_names -= len(scope.names)
+            scope.release()
+            yield scope.path
+        if len(self.sieve.names) > _KEPT_NAMES:
+            self.sieve = _Sieve()
+
+    def release(self) -> None:
+        """Lets everything be freed without the cycle collector."""
+        for scopes in (self._scopes, self._recent):
+            while scopes:
+                scopes.popitem()[1].release()
+
+    def scope(self, path: str, data: bytes | None = None) -> Scope:
+        scope = self._scopes.get(path)
+        if scope is not None:
+            return scope
+        scope = self._recent.get(path)
+        if scope is not None:
+            self._recent.move_to_end(path)
+            return scope
+        tree = self.includes.tree(path)
+        shared = self.includes.is_shared(path, tree)
+        if shared:
+            type_mark = "" if tree.arch == DEFAULT_ARCH else _mark(tree.arch)
+        else:
+            type_mark = _mark(path if path.endswith(".c") else os.path.dirname(path))
+        scope = Scope(path, self.index(path, data), self.language, _Finder(self, path).find, _mark(path), type_mark)
+        # A shared header that is read only to be checked is no likelier to be wanted again than a private one.
+        if shared and data is None:
+            self._scopes[path] = scope
+        else:
+            self._recent[path] = scope
+            self._recent_names += len(scope.names)
+        return scope
+
+    def load_shared(self, mask: int) -> None:
+        if mask & ~self._loaded:
+            for header in self.includes.headers_in(mask & ~self._loaded):
+                self._file_names(header, self._names(header))
+            self._loaded |= mask
+
+    def _file_names(self, header: str, names: set[str]) -> None:
+        definers = self._definers
+        for name in names & definers.keys():
+            known = definers[name]
+            definers[name] = sorted([known, header] if isinstance(known, str) else [*known, header], key=_precedence)
+            names.remove(name)
+        definers.update(dict.fromkeys(names, header))
+
+    def shared_definer(self, name: str, mask: int) -> Scope | None:
+        headers = self._definers.get(name)
+        if headers is None:
+            return None
+        bits = self.includes.bits
+        for header in (headers,) if isinstance(headers, str) else headers:
+            if mask >> bits[header] & 1:
+                return self._scopes.get(header) or self.scope(header)
+        return None
+
+
+def _precedence(header: str) -> tuple[bool, str]:
+    """Fallbacks come last."""
+    return "generic" in header or header.endswith(("_up.h", "_rt.h", "tiny.h")), header
+
+
+class _Sieve:
+    """All the names of some private headers. Most that are looked up are in none, and need no search there."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._paths: set[str] = set()
+
+    def covering(self, headers: list[tuple[str, set[str]]]) -> set[str]:
+        for path, names in headers:
+            if path not in self._paths:
+                self._paths.add(path)
+                self.names |= names
+        return self.names
+
+
+class _Finder:
+    """Looks a name up in the headers that one file reaches."""
+
+    def __init__(self, scopes: Scopes, path: str) -> None:
+        self._scopes = scopes
+        self._path = path
+        self._shared: int | None = None
+        self._private: list[tuple[str, set[str]]] = []
+        self._maybe_private: Container[str] = ()
+
+    def find(self, name: str) -> Scope | None:
+        # Set last, so that a header which failed fails again and is not quietly done without.
+        if self._shared is None:
+            self._shared = self._load()
+        if name in self._maybe_private:
+            for path, names in self._private:
+                if name in names:
+                    return self._scopes.scope(path)
+        return self._scopes.shared_definer(name, self._shared)
+
+    def _load(self) -> int:
+        """Indexes the headers in reach, and returns the mask of the shared ones."""
+        scopes = self._scopes
+        private, shared = scopes.includes.reach(self._path)
+        self._private = [(path, names) for path in private if (names := scopes.scope(path).names)]
+        self._maybe_private = scopes.sieve.covering(self._private) if self._private else ()
+        scopes.load_shared(shared)
+        return shared

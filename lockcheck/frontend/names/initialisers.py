@@ -1,0 +1,58 @@
+"""Finds the mutexes that a static initialiser makes recursive."""
+
+import re
+from collections.abc import Iterator
+
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.declarations import read_declaration
+from lockcheck.ir.terms import GLOBAL
+
+_NAMED_VALUE = re.compile(r"(\.?)\b(\w++)\s*+=\s*+([A-Z_][A-Z_\d]*+)\b")
+_LOCAL_STATIC = re.compile(r"static\s[^;(){}]*+;")
+_MOST_ALIASES = 4
+
+
+def recursive_locks(scope: Scope) -> frozenset[str]:
+    """Their classes."""
+    return frozenset((*_globals(scope), *_members(scope), *_local_statics(scope)))
+
+
+def _globals(scope: Scope) -> Iterator[str]:
+    for name, text in scope.index.declarations.items():
+        if "=" in text and name in _made_recursive(scope, text):
+            term = scope.symbol(name).term
+            if term is not None and term[0] == GLOBAL:
+                yield term[1]
+
+
+def _members(scope: Scope) -> Iterator[str]:
+    for head, body in scope.index.tables:
+        # To look every name of every table up would cost more than all else that is done with them.
+        if "mutex" in body or "MUTEX" in body or "lock" in body:
+            declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
+            record = scope.type_of(declared[-1]) if declared else None
+            for dot, name, value in _NAMED_VALUE.findall(body) if record and record.has_lock else ():
+                if dot and record and _is_recursive(scope, value) and record.member(name):
+                    yield record.key(name)
+
+
+def _local_statics(scope: Scope) -> Iterator[str]:
+    for function, _, _, body in scope.index.functions.values():
+        for text in _LOCAL_STATIC.findall(body) if "static" in body else ():
+            yield from (f"{name}{scope.file_mark}:{function}" for name in _made_recursive(scope, text))
+
+
+def _made_recursive(scope: Scope, text: str) -> list[str]:
+    """The variables that `text` gives a recursive initialiser."""
+    return [name for dot, name, value in _NAMED_VALUE.findall(text) if not dot and _is_recursive(scope, value)]
+
+
+def _is_recursive(scope: Scope, value: str) -> bool:
+    for _ in range(_MOST_ALIASES):
+        if value in scope.language.knowledge.names.recursive:
+            return True
+        found = scope.raw_macro(value)
+        if found is None or not found[1].body.isidentifier():
+            break
+        scope, value = found[0], found[1].body
+    return False

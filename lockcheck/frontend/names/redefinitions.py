@@ -1,0 +1,45 @@
+"""Tells a program's own function or macro from the primitive whose name it bears."""
+
+import re
+from weakref import WeakKeyDictionary
+
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.packs.schema import Primitive
+
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_CALLED = re.compile(r"(\w+)\s*\(")
+_MOST_DEFINITIONS = 6
+_imitations: WeakKeyDictionary[Scope, dict[str, bool]] = WeakKeyDictionary()
+"""The answers so far, for as long as a file's scope is kept."""
+
+
+def is_redefined(scope: Scope, name: str, primitive: Primitive) -> bool:
+    """Whether a definition in reach is to be read in place of the pack's entry."""
+    if primitive.weak:
+        return scope.symbol(name).home is not None or bool(scope.prototype(name))
+    kind = primitive.acquire or primitive.release
+    if kind is None or kind not in scope.language.imitated or (home := scope.symbol(name).home) is None:
+        return False
+    known = _imitations.setdefault(home, {})
+    if name not in known:
+        known[name] = _imitates(home, name, kind)
+    return known[name]
+
+
+def _imitates(home: Scope, name: str, kind: str) -> bool:
+    """Whether a definition leads to a lock that may stand in for `kind`."""
+    knowledge = home.language.knowledge
+    pending = [(home, name)]
+    for scope, current in pending:
+        function = scope.index.functions.get(current)
+        text = function[3] if function else scope.index.macros.get(current, "").strip()
+        for called in [text] if _WORD.fullmatch(text) else _CALLED.findall(text):
+            primitive = knowledge.calls.get(called)
+            used = primitive and (primitive.acquire or primitive.release)
+            if used and kind in knowledge.kinds[used].imitates:
+                return True
+            if len(pending) < _MOST_DEFINITIONS and not scope.language.is_inert(called):
+                inner = scope.symbol(called).home
+                if inner is not None and (inner, called) not in pending:
+                    pending.append((inner, called))
+    return False

@@ -1,0 +1,222 @@
+"""Reads declarations and function headers, which macros make too irregular for a C grammar."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
+
+from lockcheck.frontend.text.brackets import closing_paren, nested, split_commas
+
+KEYWORDS = frozenset(
+    [
+        "const",
+        "volatile",
+        "static",
+        "extern",
+        "inline",
+        "register",
+        "auto",
+        "typedef",
+        "restrict",
+        "_Atomic",
+        "_Noreturn",
+        "_Thread_local",
+        "__thread",
+        "__inline",
+        "__inline__",
+        "__restrict",
+        "__restrict__",
+        "__const",
+        "__volatile__",
+        "__extension__",
+        "__attribute__",
+        "__attribute",
+        "__declspec",
+        "_Alignas",
+    ]
+)
+BASIC_TYPES = frozenset(
+    ["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "bool", "_Bool"]
+)
+ANNOTATIONS = {
+    "__acquires": "acquires",
+    "__cond_acquires": "acquires",
+    "__releases": "releases",
+    "__must_hold": "must_hold",
+}
+_TAGS = ("struct", "union", "enum")
+_WORD = re.compile(r"[A-Za-z_]\w*", re.A)
+_CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
+_POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?", re.A)
+_DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)", re.A)
+_WORDS_AND_STARS = re.compile(r"[\w\s*]*+", re.A)
+_SUFFIX = re.compile(r"[\[:=]")
+_LONGEST_PLAIN_HEADER = 1000
+
+
+@dataclass(slots=True)
+class Declared:
+    name: str
+    base: str
+    """`struct tag`, `enum tag`, a typedef's name, or empty for a basic type."""
+    pointer: bool = False
+    array: bool = False
+    callable: bool = False
+
+
+class Signature(NamedTuple):
+    name: str
+    offset: int
+    """Of the name, in the header's text."""
+    returns: Declared
+    parameters: list[str]
+    static: bool
+    annotations: list[tuple[str, str]]
+    by_macro: bool = False
+
+
+def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
+    """The variables, members or typedefs of one declaration."""
+    if "," not in text and "(" not in text:
+        suffix = _SUFFIX.search(text) if "[" in text or ":" in text or "=" in text else None
+        before, name = _split_name(text[: suffix.start()] if suffix else text)
+        if name[:1].islower() and name not in attributes and name not in BASIC_TYPES:
+            if (base := _whole_type(before, attributes)) is not None:
+                return [Declared(name, base, "*" in before, suffix is not None and suffix[0] == "[")]
+    if "(" in text:
+        text = _DECORATION.sub(" ", text)
+    found: list[Declared] = []
+    base = None
+    for piece in split_commas(text) if "," in text else (text,):
+        if "(" in piece and (inner := _POINTER_DECLARATOR.search(piece.partition("=")[0])):
+            if base is None:
+                base = _split_type(_words(piece[: inner.start()], attributes))[0]
+            found.append(Declared(inner[1], base, True, bool(inner[2]), bool(inner[3])))
+            continue
+        suffix = _SUFFIX.search(piece)
+        head, parenthesis, _ = (piece[: suffix.start()] if suffix else piece).partition("(")
+        words = _words(head, attributes)
+        if base is None:
+            base, words = _split_type(words)
+        while len(words) > 1 and (words[-1].startswith("__") or words[-1].isupper()):
+            words.pop()
+        if len(words) > 1 and not base.startswith(_TAGS):
+            # An attribute that no pack lists stood first.
+            base = _split_type(words)[0]
+        array = suffix is not None and suffix[0] == "["
+        found.append(Declared(words[-1] if words else "", base, "*" in head, array, bool(parenthesis)))
+    return found
+
+
+def _split_name(text: str) -> tuple[str, str]:
+    """What stands before the last word, and that word, if it is a name."""
+    text = text.strip()
+    words = text.replace("*", " ").rsplit(None, 1)
+    name = words[-1] if len(words) == 2 else ""
+    return (text[: -len(name)], name) if name.isidentifier() and name.isascii() and text[-1] != "*" else ("", "")
+
+
+@lru_cache(maxsize=20_000)
+def _whole_type(text: str, attributes: frozenset[str]) -> str | None:
+    """The base of `text`, if that is a type and nothing more."""
+    base, rest = _split_type([*_words(text, attributes), "name"])
+    return base if rest == ["name"] and _WORDS_AND_STARS.fullmatch(text) else None
+
+
+@lru_cache(maxsize=20_000)
+def _specifiers(text: str, attributes: frozenset[str]) -> tuple[Declared, bool]:
+    """What stands before a function's name: its result, and whether it is static."""
+    return Declared("", _split_type(_words(text, attributes))[0], "*" in text), "static" in _WORD.findall(text)
+
+
+def _words(text: str, attributes: frozenset[str]) -> list[str]:
+    return list(filterfalse(attributes.__contains__, _WORD.findall(text)))
+
+
+def _split_type(words: list[str]) -> tuple[str, list[str]]:
+    for at, word in enumerate(words[:-1]):
+        if word in _TAGS:
+            return f"{'enum' if word == 'enum' else 'struct'} {words[at + 1]}", words[at + 2 :]
+    rest = [word for word in words if word not in BASIC_TYPES]
+    return ("", rest) if len(rest) < len(words) or not words else (words[0], words[1:])
+
+
+@lru_cache(maxsize=2000)
+def _plain_header(head: str, attributes: frozenset[str]) -> tuple[str, str, str] | None:
+    """Nearly all headers have one pair of parentheses, and are quick to split into result, name and parameters."""
+    start, _, rest = head.partition("(")
+    parameters, closed, _ = rest.partition(")")
+    before, name = _split_name(start)
+    if not closed or "(" in rest or not name or name[0].isupper() or parameters.lstrip()[:1] == "*":
+        return None
+    return None if name in attributes or name in ANNOTATIONS or name.isupper() else (before, name, parameters)
+
+
+def plain_function_name(head: str, attributes: frozenset[str]) -> str:
+    """The function's name, if `head` is beyond doubt its header and nothing more."""
+    if len(head) > _LONGEST_PLAIN_HEADER or "=" in head or not head.rstrip().endswith(")") or head.count(")") > 1:
+        return ""
+    plain = _plain_header(head, attributes)
+    return plain[1] if plain else ""
+
+
+def function_result(head: str, attributes: frozenset[str]) -> Declared | None:
+    if plain := _plain_header(head, attributes):
+        return _specifiers(plain[0], attributes)[0]
+    signature = read_signature(head, attributes)
+    return signature.returns if signature else None
+
+
+def plain_result(text: str, name: str, attributes: frozenset[str]) -> Declared | None:
+    """What `name` returns, if `text` is beyond doubt its prototype."""
+    plain = _plain_header(text, attributes)
+    if plain is None or plain[1] != name or _whole_type(plain[0], attributes) is None:
+        return None
+    return _specifiers(plain[0], attributes)[0]
+
+
+def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
+    """The function that `head` declares, if any. Macros that lack their semicolon may stand before it."""
+    if plain := _plain_header(head, attributes):
+        before, name, listed = plain
+        returns, static = _specifiers(before, attributes)
+        return Signature(name, head.rindex(name, 0, head.index("(")), returns, split_commas(listed), static, [])
+    chosen: tuple[re.Match[str], int, str] | None = None
+    annotations: list[tuple[str, str]] = []
+    at = since = 0
+    while call := _CALLED.search(head, at):
+        close = closing_paren(head, call.end() - 1)
+        if close < 0:
+            return None
+        word = call[1]
+        at = close + 1
+        if word in ANNOTATIONS:
+            annotations += [(ANNOTATIONS[word], lock) for lock in split_commas(head[call.end() : close])]
+        elif head[call.end() : close].lstrip().startswith("*"):
+            # It returns a function pointer, so its name is inside.
+            at = call.end()
+        elif word not in attributes:
+            before = head[since : call.start()]
+            typed = any(w not in attributes or w == "static" for w in _WORD.findall(before)) or "*" in before
+            if typed or chosen is None or (not chosen[2] and not word.startswith("__")):
+                chosen = call, close, before if typed else ""
+            since = at
+    if chosen is None:
+        return None
+    call, close, before = chosen
+    parameters = split_commas(head[call.end() : close])
+    returns, static = _specifiers(before, attributes)
+    if call[1].isupper() and parameters and parameters[0].isidentifier() and parameters[0] != "void":
+        return _macro_signature(call, parameters, returns, annotations)
+    return Signature(call[1], call.start(), returns, parameters, static, annotations)
+
+
+def _macro_signature(
+    call: re.Match[str], arguments: list[str], returns: Declared, annotations: list[tuple[str, str]]
+) -> Signature:
+    """A macro writes the header. One whose name ends in a count takes types and names in turn."""
+    name, *rest = arguments
+    if "_" in call[1] and call[1][-1].isdigit():
+        rest = [f"{kind} {parameter}" for kind, parameter in zip(rest[::2], rest[1::2], strict=False)]
+    return Signature(name, call.string.index(name, call.end()), returns, rest, True, annotations, by_macro=True)

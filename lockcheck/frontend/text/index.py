@@ -1,0 +1,265 @@
+"""Splits a file into its top-level items, and files their text by name. Nothing is parsed until it is needed."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lockcheck.frontend.text import recovery
+from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
+from lockcheck.frontend.text.brackets import closing_brace, closing_paren, split_commas
+from lockcheck.frontend.text.conditionals import DeadArm, Settings, chosen_code, dead_arms, withdrawn_macros
+from lockcheck.frontend.text.declarations import plain_function_name, read_declaration, read_signature
+
+_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})", re.A)
+_TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
+_LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
+_ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
+_PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
+_MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
+_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z", re.A)
+_STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;", re.A)
+_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
+_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
+_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
+_WORD = re.compile(r"\w+")
+_HEAD_REACH = 4000
+
+Body = tuple[str, str, int, str]
+"""A function's name, its header, the offset of its opening brace, and its body."""
+
+
+class FileIndex(NamedTuple):
+    """Plain values only, so that it is quick to store."""
+
+    macros: dict[str, str]
+    """Parameters and replacement, as they follow the name."""
+    declarations: dict[str, str]
+    """Globals, prototypes and typedefs; under `struct tag` a record's body, under `guard name` a guard's definition.
+    `undef name` is there for a macro that the file only undefines."""
+    enumerators: dict[str, str]
+    """The body of the enum that each belongs to."""
+    functions: dict[str, Body]
+    others: list[Body]
+    """Functions in arms that were not chosen, and later ones of the same name."""
+    tables: list[tuple[str, str]]
+    """Declarations, with their initialisers."""
+    invocations: list[tuple[str, str, int]]
+    """Macros at file scope: name, arguments and offset."""
+    damaged: list[tuple[str, str]]
+    """Functions that could not be told apart from their surroundings, with the reason."""
+
+    def names(self) -> set[str]:
+        return {*self.macros, *self.declarations, *self.enumerators, *self.functions}
+
+
+def empty_index() -> FileIndex:
+    return FileIndex({}, {}, {}, {}, [], [], [], [])
+
+
+def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
+    """`text` has one character per byte of the file."""
+    marked = recovery.with_conflicts_marked(text) if ">>>>>>>" in text or "<<<<<<<" in text else text
+    splitter = _Splitter(without_comments(text), settings, attributes, half_edited=False)
+    if marked != text or UNCLOSED in splitter.clean or not splitter.run():
+        clean = recovery.with_conditionals_marked(without_comments(marked, half_edited=True))
+        splitter = _Splitter(clean, settings, attributes, half_edited=True)
+        splitter.run()
+    return splitter.index
+
+
+class _Splitter:
+    def __init__(self, clean: str, settings: Settings, attributes: frozenset[str], half_edited: bool) -> None:
+        self.clean = clean
+        self.settings = settings
+        self.attributes = attributes
+        self.half_edited = half_edited
+        self.index = empty_index()
+        self.braced: list[int] = []
+        self.balanced = True
+        self.chosen = True
+
+    def run(self) -> bool:
+        """Fills the index, and says whether the braces and conditionals matched."""
+        withdrawn = withdrawn_macros(self.clean)
+        dead = dead_arms(self.clean, self.settings.without(withdrawn), file_scope=True)
+        if dead and dead[-1].end == len(self.clean) and not self.half_edited:
+            return False
+        self._macros(dead)
+        self.index.declarations.update({f"undef {name}": "" for name in sorted(withdrawn)})
+        self._items(chosen_code(self.clean, dead), 0)
+        balanced, self.chosen = self.balanced, False
+        if self.half_edited and not balanced:
+            self.index.damaged.append(("", recovery.UNMATCHED))
+        self._other_arms([arm for arm in dead if bisect(self.braced, arm.start) % 2 == 0], 0, 0)
+        return balanced
+
+    def _macros(self, dead: list[DeadArm]) -> None:
+        found: list[tuple[str, str]] = []
+        start = 0
+        for arm in (*dead, DeadArm(len(self.clean), 0, ())):
+            found += _DEFINE.findall(self.clean, start, arm.start)
+            start = arm.end
+        self.index.macros.update(reversed(found))
+
+    def _other_arms(self, arms: list[DeadArm], offset: int, depth: int) -> None:
+        for arm in arms:
+            start = offset + arm.start
+            text = self.clean[start : offset + arm.end]
+            if arm.atoms and "{" in text and depth < 8:
+                dead = dead_arms(text, self.settings)
+                code = chosen_code(text, dead)
+                if code.count("{") == code.count("}"):
+                    self.braced = []
+                    self._items(code, start)
+                    self._other_arms([a for a in dead if bisect(self.braced, a.start) % 2 == 0], start, depth + 1)
+
+    def _braced(self, code: str) -> Iterator[tuple[int, int, bool]]:
+        """Each outermost pair of braces, and whether it was closed properly."""
+        if self.half_edited:
+            layout = recovery.Layout(code)
+            yield from layout.braced()
+            self.balanced &= not layout.strays
+            return
+        linkages = done = 0
+        while True:
+            opening = code.find("{", done)
+            linkages -= code.count("}", done, opening if opening >= 0 else None)
+            if linkages < 0:
+                linkages, self.balanced = 0, False
+            if opening < 0:
+                return
+            if code.find('"', done, opening) >= 0 and _LINKAGE.search(code, max(0, opening - 40), opening):
+                linkages += 1
+                done = opening + 1
+            elif done := closing_brace(code, opening) + 1:
+                yield opening, done, True
+            else:
+                self.balanced = False
+                return
+
+    def _items(self, code: str, offset: int) -> None:
+        done = 0
+        pending = ""
+        for start, end, closed in self._braced(code):
+            self.braced += (start, end)
+            gap = code[done:start]
+            cut = gap.rfind(";") + 1
+            head = gap[cut:].lstrip()
+            if not head and (old := _OLD_STYLE.search(gap, max(0, len(gap) - 1000))):
+                cut = max(gap.rfind(";", 0, old.start()), gap.rfind("\n\n", 0, old.start())) + 1
+                head = gap[cut:].lstrip()
+            if cut:
+                self._declarations(pending + gap[:cut], offset + done - len(pending))
+                pending = ""
+            if name := "" if self.half_edited else plain_function_name(head, self.attributes):
+                self._file_function((name, head, offset + start, self.clean[offset + start : offset + end]), False)
+                pending = ""
+            else:
+                following = _DECLARATOR.match(code, end)
+                first_name = following[1] if following else ""
+                pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
+            done = end
+        self._declarations(pending + code[done:], offset + done - len(pending))
+
+    def _braced_item(self, pending: str, head: str, body: str, start: int, closed: bool, first_name: str) -> str:
+        """Files one item, and returns the start of a declaration that goes on after the braces."""
+        index = self.index
+        tail = head[-_HEAD_REACH:].rstrip()
+        if "DEFINE_" in head:
+            self._guards(head)
+        is_argument = tail.count("(") > tail.count(")")
+        is_value = "=" in tail or (pending.endswith("0") and not tail.endswith(")"))
+        if (is_argument or is_value or self.half_edited) and (cut := recovery.header_start(tail)) > 0:
+            # Something unfinished stands before a function.
+            self._note_damage("", tail[:cut])
+            return self._braced_item("", head[-_HEAD_REACH:][cut:], body, start, closed, first_name)
+        if is_argument or is_value:
+            self._note_lost(tail, body, closed)
+            if is_argument:
+                return (pending + head)[-_HEAD_REACH:] + body.replace(";", ",")
+            index.tables.append((pending + tail, body))
+            return (pending + tail)[-_HEAD_REACH:] + " 0"
+        if tagged := (tail[-1:] != ")" or tail.endswith("))")) and _TAGGED.search(tail):
+            if "return " in body:
+                self._note_lost(tail, body, closed)
+            elif self.half_edited:
+                self._note_damage("", tail + body, closed)
+            words = [word for word in _WORD.findall(tagged[2].split("((")[0]) if word not in self.attributes]
+            # A struct with no tag goes by its first typedef or variable.
+            tag = words[-1] if words else first_name or "anonymous"
+            if tagged[1] == "enum":
+                index.enumerators.update(dict.fromkeys(_ENUMERATOR.findall(body), body))
+            elif self.chosen or f"struct {tag}" not in index.declarations:
+                index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
+            return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
+        head = head[-_HEAD_REACH:]
+        signature = read_signature(head, self.attributes) if "(" in tail else None
+        name, by_macro = (signature.name, signature.by_macro) if signature else ("", False)
+        if self.half_edited and self._note_damage(name, head + body, closed):
+            return ""
+        if name:
+            self._file_function((name, head, start, self.clean[start : start + len(body)]), by_macro)
+        elif ";" in body and self.chosen and tail.endswith(")"):
+            index.damaged.append(((tail.split() or ["?"])[-1][:40], "its header cannot be read"))
+        else:
+            self._note_lost(tail, body, closed)
+        return ""
+
+    def _file_function(self, function: Body, by_macro: bool) -> None:
+        if self.chosen and not by_macro and function[0] not in self.index.functions:
+            self.index.functions[function[0]] = function
+        else:
+            self.index.others.append(function)
+
+    def _note_damage(self, name: str, text: str, closed: bool = True) -> bool:
+        reasons = recovery.damage_in(text) + [recovery.UNMATCHED] * (not closed) if self.half_edited else []
+        if reasons and self.chosen:
+            self.index.damaged.append((name, reasons[0]))
+        return bool(reasons)
+
+    def _note_lost(self, tail: str, body: str, closed: bool) -> None:
+        """Lists braces that were taken for no function, if they are laid out as one and hold statements."""
+        if not self._note_damage("", tail + body, closed) and body.endswith("\n}") and ";" in body:
+            if self.chosen and _STATEMENT.search(body):
+                words = re.findall(r"\w+", tail.partition("(")[0]) or ["?"]
+                self.index.damaged.append((words[-1][:40], "its header cannot be read"))
+
+    def _declarations(self, text: str, offset: int) -> None:
+        declarations = self.index.declarations
+        if self.half_edited:
+            self._note_damage("", text)
+        if "DEFINE_" in text:
+            self._guards(text)
+        for piece in text.split(";"):
+            offset += len(piece) + 1
+            piece = piece.lstrip()
+            if len(piece) > _HEAD_REACH:
+                piece = " ".join(piece.split())[-_HEAD_REACH:]
+            if "(" in piece:
+                if macro := _MACRO_ITEM.match(piece):
+                    arguments = piece[macro.end() : piece.rfind(")")]
+                    self.index.invocations.append((macro[1], arguments, offset - len(piece) - 1 + macro.start(1)))
+                    if macro[1].isupper():
+                        for name in split_commas(arguments)[:2]:
+                            if name.isidentifier() and "EXPORT" not in macro[1] and "MODULE" not in macro[1]:
+                                declarations.setdefault(f"object {name}", piece.strip())
+                    continue
+                if "typedef" not in piece and (prototype := _PROTOTYPE.match(piece)):
+                    if prototype[1] not in self.attributes:
+                        if self.chosen:
+                            declarations[prototype[1]] = piece.strip()
+                        continue
+            elif not piece or _BARE_TAG.fullmatch(piece):
+                continue
+            for declared in read_declaration(piece, self.attributes):
+                if declared.name and (self.chosen or declared.name not in declarations):
+                    declarations[declared.name] = piece.strip()
+
+    def _guards(self, text: str) -> None:
+        end = 0
+        while (guard := _GUARD.search(text, end)) and (end := closing_paren(text, guard.end() - 1)) > 0:
+            arguments = split_commas(text[guard.end() : end])
+            if len(arguments) >= 3:
+                name = arguments[0] + arguments[1] * guard[1].endswith("COND")
+                self.index.declarations[f"guard {name}"] = "\0".join((guard[1], *arguments))

@@ -1,0 +1,84 @@
+"""Functions that the platform calls: in which context, and through what they can be waited for."""
+
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import parameter_slot
+from lockcheck.ir.terms import FIELD, FUNCTION, LOAD, PARAM, Term, place_name, plain
+from lockcheck.link.places import Place
+from lockcheck.link.pointer_targets import Pointers
+from lockcheck.link.symbols import Symbols
+
+
+class Handler(NamedTuple):
+    function: Function
+    context: str | None
+    channel: str | None
+    object: str | None
+    """The field or global by which it is waited for."""
+    how: str
+    """The call, macro or slot that registers it."""
+    at: Place
+    holds: tuple[str, ...] = ()
+    under: str | None = None
+
+
+def object_name(address: Term) -> str | None:
+    """A name for a work item or timer, which is the same for the item and for the platform's structs inside it."""
+    inner = address
+    while inner[0] == FIELD and "@" not in inner[2] and inner[2].rpartition(".")[2] == "work" and place_name(inner[1]):
+        inner = inner[1]
+    return place_name(inner)
+
+
+def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
+    knowledge = symbols.knowledge
+    registering = {name: primitive.registers for name, primitive in knowledge.calls.items() if primitive.registers}
+    found = []
+    for function, site in symbols.primitive_calls(registering):
+        for entry in registering[site.callee]:
+            arguments = site.arguments
+            if site.indirect or max(entry.function, entry.object or 0) >= len(arguments):
+                continue
+            name = None if entry.object is None else object_name(arguments[entry.object])
+            at = Place(function, site.span)
+            targets = _functions(arguments[entry.function], function, symbols, pointers)
+            found += [Handler(target, entry.context, entry.channel, name, site.callee, at) for target in targets]
+    for path, unit in symbols.units.items():
+        for symbol, context, channel, name, _ in unit.registrations:
+            if target := symbols.resolve_from(symbol, path, None):
+                found.append(Handler(target, context, channel, name, "its definition", Place(target, target.span)))
+    for slot, functions in pointers.targets.items():
+        if known := knowledge.slots.get(slot):
+            found += [
+                Handler(f, known.context, known.channel, None, plain(slot), Place(f, f.span), known.holds, known.under)
+                for f in functions
+            ]
+    soft = _run_in_softirq(symbols)
+    # An item that is set up anew for each use runs there only what its queuer puts into it.
+    by_queuers = {h.object for h in found if h.object in soft and h.at.function in soft[h.object]}
+    return [
+        h._replace(context="softirq")
+        if h.channel == "work" and h.object in soft and (h.object not in by_queuers or h.at.function in soft[h.object])
+        else h
+        for h in found
+    ]
+
+
+def _run_in_softirq(symbols: Symbols) -> dict[str, set[Function]]:
+    """The work items that are put on a queue without a thread, each with the functions that do so."""
+    knowledge = symbols.knowledge
+    queueing = {name: call.queues for name, call in knowledge.calls.items() if call.queues is not None}
+    found: dict[str, set[Function]] = {}
+    for function, site in symbols.primitive_calls(queueing):
+        if len(site.arguments) > queueing[site.callee] and site.arguments[0][0] == LOAD:
+            if place_name(site.arguments[0][1]) in knowledge.names.softirq_queues:
+                found.setdefault(object_name(site.arguments[queueing[site.callee]]) or "", set()).add(function)
+    return found
+
+
+def _functions(pointer: Term, function: Function, symbols: Symbols, pointers: Pointers) -> list[Function]:
+    if pointer[0] == PARAM:
+        return list(pointers.of(parameter_slot(function.symbol, pointer[1])))
+    target = symbols.resolve(pointer[1], function) if pointer[0] == FUNCTION else None
+    return [target] if target else []

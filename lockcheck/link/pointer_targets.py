@@ -1,0 +1,56 @@
+"""Which functions each function pointer can hold."""
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import Flow, parameter_slot
+from lockcheck.link.symbols import Symbols
+
+_MOST_PASSED_ON = 300
+
+
+class Pointers:
+    """A slot is a `struct.field`, a global, or a parameter."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self.targets: dict[str, dict[Function, None]] = {}
+        self.registered: set[str] = set()
+        """The slots that are filled from a parameter: they hold callbacks, where the others are operations."""
+        self.copies: dict[str, dict[str, None]] = {}
+        for path, unit in symbols.units.items():
+            for flow in unit.flows:
+                self._add(flow, path, None)
+        for function in symbols.functions:
+            for flow in function.flows:
+                self._add(flow, function.path, function.realm)
+        self._spread()
+        self.slots_of: dict[Function, list[str]] = {}
+        for slot, functions in self.targets.items():
+            for function in functions:
+                self.slots_of.setdefault(function, []).append(slot)
+
+    def _add(self, flow: Flow, path: str, realm: str | None) -> None:
+        slot = flow.slot
+        name, mark, index = slot.partition("#")
+        if mark and (callee := self.symbols.resolve_from(name, path, realm)):
+            slot = parameter_slot(callee.symbol, int(index))
+        if flow.from_slot:
+            self.copies.setdefault(flow.source, {})[slot] = None
+            if "#" in flow.source and not mark:
+                self.registered.add(slot)
+        elif target := self.symbols.resolve_from(flow.source, path, realm):
+            self.targets.setdefault(slot, {})[target] = None
+
+    def _spread(self) -> None:
+        pending = [slot for slot in self.copies if slot in self.targets]
+        while pending:
+            source = pending.pop()
+            functions = self.targets[source]
+            for slot in self.copies.get(source, ()) if len(functions) <= _MOST_PASSED_ON and source[0] != "?" else ():
+                known = self.targets.setdefault(slot, {})
+                if not functions.keys() <= known.keys():
+                    known.update(functions)
+                    pending.append(slot)
+
+    def of(self, slot: str) -> dict[Function, None]:
+        """Nothing is concluded from a slot whose struct is not known."""
+        return {} if slot[0] == "?" else self.targets.get(slot, {})

@@ -1,0 +1,125 @@
+"""All functions that were read, and which one a call means."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import fields
+
+from lockcheck.ir.facts import Function, Site, Unit
+from lockcheck.packs.schema import Knowledge
+
+_FACTS = [field.name for field in fields(Function)]
+_STAND_IN = re.compile(r"(?:[/_-]win(?:32|dows)?(?:/[^/]*|\.c)|/(?:tests?/|test|mock|stub)[^/]*)$")
+"""A file for Windows or for a test."""
+
+
+def _order(function: Function) -> tuple[str, int, int]:
+    return function.path, function.span, function.variant
+
+
+def _callees(function: Function) -> set[str]:
+    return {site.callee for site in function.sites if not site.indirect}
+
+
+def _nearest(candidates: list[Function], path: str) -> Function | None:
+    def rank(f: Function) -> tuple[int, bool, bool]:
+        return (
+            -len(os.path.commonpath((f.path, path))),
+            "/arch/" in f.path and "/x86/" not in f.path,
+            "nommu" in f.path or _STAND_IN.search(f.path) is not None,
+        )
+
+    ranks = list(map(rank, candidates))
+    return candidates[ranks.index(best)] if ranks and ranks.count(best := min(ranks)) == 1 else None
+
+
+class Symbols:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self.units: dict[str, Unit] = {}
+        self.functions: list[Function] = []
+        """In the order of files and lines, whatever the order in which they were analysed."""
+        self.by_symbol: dict[str, Function] = {}
+        self._others: dict[str, list[Function]] = {}
+        self._public: dict[str, list[Function]] = {}
+        self._callers: dict[str, list[Function]] = {}
+        self._primitive_callers: dict[str, list[Function]] = {}
+        self._nearest: dict[tuple[str, str, str | None], Function | None] = {}
+
+    def add(self, units: Iterable[Unit]) -> None:
+        self._nearest.clear()
+        new: list[Function] = []
+        inlines: dict[str, Function] = {}
+        for unit in units:
+            for function in unit.inlines:
+                if function.symbol not in self.by_symbol:
+                    inlines.setdefault(function.symbol, function)
+            self.units[unit.path] = unit._replace(inlines=())
+            new += [
+                function for function in unit.functions if function.variant or function.symbol not in self.by_symbol
+            ]
+        self.units = dict(sorted(self.units.items()))
+        new += [function for function in inlines.values() if function.path not in self.units]
+        for function in sorted(new, key=_order):
+            if self.by_symbol.setdefault(function.symbol, function) is not function:
+                self._others.setdefault(function.symbol, []).append(function)
+            elif not function.static:
+                self._public.setdefault(function.name, []).append(function)
+            self._note_calls(function, _callees(function))
+        self.functions = sorted(self.functions + new, key=_order)
+
+    def _note_calls(self, function: Function, names: Iterable[str]) -> None:
+        for name in names:
+            callers = self._primitive_callers if name in self.knowledge.calls else self._callers
+            callers.setdefault(name, []).append(function)
+
+    def called_names(self, function: Function) -> set[str]:
+        return _callees(function).difference(self.knowledge.calls)
+
+    def primitive_calls(self, names: Collection[str]) -> Iterator[tuple[Function, Site]]:
+        """The calls of these primitives, in the order of files and lines."""
+        callers = {function for name in names for function in self._primitive_callers.get(name, ())}
+        return ((f, site) for f in sorted(callers, key=_order) for site in f.sites if site.callee in names)
+
+    def variants(self, symbol: str) -> list[Function]:
+        return [self.by_symbol[symbol], *self._others.get(symbol, ())]
+
+    def variant(self, like: Function) -> Function | None:
+        """The function that a second analysis, `like`, is about."""
+        known = self.variants(like.symbol) if like.symbol in self.by_symbol else []
+        return next((f for f in known if f.span == like.span and f.variant == like.variant), None)
+
+    def update(self, function: Function, revised: Function) -> None:
+        self._note_calls(function, _callees(revised) - _callees(function))
+        for name in _FACTS:
+            setattr(function, name, getattr(revised, name))
+
+    def resolve(self, name: str, caller: Function) -> Function | None:
+        return self.by_symbol.get(name) or self.resolve_from(name, caller.path, caller.realm)
+
+    def resolve_from(self, name: str, path: str, realm: str | None) -> Function | None:
+        """Of several definitions the nearest one counts; with no nearest, the common code's, x86's or Unix's."""
+        candidates = self._public.get(name)
+        if candidates is None:
+            return self.by_symbol.get(name)
+        if len(candidates) == 1 and realm in (None, candidates[0].realm):
+            return candidates[0]
+        # All files of a folder get the same answer, unless the name is their own.
+        key = (name, path if any(f.path == path for f in candidates) else path.rpartition("/")[0] + "/", realm)
+        if key not in self._nearest:
+            self._nearest[key] = _nearest([f for f in candidates if realm in (None, f.realm)], path)
+        return self._nearest[key]
+
+    def definitions(self, name: str) -> list[Function]:
+        return self._public.get(name, [])
+
+    def callers_by_name(self, name: str) -> list[Function]:
+        return self._callers.get(name, [])
+
+    def direct_callers(self, symbol: str) -> list[Function]:
+        function = self.by_symbol[symbol]
+        outside = () if function.static else self.callers_by_name(function.name)
+        return self.callers_by_name(symbol) + [f for f in outside if self.resolve(function.name, f) is function]
+
+    def is_exported(self, function: Function) -> bool:
+        return function.path in self.units and function.name in self.units[function.path].exports

@@ -1,0 +1,128 @@
+"""Carries summaries across files, until every caller has seen the last word on its callees."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.summary import NO_EFFECT, Revision, Summary
+from lockcheck.link.symbols import Symbols
+
+_MOST_REVISIONS = 8
+"""Of one function. Summaries in a cycle of calls need not come to rest."""
+_ORDERLY_ROUNDS = 24
+"""After these, no function waits for its callees: a chain of calls may be very long."""
+_MOST_ROUNDS = 40
+
+Reviser = Callable[[Sequence[tuple[str, Revision]]], Iterable[list[Function]]]
+"""Analyses functions again, file by file."""
+
+
+class Worklist:
+    def __init__(self, symbols: Symbols, revise: Reviser) -> None:
+        self._analyse_again = revise
+        self.symbols = symbols
+        self.muted: dict[str, frozenset[str]] = {}
+        """For each function at fault, the lock families that its callers are not to hear of."""
+
+    def summary(self, function: Function) -> Summary:
+        muted, summary = self.muted.get(function.symbol), function.summary
+        if not muted:
+            return summary
+        outcomes = tuple(
+            outcome._replace(
+                acquired=tuple(lock for lock in outcome.acquired if lock.family not in muted),
+                released=tuple(lock for lock in outcome.released if lock.family not in muted),
+            )
+            for outcome in summary.outcomes
+        )
+        return summary._replace(
+            outcomes=outcomes if any(o.acquired or o.released or o.exchanges for o in outcomes) else ()
+        )
+
+    def admit(self, paths: Iterable[str]) -> None:
+        """Lets newly read files and the earlier ones see each other's summaries."""
+        new = set(paths)
+        symbols = self.symbols
+        dirty = [
+            caller
+            for function in symbols.functions
+            if not function.static and function.summary.changes_callers
+            for caller in symbols.callers_by_name(function.name)
+            if (function.path in new or caller.path in new)
+            and _matters_to(caller, NO_EFFECT, function.summary)
+            and symbols.resolve(function.name, caller) is function
+        ]
+        self._settle(dirty)
+
+    def mute(self, faulty: dict[str, frozenset[str]]) -> None:
+        """A fault is reported where it starts, so its callers are analysed as if it were mended."""
+        self.muted = faulty
+        self._settle([caller for symbol in faulty for caller in self.symbols.direct_callers(symbol)])
+
+    def _settle(self, functions: list[Function]) -> None:
+        dirty = {function.symbol for function in functions}
+        revisions: Counter[str] = Counter()
+        for number in range(_MOST_ROUNDS):
+            if not dirty:
+                return
+            ready = (dirty - self._waiting(dirty) if number < _ORDERLY_ROUNDS else None) or dirty
+            revisions.update(ready)
+            stirred = {caller.symbol for caller in self._revise(ready) if revisions[caller.symbol] < _MOST_REVISIONS}
+            dirty = dirty - ready | stirred
+
+    def _waiting(self, dirty: set[str]) -> set[str]:
+        """The callers of what may be about to change. They would only spread summaries that must be taken back."""
+        waiting: set[str] = set()
+        queue, shaky = list(dirty), set(dirty)
+        for symbol in queue:
+            for caller in self.symbols.direct_callers(symbol):
+                if caller.symbol != symbol:
+                    waiting.add(caller.symbol)
+                    if caller.summary.outcomes and caller.symbol not in shaky:
+                        shaky.add(caller.symbol)
+                        queue.append(caller.symbol)
+        return waiting
+
+    def _revise(self, ready: set[str]) -> Iterator[Function]:
+        """Gives the callers that must hear of the changes."""
+        symbols = self.symbols
+        files: dict[str, dict[str, tuple[tuple[str, Summary], ...]]] = {}
+        before: dict[Function, Summary] = {}
+        for symbol in ready:
+            function = symbols.by_symbol[symbol]
+            files.setdefault(function.path, {})[function.name] = tuple(sorted(self._callees(symbol).items()))
+            if function.variant == 0:
+                before[function] = self.summary(function)
+        jobs = [(path, tuple(sorted(names.items()))) for path, names in sorted(files.items())]
+        for functions in self._analyse_again(jobs):
+            for function in functions:
+                if old := symbols.variant(function):
+                    symbols.update(old, function)
+        for function, summary in before.items():
+            if (after := self.summary(function))[:3] != summary[:3]:
+                yield from (c for c in symbols.direct_callers(function.symbol) if _matters_to(c, summary, after))
+
+    def _callees(self, symbol: str) -> dict[str, Summary]:
+        found = {}
+        for function in self.symbols.variants(symbol):
+            for name in self.symbols.called_names(function):
+                callee = self.symbols.resolve(name, function)
+                if callee is not None and callee.symbol != symbol:
+                    found[name] = self.summary(callee)
+                elif "@" in name:
+                    found[name] = NO_EFFECT
+        return found
+
+
+def _matters_to(caller: Function, before: Summary, after: Summary) -> bool:
+    """Which address a callee returns is worth a second look only where there is locking or an exchange."""
+    if before.outcomes != after.outcomes or before.never_returns != after.never_returns:
+        return True
+    return bool(
+        caller.acquisitions
+        or caller.demands
+        or caller.imbalances
+        or caller.transitions
+        or caller.undoes
+        or caller.summary.outcomes
+    )

@@ -1,0 +1,74 @@
+"""The packs of a run, read and merged."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.ir.text import decode
+from lockcheck.packs.decoding import Mismatch, decoder
+from lockcheck.packs.schema import FORMAT_VERSION, Knowledge, Names, Primitive
+from lockcheck.packs.validation import check_entry, check_references, check_slot_names
+
+_SLEEPS = Primitive(sleeps=True)
+
+
+def load_packs(packs: Sequence[tuple[str, bytes]]) -> Knowledge:
+    """Merge packs, given as pairs of display path and content. A later entry replaces an earlier one; lists add up."""
+    knowledge = Knowledge({}, {}, {}, {}, {}, {}, {}, Names())
+    origins: dict[tuple[str, str], str] = {}
+    path = ""
+    try:
+        for path, content in packs:
+            written = _parse(content)
+            knowledge = _merge(knowledge, written)
+            for table in ("calls", "guards", "slots"):
+                origins.update({(table, name): path for name in written.get(table, ())})
+        for table, name in origins:
+            path = origins[table, name]
+            check_references(table, name, knowledge)
+    except Mismatch as error:
+        raise InputError(f"{path}: {error}") from None
+    return knowledge
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(decode(content))
+    except ValueError as error:
+        raise Mismatch(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise Mismatch("not valid TOML: values are nested too deeply") from None
+    # The version comes first: a newer pack's keys would otherwise be blamed as typing errors.
+    if "version" not in written:
+        raise Mismatch(f"a pack begins with `version = {FORMAT_VERSION}`")
+    version = written.pop("version")
+    if type(version) is not int or version < 1:
+        raise Mismatch(f"expected {FORMAT_VERSION}", "version")
+    if version > FORMAT_VERSION:
+        raise Mismatch(f"the pack has format {version}, and this lockcheck reads {FORMAT_VERSION}; upgrade lockcheck")
+    for table in written:
+        if table not in Knowledge._fields:
+            raise Mismatch(f"unknown table{suggestion(table, Knowledge._fields)}", table)
+    return written
+
+
+def _merge(knowledge: Knowledge, written: dict[str, Any]) -> Knowledge:
+    check_slot_names(written.get("slots"))
+    names = Names()
+    for table, entries in written.items():
+        try:
+            decoded = decoder(Knowledge.__annotations__[table])(entries)
+        except Mismatch as error:
+            raise error.within(table) from None
+        if table == "names":
+            names = decoded
+            continue
+        getattr(knowledge, table).update(decoded)
+        if table != "constants":
+            for name, entry in entries.items():
+                check_entry(table, name, entry)
+    for name in names.sleeps:
+        known = knowledge.calls.get(name)
+        knowledge.calls[name] = _SLEEPS if known is None else known._replace(sleeps=True)
+    return knowledge._replace(names=Names(*(old + new for old, new in zip(knowledge.names, names, strict=True))))

@@ -1,0 +1,83 @@
+"""What the types cannot say: keys that need each other, and names that must be defined."""
+
+from collections.abc import Iterable
+
+from lockcheck.ir.errors import suggestion
+from lockcheck.packs.decoding import Mismatch
+from lockcheck.packs.schema import Guard, Knowledge, Primitive, Slot
+
+_NAMES_KIND = ("acquire", "release", "downgrade", "takes_own")
+_ON_A_LOCK = (*_NAMES_KIND, "asserts", "tests", "initialises", "splits", "drops")
+_ONE_OF_IS_NEEDED = {
+    **dict.fromkeys(_ON_A_LOCK, ("lock", "named")),
+    "lock": _ON_A_LOCK,
+    "named": _ON_A_LOCK,
+    "member": ("lock",),
+    "when": ("acquire",),
+    "fails_with": ("when",),
+    "must_check": ("when",),
+    "passes": ("calls",),
+    "object": ("waits_for",),
+}
+
+
+def check_slot_names(slots: object) -> None:
+    """Run before the types are checked: without its quotes, a slot's name reads as a table with an unknown key."""
+    for name in slots if isinstance(slots, dict) else ():
+        if not _is_field(name):
+            raise Mismatch('a slot is named "struct.field", in quotes', "slots", name)
+
+
+def check_entry(table: str, name: str, written: dict[str, object]) -> None:
+    """Check one entry by itself, as it was written. Its types are known to be right."""
+    for key, value in written.items():
+        if type(value) is not str and _lowest(value) < (-1 if key == "passes" else 0):
+            raise Mismatch("arguments count from 0", table, name, key)
+        needed = _ONE_OF_IS_NEEDED.get(key) if table == "calls" else None
+        if needed and (value is not False or key == "must_check") and written.keys().isdisjoint(needed):
+            raise Mismatch(f"`{key}` needs {_either(needed)}", table, name)
+    if "lock" in written and "named" in written:
+        raise Mismatch("give `lock` or `named`, not both", table, name)
+
+
+def check_references(table: str, name: str, knowledge: Knowledge) -> None:
+    """Check one entry against all packs together, since a pack may use another's kinds and calls."""
+    entry = getattr(knowledge, table)[name]
+    if isinstance(entry, Primitive):
+        for key in _NAMES_KIND:
+            if (kind := getattr(entry, key)) is not None and kind not in knowledge.kinds:
+                raise _undefined("kind", kind, knowledge.kinds, table, name, key)
+        if entry.fails_with is not None and entry.fails_with not in knowledge.constants:
+            raise _undefined("constant", entry.fails_with, knowledge.constants, table, name, "fails_with")
+        for step in entry.member:
+            if not _is_field(step):
+                raise Mismatch(f'expected "struct.field", found `"{step}"`', table, name, "member")
+    elif isinstance(entry, Guard):
+        for key, call in entry._asdict().items():
+            if call not in knowledge.calls:
+                raise _undefined("call", call, knowledge.calls, table, name, key)
+    elif isinstance(entry, Slot) and entry.under is not None and entry.under not in knowledge.kinds:
+        raise _undefined("kind", entry.under, knowledge.kinds, table, name, "under")
+
+
+def _undefined(what: str, name: str, defined: Iterable[str], *keys: str) -> Mismatch:
+    return Mismatch(f"no pack defines the {what} `{name}`{suggestion(name, defined)}", *keys)
+
+
+def _lowest(value: object) -> int:
+    """The lowest argument number in a value. Every integer in an entry is one."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, dict):
+        value = list(value.values())
+    return min(map(_lowest, value), default=0) if isinstance(value, list) else 0
+
+
+def _is_field(text: str) -> bool:
+    struct, _, field = text.partition(".")
+    return struct.isidentifier() and field.isidentifier()
+
+
+def _either(keys: tuple[str, ...]) -> str:
+    *others, last = (f"`{key}`" for key in keys)
+    return f"{', '.join(others)} or {last}" if others else last

@@ -1,1 +1,0 @@
-"""Internal. Packs: what each primitive of a platform does."""

@@ -1,1 +1,0 @@
-"""Internal. The linked view of all functions that were read."""

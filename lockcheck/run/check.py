@@ -1,0 +1,153 @@
+"""A whole check: configure, analyse, and set aside what is suppressed or was known before."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from lockcheck.config.file import Config
+from lockcheck.config.options import Options, prepare
+from lockcheck.config.request import Request
+from lockcheck.filters.matching import Known, files_in_view, recognise, remember
+from lockcheck.filters.suppressions import Suppressions
+from lockcheck.ir.errors import InputError
+from lockcheck.ir.results import Result
+from lockcheck.sources.excerpts import SourceText
+from lockcheck.sources.paths import is_under
+from lockcheck.sources.patterns import covers
+from lockcheck.sources.user_files import check_writable
+
+if TYPE_CHECKING:
+    from lockcheck.sources.git import Revision
+
+
+class History(NamedTuple):
+    """Where to learn which findings are old."""
+
+    since: str | None = None
+    baseline: str | bool = True
+    """A file, True for the configured one, or False for none."""
+    write_baseline: str | None = None
+
+
+class Outcome(NamedTuple):
+    result: Result
+    """With only the findings that are to be reported."""
+    request: Request
+    config: Config
+    source: SourceText
+    excluded: int
+    """Named paths that the excludes left out."""
+    suppressed: int
+    in_baseline: int
+    stale: int
+    """Baseline entries that this run should have found, and did not."""
+    in_revision: int
+    unused_suppressions: tuple[str, ...]
+    mistakes: tuple[str, ...]
+    """Bad suppression comments. They are errors, but cost no results."""
+
+
+def run_check(options: Options, history: History, analyse: Callable[[Request], Result] | None = None) -> Outcome:
+    """`analyse` replaces the engine's own, for a caller that wants more from the run than its findings."""
+    if history.write_baseline is not None and history.since is not None:
+        raise InputError("--write-baseline accepts every finding, so it cannot go with --since")
+    request, config = prepare(options)
+    # A hook names every staged file, excluded or not.
+    request = request._replace(
+        paths=tuple(path for path in request.paths if not (covers(request.excludes, path) and os.path.exists(path)))
+    )
+    # Both can be refused, which should not have to wait for the analysis.
+    accepted = _accepted(history, config)
+    revision = _revision(history.since, options.paths)
+
+    result = analyse(request) if analyse and request.paths else _analyse(request)
+    source = SourceText()
+    suppressions = Suppressions(config.suppressions, source)
+    findings = [finding for finding in result.findings if not suppressions.hide(finding)]
+
+    current = remember(findings, source) if accepted or revision or history.write_baseline else []
+    in_view = files_in_view(result) if current else set()
+    in_baseline, unmatched = recognise(current, accepted, in_view)
+    stale = _stale(unmatched, request, result)
+    if history.write_baseline is not None:
+        from lockcheck.filters.baseline import write_baseline
+
+        write_baseline(history.write_baseline, [*current, *(known for known in unmatched if known not in stale)])
+        in_baseline, stale = set(range(len(findings))), set()
+
+    in_revision: set[int] = set()
+    if revision and len(in_baseline) < len(findings):
+        in_revision = recognise(current, _found_at(revision, request, config, result), in_view)[0] - in_baseline
+
+    reported = tuple(
+        finding._replace(severity=config.severities.get(finding.rule, finding.severity))
+        for index, finding in enumerate(findings)
+        if index not in in_baseline and index not in in_revision
+    )
+    return Outcome(
+        result=result._replace(findings=reported),
+        request=request,
+        config=config,
+        source=source,
+        excluded=len(options.paths) - len(request.paths),
+        suppressed=len(result.findings) - len(findings),
+        in_baseline=len(in_baseline),
+        stale=len(stale),
+        in_revision=len(in_revision),
+        unused_suppressions=suppressions.unused(result.checked, request.rules),
+        mistakes=suppressions.mistakes(result.checked),
+    )
+
+
+def _analyse(request: Request) -> Result:
+    if not request.paths:
+        return Result((), (), 0, 0)
+    from lockcheck.run.pipeline import analyse
+
+    return analyse(request)
+
+
+def _accepted(history: History, config: Config) -> list[Known]:
+    path = config.baseline if history.baseline is True else history.baseline
+    if history.write_baseline is not None:
+        path = history.write_baseline
+        check_writable(path, "baseline")
+        # An existing baseline is read, to keep its entries for the files and rules that this run leaves out.
+        if not os.path.isfile(path) or not os.path.getsize(path):
+            return []
+    if not isinstance(path, str):
+        return []
+    from lockcheck.filters.baseline import read_baseline
+
+    return read_baseline(path)
+
+
+def _stale(unmatched: list[Known], request: Request, result: Result) -> set[Known]:
+    if not unmatched:
+        return set()
+    named = [os.path.realpath(path) for path in request.paths]
+    unread = {(os.path.realpath(skipped.path), skipped.function) for skipped in result.skipped}
+    return {
+        known
+        for known in unmatched
+        if (request.rules is None or known.rule in request.rules)
+        and any(is_under(known.path, path) for path in named)
+        and unread.isdisjoint({(known.path, known.function), (known.path, "")})
+    }
+
+
+def _revision(ref: str | None, paths: tuple[str, ...]) -> "Revision | None":
+    if ref is None:
+        return None
+    from lockcheck.sources.git import Revision
+
+    return Revision(ref, paths)
+
+
+def _found_at(revision: "Revision", request: Request, config: Config, now: Result) -> list[Known]:
+    from lockcheck.run.since import analyse_revision
+
+    then, overlay = analyse_revision(revision, request, now)
+    source = SourceText(overlay)
+    suppressions = Suppressions(config.suppressions, source)
+    return remember((finding for finding in then.findings if not suppressions.hide(finding)), source)

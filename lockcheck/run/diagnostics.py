@@ -1,0 +1,82 @@
+"""Gives findings their lines, columns and fingerprints."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from hashlib import sha1
+from itertools import accumulate
+
+from lockcheck.api import Finding, Place
+from lockcheck.ir.graph import span_range
+from lockcheck.ir.results import Diagnostic, TraceStep
+from lockcheck.ir.terms import plain
+from lockcheck.sources.files import Sources
+
+_STRIDE = 4096
+
+
+def shown_path(path: str) -> str:
+    """Relative to the working directory when under it."""
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+class Locations:
+    def __init__(self, sources: Sources) -> None:
+        self._read = lru_cache(maxsize=256)(lambda path: _with_line_numbers(sources.read_or_empty(path)))
+
+    def step(self, place: Place, message: str = "") -> TraceStep:
+        function = place.function
+        data, lines = self._read(function.path)
+        start, end = span_range(place.span)
+        stride = min(start, len(data)) // _STRIDE
+        line = lines[stride] + data.count(b"\n", stride * _STRIDE, start)
+        end_line = line + data.count(b"\n", start, end)
+        path = shown_path(function.path)
+        return TraceStep(path, line, _column(data, start), end_line, _column(data, end), function.name, message)
+
+    def diagnostics(self, findings: Iterable[tuple[str, Finding]], named: Collection[str]) -> list[Diagnostic]:
+        """The findings that touch a named file, each once."""
+        placed: dict[tuple[object, ...], Diagnostic] = {}
+        for rule, finding in findings:
+            if finding.at.function.path in named or any(step.at.function.path in named for step in finding.steps):
+                at = self.step(finding.at)
+                identity = "\0".join((rule, at.function, *(plain(str(part)) for part in finding.key)))
+                diagnostic = Diagnostic(
+                    rule,
+                    finding.severity,
+                    *at[:6],
+                    finding.message,
+                    tuple(dict.fromkeys(plain(lock) for lock in finding.locks)),
+                    identity,
+                    tuple(self.step(step.at, step.message) for step in finding.steps),
+                    finding.help,
+                    finding.details,
+                    tuple(dict.fromkeys(plain(field) for field in finding.fields)),
+                )
+                key = (at.path, at.line, at.column, identity)
+                if key not in placed or finding.severity.rank > placed[key].severity.rank:
+                    placed[key] = diagnostic
+        return list(placed.values())
+
+
+def fingerprinted(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Sorts them, and turns each identity into a fingerprint. Equal ones are told apart by their order."""
+    seen: Counter[str] = Counter()
+    found = []
+    for diagnostic in sorted(diagnostics, key=lambda d: (d.path, d.line, d.column, d.rule, d.fingerprint)):
+        seen[diagnostic.fingerprint] += 1
+        text = f"{diagnostic.fingerprint}\0{seen[diagnostic.fingerprint]}"
+        digest = sha1(text.encode(errors="replace"), usedforsecurity=False).hexdigest()[:20]
+        found.append(diagnostic._replace(fingerprint=digest))
+    return tuple(found)
+
+
+def _with_line_numbers(data: bytes) -> tuple[bytes, list[int]]:
+    """The line at the start of each stride, so that no finding has to count from the top."""
+    counts = (data.count(b"\n", at, at + _STRIDE) for at in range(0, len(data), _STRIDE))
+    return data, list(accumulate(counts, initial=1))
+
+
+def _column(data: bytes, offset: int) -> int:
+    return len(data[data.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="ignore")) + 1

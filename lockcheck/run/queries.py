@@ -1,0 +1,142 @@
+"""Runs the engine for the commands that explain: `triage`, `states`, `graph`, `locks`, and the HTML report."""
+
+import os
+from typing import NamedTuple
+
+from lockcheck.config.options import Options, prepare
+from lockcheck.config.request import Request
+from lockcheck.explain.crash import Crash
+from lockcheck.explain.held import LocksAt, locks_at
+from lockcheck.explain.lock_graph import LockGraph, find_lock_graph
+from lockcheck.explain.machines import Machine, find_machines
+from lockcheck.explain.naming import Locator
+from lockcheck.explain.point import point_at
+from lockcheck.explain.stacks import Tree
+from lockcheck.explain.survey import Survey
+from lockcheck.explain.triage import Triage, triage
+from lockcheck.flow.analysis import annotated_summary
+from lockcheck.flow.plan import Callees
+from lockcheck.frontend.lower.functions import lower_prototype
+from lockcheck.frontend.text.blanking import without_comments
+from lockcheck.ir.errors import InputError
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import Graph, Unreadable, span_range
+from lockcheck.ir.results import Result
+from lockcheck.ir.summary import NO_EFFECT, Summary
+from lockcheck.run.pipeline import Linked, check, linked
+
+
+class Triaged(NamedTuple):
+    reports: list[Triage]
+    result: Result
+
+
+def run_triage(options: Options, crashes: list[Crash]) -> Triaged:
+    """Suppressions and the baseline do not apply: a crash is evidence against whoever dismissed its finding."""
+    request, config = prepare(options)
+    with linked(request) as whole:
+        result = check(whole)
+        tree = Tree(whole.program, Locator(whole.locations.step))
+        findings = [f._replace(severity=config.severities.get(f.rule, f.severity)) for f in result.findings]
+        return Triaged([triage(crash, tree, findings) for crash in crashes], result)
+
+
+def run_states(options: Options) -> tuple[list[Machine], Result]:
+    with linked(prepare(options)[0]._replace(rules=frozenset())) as whole:
+        return _machines(whole), check(whole)
+
+
+def run_graph(options: Options) -> tuple[LockGraph, Result]:
+    with linked(prepare(options)[0]._replace(rules=frozenset({"lock-order"}))) as whole:
+        result = check(whole)
+        return _lock_graph(whole, result), result
+
+
+class Surveyor:
+    """Stands in for `pipeline.analyse`, and keeps what the pictures need from the same run."""
+
+    def __init__(self) -> None:
+        self.survey = Survey()
+
+    def analyse(self, request: Request) -> Result:
+        with linked(request) as whole:
+            result = check(whole)
+            self.survey = Survey(tuple(_machines(whole)), _lock_graph(whole, result).cycles)
+            return result
+
+
+def _machines(whole: Linked) -> list[Machine]:
+    def graph_of(function: Function) -> Graph | None:
+        whole.scheduler.analyser.tidy()
+        try:
+            return next(iter(_graphs(whole, function)), None)
+        except Unreadable:
+            return None
+
+    return find_machines(whole.program, Locator(whole.locations.step), set(whole.selection.named), graph_of)
+
+
+def _graphs(whole: Linked, function: Function) -> list[Graph]:
+    """One for each `#if` variant of this definition."""
+    graphs = whole.scheduler.analyser.graphs(function.path, function.name)
+    return [graph for graph in graphs if graph.span == function.span]
+
+
+def _lock_graph(whole: Linked, result: Result) -> LockGraph:
+    return find_lock_graph(whole.program, Locator(whole.locations.step), set(whole.selection.named), result.findings)
+
+
+def run_locks(options: Options, line: int) -> LocksAt:
+    where = f"{options.paths[0]}:{line}"
+    if os.path.isdir(options.paths[0]):
+        raise InputError(f"{options.paths[0]}: it is a folder; name a C file and a line")
+    with linked(prepare(options)[0]) as whole:
+        if not whole.selection.named:
+            raise InputError(f"{options.paths[0]}: the file is excluded, or cannot be read")
+        path = whole.selection.named[0]
+        # Latin-1 keeps one character for each byte, as spans count.
+        text = whole.scheduler.sources.read_or_empty(path).decode("latin-1")
+        offsets = _offsets(text, line, where)
+        function = _function_at(whole, path, offsets, where)
+        try:
+            graphs = _graphs(whole, function)
+            callees, code = _callees(whole, function), without_comments(text)
+            point = point_at(graphs, whole.program.knowledge, callees, code, offsets.start, offsets.stop)
+        except Unreadable as error:
+            raise InputError(f"{where}: `{function.name}` is skipped: {error}") from None
+        locator = Locator(whole.locations.step)
+        at = locator.note(function, function.span)._replace(line=line)
+        return locks_at(whole.program, locator, function, point, at, offsets)
+
+
+def _offsets(text: str, line: int, where: str) -> range:
+    lines = text.removesuffix("\n").split("\n")
+    if line > len(lines):
+        raise InputError(f"{where}: the file ends at line {len(lines)}")
+    start = sum(map(len, lines[: line - 1])) + line - 1
+    return range(start, start + len(lines[line - 1]) + 1)
+
+
+def _function_at(whole: Linked, path: str, line: range, where: str) -> Function:
+    unit = whole.program.symbols.units[path]
+    for function in unit.functions:
+        if span_range(function.span)[0] < line.stop and line.start < function.end:
+            return function
+    skipped = "; ".join(f"{f'`{name}`' if name else 'the file'}: {reason}" for name, reason, _ in unit.skipped[:3])
+    raise InputError(f"{where}: this line is in no function" + (skipped and f" that was read (skipped {skipped})"))
+
+
+def _callees(whole: Linked, function: Function) -> Callees:
+    """The summaries as the last round of linking left them."""
+    scope = whole.scheduler.analyser.scopes.scope(function.path)
+
+    def summary(symbol: str) -> Summary:
+        if callee := whole.program.symbols.resolve(symbol, function):
+            return NO_EFFECT if callee.symbol == function.symbol else whole.worklist.summary(callee)
+        try:
+            prototype = None if "@" in symbol else lower_prototype(scope, symbol)
+        except Unreadable:
+            return NO_EFFECT
+        return annotated_summary(prototype, whole.program.knowledge) if prototype else NO_EFFECT
+
+    return summary

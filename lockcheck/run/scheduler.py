@@ -1,0 +1,242 @@
+"""One run's means of analysis: from the cache where it can, else here or in workers."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lockcheck.config.registry import read_packs
+from lockcheck.config.request import Request
+from lockcheck.ir.facts import Function, Unit
+from lockcheck.ir.summary import Revision
+from lockcheck.packs.schema import Knowledge
+from lockcheck.run.pool import Death, Pool, can_fork
+from lockcheck.run.skip_reasons import Problem, problem
+from lockcheck.sources.files import Sources
+from lockcheck.sources.includes import Includes
+from lockcheck.store import codec, keys
+from lockcheck.store.cache import Cache
+from lockcheck.store.interning import Interner
+from lockcheck.store.units import Receiver, Sender
+
+if TYPE_CHECKING:
+    from lockcheck.run.file_analysis import Analyser
+
+_HEADERS_PER_BATCH = 40
+_REVISIONS_WORTH_A_FORK = 16
+_FILES_WORTH_INTERNING = 2000
+_OUT_OF_MEMORY = Death(*problem("", MemoryError())[1:])
+
+
+class Job(NamedTuple):
+    path: str
+    revision: Revision | None = None
+    """None for the file's first analysis."""
+
+
+class Scheduler:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.sources = Sources(request.overlay)
+        self.caching = request.cache_dir is not None
+        self.includes = Includes(self.sources, request.include_dirs, self.caching)
+        self.cache = Cache(request.cache_dir)
+        self._packs = read_packs(request.packs)
+        self._digests: dict[str, bytes] = {}
+        self._pool: Pool[Job] | None = None
+        self._sender, self._receiver = Sender(), Receiver(self.cache)
+        self._interner: Interner | None = None
+        self.repeatable = True
+        """Whether another run would give the same result: no job was lost."""
+        self.unrevised: set[tuple[str, Problem]] = set()
+        """The functions for which a revision failed, each with its file."""
+        self.keepsake: object = None
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        from lockcheck.packs.loader import load_packs
+
+        return load_packs(self._packs)
+
+    @cached_property
+    def analyser(self) -> "Analyser":
+        from lockcheck.frontend.names.headers import Scopes
+        from lockcheck.frontend.names.scope import Language
+        from lockcheck.run.file_analysis import Analyser
+
+        language = Language(self.knowledge, dict(self.request.defines), frozenset(self.request.undefines))
+        return Analyser(Scopes(self.includes, language))
+
+    @cached_property
+    def version(self) -> bytes:
+        """Of all that a file's facts depend on, other than the source."""
+        settings = repr((self.request.defines, self.request.undefines))
+        code = keys.code_digest(keys.room_files("ir", "packs", "sources", "frontend", "flow", "store", "run"))
+        return keys.key(code, keys.parser_digest(), settings, *(content for _, content in self._packs))
+
+    def digest(self, path: str) -> bytes:
+        if path not in self._digests:
+            self._digests[path] = keys.key(self.version, self.includes.tree(path).root, self.includes.digest(path))
+        return self._digests[path]
+
+    def progress(self, phase: str, done: int, total: int) -> None:
+        if self.request.progress:
+            self.request.progress(phase, done, total)
+
+    def units(self, paths: Sequence[str]) -> Iterator[Unit]:
+        """In no fixed order."""
+        if len(paths) >= _FILES_WORTH_INTERNING:
+            self._interner = Interner()
+        for job, unit in self._each("analysing", [Job(path) for path in paths], worth_a_fork=2):
+            if isinstance(unit, Death):
+                yield Unit(job.path, skipped=(("", *unit),))
+            else:
+                self._intern(unit.functions)
+                yield unit
+
+    def revise(self, revisions: Sequence[tuple[str, Revision]]) -> Iterator[list[Function]]:
+        for job, result in self._each("following calls", list(map(Job._make, revisions)), _REVISIONS_WORTH_A_FORK):
+            names = [name for name, _ in job.revision or ()]
+            functions, problems = ([], [(name, *result) for name in names]) if isinstance(result, Death) else result
+            self.unrevised.update((job.path, entry) for entry in problems)
+            self._intern(functions)
+            yield functions
+
+    def rest(self) -> None:
+        """Gives up the workers, and all that only analysis needs, to make room for linking."""
+        if self._pool is not None:
+            self._pool.close()
+        if self._interner is not None:
+            if analyser := self.__dict__.pop("analyser", None):
+                analyser.scopes.release()
+            self.includes = Includes(self.sources, self.request.include_dirs, self.caching)
+        self._pool = self._interner = None
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
+        self.cache.close()
+
+    def _intern(self, functions: Sequence[Function]) -> None:
+        if self._interner is not None:
+            for function in functions:
+                self._interner.function(function)
+
+    def _key(self, job: Job) -> bytes:
+        return keys.key(self.digest(job.path), repr(job.revision))
+
+    def _each(self, phase: str, jobs: list[Job], worth_a_fork: int) -> Iterator[tuple[Job, Any]]:
+        missing = []
+        for done, job in enumerate(jobs):
+            if self.caching and (found := self._unpack(job, self.cache.get(self._key(job)))) is not None:
+                self.progress("reading the cache", done, len(jobs))
+                yield job, found
+            else:
+                missing.append(job)
+        if missing and self._pool is None:
+            parallel = can_fork(self.request.jobs) and len(missing) >= worth_a_fork
+            if parallel or self.caching:
+                self._index_shared_headers([job.path for job in missing])
+            if parallel:
+                self._pool = Pool(self._work_elsewhere, self.request.jobs)
+        results = self._here(missing) if self._pool is None else self._elsewhere(self._pool, missing)
+        for done, result in enumerate(results):
+            self.progress(phase, done + 1, len(missing))
+            self.repeatable &= not isinstance(result[1], Death)
+            yield result
+
+    def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        for job in jobs:
+            result, encoded = self._attempt(job, packed=self.caching)
+            if encoded:
+                self._keep(job, *encoded)
+            yield job, result
+
+    def _elsewhere(self, pool: Pool[Job], jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        for index, message in pool.run(jobs, lambda job: job.path):
+            job = jobs[index]
+            if isinstance(message, Death):
+                yield job, message
+                continue
+            death, encoded = codec.unpack(message)
+            if death:
+                yield job, Death(*death)
+            else:
+                self._keep(job, *encoded)
+                yield job, self._unpack(job, encoded[0])
+
+    def _work(self, job: Job) -> Any:
+        return self.analyser.unit(job.path) if job.revision is None else self.analyser.revise(job.path, job.revision)
+
+    def _work_elsewhere(self, job: Job) -> bytes:
+        result, encoded = self._attempt(job, packed=True)
+        return codec.pack((None if encoded else tuple(result), encoded))
+
+    def _attempt(self, job: Job, packed: bool) -> tuple[Any, tuple[bytes, dict[bytes, bytes]] | None]:
+        """The result or a `Death`, and the result as bytes if that is wanted."""
+        analyser = self.analyser
+        try:
+            result = self._work(job)
+            return result, self._pack(result) if packed else None
+        except MemoryError:
+            death = _OUT_OF_MEMORY
+        except Exception as error:
+            death = Death(*problem("", error)[1:])
+        # What was learnt may be half made, and may hold the memory that the next job needs.
+        indexes = analyser.scopes.packed
+        del self.analyser, analyser
+        gc.collect()
+        self._sender = Sender()
+        self.analyser.scopes.packed = indexes
+        return death, None
+
+    def _pack(self, result: object) -> tuple[bytes, dict[bytes, bytes]]:
+        return self._sender.pack(result) if isinstance(result, Unit) else (codec.pack(result), {})
+
+    def _unpack(self, job: Job, data: bytes | None) -> Any:
+        return self._receiver.unpack(data) if job.revision is None else codec.unpack(data)
+
+    def _keep(self, job: Job, data: bytes, inlines: dict[bytes, bytes]) -> None:
+        self._receiver.take(inlines)
+        if self.caching:
+            self.cache.put(self._key(job), data)
+
+    def _index_shared_headers(self, paths: list[str]) -> None:
+        """Done ahead, so that all workers and later runs can use one index of each."""
+        includes, scopes = self.includes, self.analyser.scopes
+        shared = 0
+        for done, path in enumerate(paths):
+            self.progress("finding headers", done, len(paths))
+            shared |= includes.shared_reach(path)
+
+        def key(header: str) -> bytes:
+            return keys.key(self.version, "index", includes.digests[header])
+
+        missing = []
+        for header in includes.headers_in(shared):
+            if header not in scopes.packed:
+                if self.caching and (data := self.cache.get(key(header))):
+                    scopes.packed[header] = data
+                else:
+                    missing.append(header)
+        for done, (header, data) in enumerate(self._indexes(missing)):
+            self.progress("reading headers", done + 1, len(missing))
+            scopes.packed[header] = data
+            if self.caching:
+                self.cache.put(key(header), data)
+
+    def _indexes(self, headers: list[str]) -> Iterator[tuple[str, bytes]]:
+        pack = self.analyser.scopes.pack
+        batches = [headers[at : at + _HEADERS_PER_BATCH] for at in range(0, len(headers), _HEADERS_PER_BATCH)]
+        if not can_fork(self.request.jobs) or len(batches) < 2:
+            for header in headers:
+                # A header that fails here fails again in each file that needs it, and is listed there.
+                with suppress(Exception):
+                    yield header, pack(header)
+            return
+        pool: Pool[list[str]] = Pool(lambda batch: codec.pack(list(map(pack, batch))), self.request.jobs)
+        with closing(pool):
+            for index, packed in pool.run(batches, lambda batch: batch[0]):
+                if isinstance(packed, bytes):
+                    yield from zip(batches[index], codec.unpack(packed), strict=True)

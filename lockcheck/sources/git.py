@@ -1,0 +1,92 @@
+"""The sources as a git revision has them. Only plumbing is used, which writes to neither tree nor index."""
+
+import os
+import subprocess
+
+from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.sources.paths import common_folder, is_under, shown
+
+_SOURCE_SUFFIXES = (b".c", b".h", b".inc")
+_ABSENT_MODE = b"000000"
+_FILE_MODES = (b"100644", b"100755")
+
+
+class Revision:
+    """A commit of the repository that holds `paths`."""
+
+    def __init__(self, ref: str, paths: tuple[str, ...]) -> None:
+        self._ref = ref
+        # A repository's settings can name programs for git to start. None of them may run.
+        self._overrides = {"core.fsmonitor": "false"}
+        # Git takes the folder that it starts in for the top when GIT_DIR is set, as it is in some hooks.
+        self._root = os.getcwd() if "GIT_DIR" in os.environ else common_folder(paths)
+        self._root = os.path.realpath(os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+        for path in paths:
+            if not is_under(os.path.realpath(path), self._root):
+                raise InputError(f"--since {ref}: `{path}` lies outside the repository at {self._root}")
+        filters = self._git("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
+        self._overrides |= {os.fsdecode(key): "" for key in filters.split(b"\0") if key}
+        self._tree = self._resolve()
+
+    def overlay(self, paths: tuple[str, ...]) -> dict[str, bytes | None]:
+        """What turns the working tree into the revision. Untracked files are looked for only around `paths`."""
+        inside = tuple(real for path in paths if is_under(real := os.path.realpath(path), self._root))
+        untracked = self._git("ls-files", "-z", "--others", "--exclude-standard", "--", common_folder(inside))
+        blobs: dict[bytes, bytes | None] = dict.fromkeys(untracked.split(b"\0"))
+        fields = self._git("diff-index", "-z", "--raw", "--no-renames", "--ignore-submodules", self._tree, "--")
+        changes = fields.split(b"\0")
+        for change, name in zip(changes[::2], changes[1::2], strict=False):
+            old_mode, _, old_blob, *_ = change.removeprefix(b":").split()
+            if old_mode in (*_FILE_MODES, _ABSENT_MODE):
+                blobs[name] = None if old_mode == _ABSENT_MODE else old_blob
+        blobs = {name: blob for name, blob in blobs.items() if name.endswith(_SOURCE_SUFFIXES)}
+        contents = self._read_blobs(sorted({blob for blob in blobs.values() if blob}))
+        return {os.path.join(self._root, os.fsdecode(name)): blob and contents[blob] for name, blob in blobs.items()}
+
+    def _resolve(self) -> str:
+        # In two steps, since a suffix would become a part of a search such as `:/text`.
+        if (found := self._lookup(self._ref)) and (commit := self._lookup(f"{found}^{{commit}}")):
+            return commit
+        if self._ref == "HEAD" and self._git("symbolic-ref", "--quiet", "HEAD", may_fail=True):
+            # Before the first commit, everything is new.
+            return self._git("hash-object", "-t", "tree", "--stdin").decode().strip()
+        if self._git("rev-parse", "--is-shallow-repository").strip() == b"true":
+            hint = "; this clone is shallow, so fetch it first (`git fetch --unshallow`, or `fetch-depth: 0` in CI)"
+        else:
+            hint = suggestion(self._ref, os.fsdecode(self._git("for-each-ref", "--format=%(refname:short)")).split())
+        raise InputError(f"--since {self._ref}: the repository at {self._root} has no such commit{hint}")
+
+    def _lookup(self, name: str) -> str | None:
+        if name.startswith(("-", "^")):
+            return None
+        return self._git("rev-parse", "--verify", "--quiet", name, may_fail=True).decode().strip() or None
+
+    def _read_blobs(self, blobs: list[bytes]) -> dict[bytes, bytes]:
+        stream = self._git("cat-file", "--batch", feed=b"".join(blob + b"\n" for blob in blobs)) if blobs else b""
+        contents, offset = {}, 0
+        for blob in blobs:
+            start = stream.index(b"\n", offset) + 1
+            size = stream[offset:start].split()[-1]
+            if not size.isdigit():
+                raise InputError(f"--since {self._ref}: the repository lacks the object {blob.decode()}")
+            contents[blob] = stream[start : start + int(size)]
+            offset = start + int(size) + 1
+        return contents
+
+    def _git(self, *arguments: str, feed: bytes = b"", may_fail: bool = False) -> bytes:
+        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LOCKCHECK_EMPTY": ""}
+        overrides = [
+            word
+            for key, value in self._overrides.items()
+            # -c would split a key that holds an equals sign.
+            for word in (("-c", f"{key}={value}") if value else (f"--config-env={key}=LOCKCHECK_EMPTY",))
+        ]
+        command = ["git", "-C", self._root, *overrides, *arguments]
+        try:
+            run = subprocess.run(command, input=feed, capture_output=True, env=environment, check=False)
+        except OSError as error:
+            raise InputError(f"--since {self._ref}: cannot run git: {error.strerror}") from None
+        if run.returncode and not may_fail:
+            cause = " ".join(os.fsdecode(run.stderr).removeprefix("fatal: ").split())
+            raise InputError(f"--since {self._ref}: git failed in `{shown(self._root)}`: {cause}")
+        return b"" if run.returncode else run.stdout

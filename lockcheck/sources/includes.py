@@ -1,0 +1,314 @@
+"""Finds the kernel's root and the headers that a file reaches, with no build to ask."""
+
+import os
+import re
+from collections.abc import Iterator
+from hashlib import sha1
+from itertools import compress
+from typing import NamedTuple
+
+from lockcheck.ir.components import components
+from lockcheck.sources.files import SOURCE_SUFFIXES, Sources
+
+DEFAULT_ARCH = "x86"
+_INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
+_INCLUDE_FLAG = re.compile(r"-I[ \t]*+((?>\$[({][\w-]+[)}]|[\w./-])++)")
+_MAKE_VARIABLE = re.compile(r"\$[({]([\w-]+)[)}]")
+_BUILD_FILES = ("Makefile", "Makefile.am", "CMakeLists.txt", "meson.build")
+_FARTHEST_ANCESTOR = 6
+_MOST_NEIGHBOURS = 400
+_LARGEST_NEIGHBOUR = 1 << 20
+
+
+class Tree(NamedTuple):
+    root: str
+    """Of the kernel headers; empty if there are none."""
+    arch: str
+
+
+class Reach(NamedTuple):
+    private: tuple[str, ...]
+    """Nearest first."""
+    shared: int
+    """A bit for each header of the kernel's own include folders."""
+
+
+class Includes:
+    def __init__(self, sources: Sources, include_dirs: tuple[str, ...], with_digests: bool) -> None:
+        self.sources = sources
+        self.include_dirs = tuple(os.path.realpath(folder) for folder in include_dirs)
+        self.shared: list[str] = []
+        """By bit."""
+        self.bits: dict[str, int] = {}
+        self.digests: dict[str, bytes] = {}
+        self._with_digests = with_digests
+        self._trees: dict[str, Tree] = {}
+        self._names: dict[str, list[tuple[bytes, bytes]]] = {}
+        self._spellings: dict[tuple[bytes, bytes], tuple[bytes, bytes]] = {}
+        self._edges: dict[tuple[str, Tree], list[str]] = {}
+        self._in_kernel: dict[tuple[bytes, Tree], str | None] = {}
+        self._nearby: dict[tuple[bytes, bytes, str, Tree], str | None] = {}
+        self._search: dict[str, list[str]] = {}
+        self._masks: dict[Tree, dict[str, int]] = {}
+        self._includers: dict[str, dict[str, str]] = {}
+        self._neighbourhoods: dict[str, Reach] = {}
+        self._mask_digests: dict[tuple[int, bool], bytes] = {}
+        self._surroundings: dict[frozenset[str], tuple[bytes, int]] = {}
+        self._folder_digests: dict[str, tuple[bytes, set[str]]] = {}
+
+    def tree(self, path: str) -> Tree:
+        folder = path.rpartition("/")[0] or "/"
+        tree = self._trees.get(folder)
+        if tree is None:
+            root = self._root_above(folder) or self._installed_root()
+            arch = re.match(rf"{re.escape(root)}/arch/([^/]+)/", folder + "/") if root else None
+            tree = self._trees[folder] = Tree(root, arch[1] if arch else DEFAULT_ARCH)
+        return tree
+
+    def _root_above(self, folder: str) -> str:
+        while not self._is_root(folder):
+            folder, name = os.path.split(folder)
+            if not name:
+                return ""
+        # The system's own headers are not those of a kernel.
+        return "" if folder in ("/usr", "/usr/local") else folder
+
+    def _is_root(self, folder: str) -> bool:
+        listing = self.sources.listing
+        return bool(listing(folder).get("include")) and self.sources.is_file(f"{folder}/include/linux/kernel.h")
+
+    def _installed_root(self) -> str:
+        """For a module outside the tree: the kernel that the configuration, KDIR or the running system names."""
+        release = os.uname().release if hasattr(os, "uname") else ""
+        candidates = [os.path.dirname(folder) for folder in self.include_dirs] + [os.environ.get("KDIR", "")]
+        candidates += [f"/lib/modules/{release}/source", f"/lib/modules/{release}/build"]
+        real = (os.path.realpath(folder) for folder in candidates if folder and not folder.startswith("/usr/include"))
+        return next((folder for folder in real if folder != "/usr" and self._is_root(folder)), "")
+
+    def is_shared(self, path: str, tree: Tree) -> bool:
+        root = tree.root
+        return bool(root) and (
+            path.startswith(f"{root}/include/")
+            or (path.startswith(f"{root}/arch/") and "/include/" in path[len(root) :])
+        )
+
+    def _included(self, path: str) -> list[tuple[bytes, bytes]]:
+        names = self._names.get(path)
+        if names is None:
+            data = self.sources.read_or_empty(path)
+            names = self._names[path] = [self._spellings.setdefault(name, name) for name in _INCLUDE.findall(data)]
+            if self._with_digests:
+                self.digests[path] = sha1(os.fsencode(path) + b"\0" + data, usedforsecurity=False).digest()
+        return names
+
+    def _edges_of(self, path: str, tree: Tree) -> list[str]:
+        edges = self._edges.get((path, tree))
+        if edges is None:
+            folder, shared = os.path.dirname(path), self.is_shared(path, tree)
+            edges = self._edges[path, tree] = []
+            for quote, name in self._included(path):
+                if shared and quote == b"<":
+                    found = self._kernel_header(name, tree)
+                else:
+                    found = self._nearby_header(quote, name, folder, tree)
+                if found and (not shared or self.is_shared(found, tree)):
+                    edges.append(found)
+        return edges
+
+    def _first(self, folders: Iterator[str] | list[str], name: str) -> str | None:
+        for folder in folders:
+            path = os.path.normpath(f"{folder}/{name}") if "./" in name else f"{folder}/{name}"
+            if self.sources.is_file(path):
+                return path
+        return None
+
+    def _kernel_header(self, name: bytes, tree: Tree) -> str | None:
+        key = (name, tree)
+        if key not in self._in_kernel:
+            text, arch, common = os.fsdecode(name), f"{tree.root}/arch/{tree.arch}/include", f"{tree.root}/include"
+            folders = [arch, common, f"{arch}/uapi", f"{common}/uapi"] if tree.root else []
+            found = self._first(folders[1:2] + folders if "asm/" not in text else folders, text)
+            self._in_kernel[key] = found or self._first(folders, text.replace("asm/", "asm-generic/"))
+        return self._in_kernel[key]
+
+    def _nearby_header(self, quote: bytes, name: bytes, folder: str, tree: Tree) -> str | None:
+        key = (quote, name, folder, tree)
+        if key not in self._nearby:
+            text = os.fsdecode(name)
+            self._nearby[key] = (
+                (self._first([folder], text) if quote == b'"' else None)
+                or self._kernel_header(name, tree)
+                or self._first([*self.include_dirs, *self._search_path(folder, tree)], text)
+                or (self._in_a_sibling(text, folder, tree) if quote == b'"' else None)
+            )
+        return self._nearby[key]
+
+    def _in_a_sibling(self, name: str, folder: str, tree: Tree) -> str | None:
+        """Outside the kernel, a build may name its include folders in any way. A header with no namesake will do."""
+        if tree.root and f"{folder}/".startswith(f"{tree.root}/"):
+            return None
+        listing = self.sources.listing
+        for _ in range(_FARTHEST_ANCESTOR):
+            parent = os.path.dirname(folder)
+            if parent == folder or ".git" in listing(folder):
+                break
+            if any(build_file in listing(parent) for build_file in _BUILD_FILES):
+                siblings = (f"{parent}/{n}" for n, is_folder in listing(parent).items() if is_folder and n[0] != ".")
+                found = {path for sibling in siblings if (path := self._first([sibling], name))}
+                if found:
+                    return found.pop() if len(found) == 1 else None
+            folder = parent
+        return None
+
+    def _search_path(self, start: str, tree: Tree) -> list[str]:
+        """The folders that nearby makefiles name with `-I`, and then the usual places."""
+        if start not in self._search:
+            named, usual, folder = [], [], start
+            for _ in range(_FARTHEST_ANCESTOR):
+                if folder in (tree.root, os.path.dirname(folder)):
+                    break
+                named += self._makefile_folders(folder, tree)
+                usual += [
+                    folder,
+                    *(f"{folder}/{n}" for n in ("include", "inc", "src") if n in self.sources.listing(folder)),
+                ]
+                if ".git" in self.sources.listing(folder):
+                    break
+                folder = os.path.dirname(folder)
+            self._search[start] = [folder for folder in dict.fromkeys(named + usual) if folder != "/usr/include"]
+        return self._search[start]
+
+    def _makefile_folders(self, folder: str, tree: Tree) -> list[str]:
+        values = {"src": folder, "obj": folder, "srctree": tree.root or folder, "top_srcdir": folder, "srcdir": folder}
+        found = []
+        for name in ("Kbuild", "Makefile"):
+            if name in self.sources.listing(folder):
+                text = os.fsdecode(self.sources.read_or_empty(f"{folder}/{name}")).replace(
+                    "$(srctree)/$(src)", "$(src)"
+                )
+                for variable, value in re.findall(r"^([\w-]+)[ \t]*:?=[ \t]*(\S+)$", text, re.M):
+                    values.setdefault(
+                        variable, _MAKE_VARIABLE.sub(lambda match: values.get(match[1], "$"), value)[:1000]
+                    )
+                for flag in _INCLUDE_FLAG.findall(text):
+                    path = _MAKE_VARIABLE.sub(lambda match: values.get(match[1], "$"), flag)
+                    if "$" not in path:
+                        found.append(os.path.normpath(os.path.join(tree.root or folder, path)))
+        return found
+
+    def _mask(self, header: str, tree: Tree) -> int:
+        masks = self._masks.get(tree) or self._masks.setdefault(tree, {})
+        if header not in masks:
+            for cycle in components([header], lambda h: [e for e in self._edges_of(h, tree) if e not in masks]):
+                mask = 0
+                for member in cycle:
+                    if member not in self.bits:
+                        self.bits[member] = len(self.shared)
+                        self.shared.append(member)
+                    mask |= 1 << self.bits[member]
+                    for edge in self._edges[member, tree]:
+                        mask |= masks.get(edge, 0)
+                masks.update(dict.fromkeys(cycle, mask))
+        return masks[header]
+
+    def _closure(self, starts: list[str], tree: Tree) -> Reach:
+        shared, queue, seen = 0, list(starts), set(starts)
+        for path in queue:
+            for edge in self._edges_of(path, tree):
+                if edge not in seen:
+                    seen.add(edge)
+                    if self.is_shared(edge, tree):
+                        shared |= self._mask(edge, tree)
+                    else:
+                        queue.append(edge)
+        return Reach(tuple(path for path in queue[len(starts) :]), shared)
+
+    def reach(self, path: str) -> Reach:
+        """The headers whose names `path` may use. A private header relies on its includers, so it gets theirs too."""
+        tree = self.tree(path)
+        if self.is_shared(path, tree):
+            return Reach((), self._mask(path, tree))
+        own, around = self._closure([path], tree), self._relied_on(path, tree)
+        if around is None:
+            return own
+        return Reach(
+            tuple(p for p in dict.fromkeys(own.private + around.private) if p != path), own.shared | around.shared
+        )
+
+    def shared_reach(self, path: str) -> int:
+        """`reach(path).shared`, without the work of listing the private headers."""
+        tree = self.tree(path)
+        if self.is_shared(path, tree):
+            return self._mask(path, tree)
+        around = self._relied_on(path, tree)
+        return self._closure([path], tree).shared | (around.shared if around else 0)
+
+    def _relied_on(self, path: str, tree: Tree) -> Reach | None:
+        """What a file may take for granted, because it is not compiled by itself."""
+        folder, name = os.path.split(path)
+        if not path.endswith(".c") or not self._included(path):
+            return self._neighbourhood(folder, tree)
+        includer = self._includers_in(folder).get(name)
+        return self._closure([includer], tree) if includer else None
+
+    def _includers_in(self, folder: str) -> dict[str, str]:
+        """For each C file that a sibling includes, the first such sibling."""
+        if folder not in self._includers:
+            paths = [f"{folder}/{name}" for name in self.sources.listing(folder) if name.endswith(".c")]
+            self._includers[folder] = {
+                os.fsdecode(name): path
+                for path in reversed(paths[:_MOST_NEIGHBOURS])
+                for _, name in self._included(path)
+                if name.endswith(b".c")
+            }
+        return self._includers[folder]
+
+    def _neighbourhood(self, folder: str, tree: Tree) -> Reach:
+        if folder not in self._neighbourhoods:
+            names = [name for name in self.sources.listing(folder) if name.endswith(".c")][:_MOST_NEIGHBOURS]
+            names = names or [n for n in self.sources.listing(folder) if n.endswith(SOURCE_SUFFIXES)][:_MOST_NEIGHBOURS]
+            paths = [path for name in names if self.sources.size(path := f"{folder}/{name}") < _LARGEST_NEIGHBOUR]
+            reach = self._closure(paths, tree)
+            self._neighbourhoods[folder] = reach._replace(private=(*(p for p in paths if p[-1] == "h"), *reach.private))
+        return self._neighbourhoods[folder]
+
+    def headers_in(self, mask: int) -> list[str]:
+        return list(compress(self.shared, bin(mask)[:1:-1].encode().replace(b"0", b"\0")))
+
+    def digest(self, path: str) -> bytes:
+        """Of a file and every header that can bear on its analysis, those that its headers rely on included."""
+        self._included(path)
+        private, shared = self.reach(path)
+        around, their_shared = self._surrounding(frozenset([header.rpartition("/")[0] or "/" for header in private]))
+        kernels = self._mask_digest(shared | their_shared, self.tree(path).arch != DEFAULT_ARCH)
+        return _hashed([self.digests[path], kernels, around, *map(self.digests.__getitem__, private)])
+
+    def _surrounding(self, folders: frozenset[str]) -> tuple[bytes, int]:
+        """What the headers in these folders rely on: a digest of the private headers, and the shared ones."""
+        if folders not in self._surroundings:
+            queue, seen, shared, digests = list(folders), set(folders), 0, []
+            for folder in queue:
+                around = self._neighbourhood(folder, self.tree(folder + "/"))
+                if folder not in self._folder_digests:
+                    digest = _hashed([os.fsencode(folder), *map(self.digests.__getitem__, around.private)])
+                    self._folder_digests[folder] = digest, set(map(os.path.dirname, around.private))
+                digest, further = self._folder_digests[folder]
+                digests.append(digest)
+                shared |= around.shared
+                queue += further - seen
+                seen |= further
+            self._surroundings[folders] = _hashed(sorted(digests)), shared
+        return self._surroundings[folders]
+
+    def _mask_digest(self, mask: int, other_arch: bool) -> bytes:
+        key = (mask, other_arch)
+        if key not in self._mask_digests:
+            # The common headers are read as the default architecture has them, whoever includes them.
+            for header in self.headers_in(mask) if other_arch else ():
+                mask |= self._mask(header, self.tree(header))
+            self._mask_digests[key] = _hashed(sorted(map(self.digests.__getitem__, self.headers_in(mask))))
+        return self._mask_digests[key]
+
+
+def _hashed(digests: list[bytes]) -> bytes:
+    return sha1(b"".join(digests), usedforsecurity=False).digest()

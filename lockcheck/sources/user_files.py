@@ -1,0 +1,69 @@
+"""Reading and writing the files that the user names: configuration, baselines and reports."""
+
+import os
+from contextlib import suppress
+
+from lockcheck.ir.errors import InputError
+from lockcheck.ir.text import decode
+from lockcheck.sources.paths import shown
+
+_SIZE_LIMIT = 256 << 20
+
+
+def read_bytes(path: str) -> bytes:
+    """Raises OSError for anything that could block or never end."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(0, "not a regular file")
+    if os.path.getsize(path) > _SIZE_LIMIT:
+        raise OSError(0, f"larger than {_SIZE_LIMIT >> 20} MB")
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def read_text(path: str, what: str) -> str:
+    try:
+        return decode(read_bytes(path))
+    except OSError as error:
+        raise InputError(f"{shown(path)}: cannot read the {what}: {error.strerror}") from None
+
+
+def check_writable(path: str, what: str) -> None:
+    """Refuse now what would otherwise fail, or do harm, only after a long run."""
+    folder = os.path.dirname(os.path.abspath(path))
+    if not path or os.path.isdir(path):
+        cause = "it is a folder"
+    elif not os.path.isdir(folder):
+        cause = f"there is no folder `{shown(folder)}`"
+    elif path.endswith((".c", ".h")):
+        cause = "that is the name of a C file"
+    else:
+        return
+    raise InputError(f"{path}: cannot write the {what}: {cause}")
+
+
+def write_text(path: str, text: str, what: str) -> None:
+    """Replace a file in one step, so that an interrupted run leaves the old one whole."""
+    data = text.encode(errors="backslashreplace")
+    try:
+        if os.path.abspath(path).startswith("/dev/") or (os.path.exists(path) and not os.path.isfile(path)):
+            with open(path, "wb") as stream:
+                stream.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the {what}: {error.strerror}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    scratch = os.path.join(os.path.dirname(path), f".lockcheck-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(scratch, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.chmod(scratch, os.stat(path).st_mode)
+        os.replace(scratch, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(scratch)

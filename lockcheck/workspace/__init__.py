@@ -1,1 +1,0 @@
-"""Internal. All the input and output of a run."""
