@@ -53,15 +53,17 @@ class Rule(NamedTuple):
     summary: str
     documentation: str
     check: Check
+    cwe: tuple[int, ...] = ()
+    """The weaknesses that it finds, by their numbers in MITRE's list."""
 
 
-def rule(name: str, severity: Severity = Severity.WARNING) -> Callable[[Check], Rule]:
+def rule(name: str, severity: Severity = Severity.WARNING, cwe: tuple[int, ...] = ()) -> Callable[[Check], Rule]:
     """Makes a rule of a function. Its docstring, or else its module's, is the documentation."""
 
     def define(check: Check) -> Rule:
         from inspect import cleandoc
 
         text = cleandoc(check.__doc__ or sys.modules[check.__module__].__doc__ or name)
-        return Rule(name, severity, text.partition("\n")[0], text, check)
+        return Rule(name, severity, text.partition("\n")[0], text, check, cwe)
 
     return define

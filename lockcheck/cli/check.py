@@ -137,6 +137,7 @@ def _asides(outcome: Outcome, arguments: argparse.Namespace) -> list[str]:
         (outcome.in_baseline, f"{outcome.in_baseline:,} {accepted}"),
         (outcome.in_revision, f"{outcome.in_revision:,} not new"),
         (outcome.stale, count(outcome.stale, "stale baseline entry", "stale baseline entries")),
+        (outcome.coarse, "the baseline has entries of version 1, which hide too much: renew it with --write-baseline"),
         (unused, count(unused, "unused suppression")),
     )
     return [text for number, text in asides if number]

@@ -1,17 +1,22 @@
-"""Recognising findings that were seen before, in a baseline or in an earlier revision."""
+"""Recognises findings that were seen before, in a baseline or an earlier revision, by what they are about."""
 
 import os
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from lockcheck.ir.results import Diagnostic, Result, Severity
+from lockcheck.ir.results import Diagnostic, Result, Severity, TraceStep
 from lockcheck.sources.excerpts import SourceText
+
+_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?>\\.|[^"\\])*+"', re.S)
+_TOKEN = re.compile(r"(->|\.)?\s*+(\w++)(\s*+\()?|[^\s\\]")
+_JUMPS = ("return", "goto", "break", "continue")
 
 
 class Known(NamedTuple):
-    """What is remembered of a finding. No field changes when lines move."""
+    """What is remembered of a finding. Its checksums hold no layout, and no name of a variable or of its functions."""
 
     path: str
     """Real and absolute."""
@@ -19,25 +24,54 @@ class Known(NamedTuple):
     rule: str
     severity: Severity
     message: str
-    fingerprint: str
+    """For the reader alone."""
+    about: tuple[str, ...]
+    """Its locks and fields."""
     code: str
-    """A checksum of the lines that the trace shows. It only tells apart findings that are otherwise alike."""
+    """A checksum of the code at its own place."""
+    calls: str
+    """A checksum of the names that this code calls."""
+    steps: tuple[str, ...]
+    """A checksum of the code at each other step."""
 
 
-# From the closest likeness to the loosest. A fingerprint alone would not do: among equal findings it holds an
-# ordinal, which shifts when one is added, or when a run takes in other files.
-_LIKENESSES: tuple[Callable[[Known], Hashable], ...] = (
-    lambda known: (known.rule, known.function, known.message, known.code),
-    lambda known: (known.rule, known.fingerprint),
-    lambda known: (known.rule, known.function, known.message),
+def _is_unchanged(old: Known, new: Known) -> bool:
+    return (old.code, old.steps) == (new.code, new.steps)
+
+
+def _has_the_same_place(old: Known, new: Known) -> bool:
+    return old.code == new.code
+
+
+def _has_the_same_way(old: Known, new: Known) -> bool:
+    return (old.calls, old.steps) == (new.calls, new.steps)
+
+
+def _gained_or_lost_a_call(old: Known, new: Known) -> bool:
+    """As when some of its lines move into a helper, or out of one."""
+    before, after = {old.code, *old.steps}, {new.code, *new.steps}
+    return before < after or after < before
+
+
+_Scope = Callable[[Known], Hashable]
+_IN_ITS_FUNCTION: _Scope = lambda known: (known.path, known.function)  # noqa: E731
+_IN_ITS_FILE: _Scope = lambda known: known.path  # noqa: E731
+_UNDER_ITS_NAME: _Scope = lambda known: known.function  # noqa: E731
+_ANYWHERE: _Scope = lambda known: None  # noqa: E731
+_EDITS = (_has_the_same_way, _has_the_same_place, _gained_or_lost_a_call)
+
+# From the closest likeness to the loosest. A finding may be edited or change its function, but not both.
+_LIKENESSES = (
+    (_IN_ITS_FUNCTION, _is_unchanged),
+    (_IN_ITS_FILE, _is_unchanged),
+    *((_IN_ITS_FUNCTION, edit) for edit in _EDITS),
+    *((_UNDER_ITS_NAME, edit) for edit in (_is_unchanged, *_EDITS)),
+    (_ANYWHERE, _is_unchanged),
 )
 
 
 def remember(findings: Iterable[Diagnostic], source: SourceText) -> list[Known]:
-    return [
-        Known(os.path.realpath(f.path), f.function, f.rule, f.severity, f.message, f.fingerprint, _code(f, source))
-        for f in findings
-    ]
+    return [_known(finding, source) for finding in findings]
 
 
 def files_in_view(result: Result) -> set[str]:
@@ -47,30 +81,61 @@ def files_in_view(result: Result) -> set[str]:
     return set(map(os.path.realpath, paths))
 
 
-def recognise(current: Sequence[Known], earlier: Sequence[Known], in_view: set[str]) -> tuple[set[int], list[Known]]:
-    """Pair findings off one to one. Gives the indices of the current ones that are old, and the earlier ones left.
+def may_have_moved(path: str, in_view: set[str]) -> bool:
+    """A finding may have left a file that is gone or in view. From any other it has more likely been copied."""
+    return path in in_view or not os.path.exists(path)
 
-    A finding may have moved from a file that is gone or in view. From any other it has more likely been copied.
-    """
+
+def recognise(current: Sequence[Known], earlier: Sequence[Known], in_view: set[str]) -> tuple[set[int], list[Known]]:
+    """Pair findings off one to one. Gives the indices of the current ones that are old, and the earlier ones left."""
     old: set[int] = set()
     left = dict(enumerate(earlier))
-    for moved in (False, True):
-        for likeness in _LIKENESSES:
-            candidates: dict[Hashable, list[int]] = defaultdict(list)
-            for number, known in left.items():
-                if not moved or known.path in in_view or not os.path.exists(known.path):
-                    candidates[moved or known.path, likeness(known)].append(number)
-            for index, finding in enumerate(current):
-                alike = [] if index in old else candidates[moved or finding.path, likeness(finding)]
+    for scope, is_alike in _LIKENESSES:
+        candidates: dict[Hashable, list[int]] = defaultdict(list)
+        for number, known in left.items():
+            if scope in (_IN_ITS_FUNCTION, _IN_ITS_FILE) or may_have_moved(known.path, in_view):
+                candidates[known.rule, known.about, scope(known)].append(number)
+        for index, finding in enumerate(current):
+            numbers = [] if index in old else candidates[finding.rule, finding.about, scope(finding)]
+            for number in numbers:
                 # A note that has become an error is news.
-                match = next((n for n in alike if earlier[n].severity.rank >= finding.severity.rank), None)
-                if match is not None:
-                    alike.remove(match)
-                    del left[match]
+                if earlier[number].severity.rank >= finding.severity.rank and is_alike(earlier[number], finding):
+                    numbers.remove(number)
+                    del left[number]
                     old.add(index)
+                    break
     return old, list(left.values())
 
 
-def _code(finding: Diagnostic, source: SourceText) -> str:
-    lines = (source.line(finding.path, finding.line), *(source.line(step.path, step.line) for step in finding.trace))
-    return f"{zlib.crc32(''.join(''.join(lines).split()).encode()):08x}"
+def _known(finding: Diagnostic, source: SourceText) -> Known:
+    functions = {finding.function, *(step.function for step in finding.trace)}
+    own = _tokens(finding, source, functions)
+    others = (step for step in finding.trace if step[:3] != (finding.path, finding.line, finding.column))
+    return Known(
+        os.path.realpath(finding.path),
+        finding.function,
+        finding.rule,
+        finding.severity,
+        finding.message,
+        tuple(sorted({*finding.locks, *finding.fields})),
+        _checksum(own),
+        _checksum(token for token in own if token.endswith("(") and len(token) > 1),
+        tuple(_checksum(_tokens(step, source, functions)) for step in others),
+    )
+
+
+def _tokens(place: Diagnostic | TraceStep, source: SourceText, functions: set[str]) -> list[str]:
+    lines = [source.line(place.path, number) for number in range(place.line, place.end_line + 1)]
+    lines[-1] = lines[-1][: place.end_column - 1]
+    lines[0] = lines[0][place.column - 1 :]
+    found = []
+    for token in _TOKEN.finditer(_COMMENT_OR_STRING.sub(" ", "\n".join(lines))):
+        arrow, word, call = token.groups("")
+        is_variable = not (arrow or call or word.isupper() or word[:1].isdigit() or word in _JUMPS)
+        is_renamable = is_variable or (not arrow and word in functions)
+        found.append(f"{arrow}{'_' if is_renamable else word}{call.lstrip()}" if word else token[0])
+    return found
+
+
+def _checksum(tokens: Iterable[str]) -> str:
+    return f"{zlib.crc32(' '.join(tokens).encode(errors='replace')):08x}"

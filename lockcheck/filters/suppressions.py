@@ -1,13 +1,13 @@
 """Findings that the user has waved away, by a comment in the source or in the configuration."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from lockcheck.config.file import ConfiguredSuppression, known_rules
 from lockcheck.ir.errors import InputError
-from lockcheck.ir.results import Diagnostic, TraceStep
+from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE, Diagnostic, TraceStep
 from lockcheck.sources.excerpts import SourceText
 from lockcheck.sources.patterns import covers
 
@@ -36,17 +36,25 @@ class Suppressions:
         self._files: dict[str, tuple[list[Comment], list[str]]] = {}
         self._used: set[Comment | ConfiguredSuppression] = set()
 
-    def hide(self, finding: Diagnostic) -> bool:
-        places: tuple[Diagnostic | TraceStep, ...] = (finding, *finding.trace)
-        matches: set[Comment | ConfiguredSuppression] = {
-            comment
-            for place in places
-            for comment in self._read(place.path)[0]
-            if comment.rule == finding.rule and place.line <= comment.target <= place.end_line
-        }
-        matches.update(entry for entry in self._configured if _applies(entry, finding.rule, places))
-        self._used |= matches
-        return bool(matches)
+    def visible(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
+        hidden: set[int] = set()
+        nearest: dict[Comment, dict[int, int]] = {}
+        for index, finding in enumerate(findings):
+            places: tuple[Diagnostic | TraceStep, ...] = (finding, *finding.trace)
+            for entry in self._configured:
+                if _applies(entry, finding.rule, places):
+                    self._used.add(entry)
+                    hidden.add(index)
+            for place, distance in zip(places, _distances(places), strict=True):
+                for comment in self._read(place.path)[0]:
+                    if comment.rule == finding.rule and place.line <= comment.target <= place.end_line:
+                        known = nearest.setdefault(comment, {})
+                        known[index] = min(distance, known.get(index, distance))
+        for comment, distances in nearest.items():
+            self._used.add(comment)
+            least = min(distances.values())
+            hidden.update(index for index, distance in distances.items() if distance == least)
+        return [finding for index, finding in enumerate(findings) if index not in hidden]
 
     def mistakes(self, paths: Iterable[str]) -> tuple[str, ...]:
         """What is wrong with the suppression comments of these files."""
@@ -71,6 +79,16 @@ class Suppressions:
         if path not in self._files:
             self._files[path] = _parse(path, self._source.text(path))
         return self._files[path]
+
+
+def _distances(places: Sequence[Diagnostic | TraceStep]) -> list[int]:
+    """Many paths pass one test. A comment there speaks for the finding that the test leads to most directly."""
+    distances, later_tests = [], 0
+    for place in reversed(places):
+        is_a_test = place.message in (WHEN_TRUE, WHEN_FALSE)
+        distances.append(2 * later_tests + 1 + (place.message == WHEN_FALSE) if is_a_test else 0)
+        later_tests += is_a_test
+    return distances[::-1]
 
 
 def _applies(entry: ConfiguredSuppression, rule: str, places: Iterable[Diagnostic | TraceStep]) -> bool:

@@ -8,11 +8,12 @@ from lockcheck.ir import ranges
 from lockcheck.ir.facts import Hold, Trail, Undoing
 from lockcheck.ir.graph import Span
 from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
+from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
 from lockcheck.ir.summary import Exchange
 from lockcheck.ir.terms import ADDRESSES, CONST, FIELD, OP, OUTER, ZERO, Term, replace
 
 _SHOWN_BRANCHES = 4
-TRUE, FALSE, LOCKING = "when this is true", "when this is false", ""
+TRUE, FALSE, LOCKING = WHEN_TRUE, WHEN_FALSE, ""
 
 Crumb = tuple["Crumb | None", Span, str, Term | None]
 """The last step of a path: the one before, the place, what happened, and the term that was tested."""

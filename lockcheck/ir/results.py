@@ -3,6 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+WHEN_TRUE, WHEN_FALSE = "when this is true", "when this is false"
+"""The messages of the steps that only say which way a path goes."""
+
 
 class Severity(StrEnum):
     ERROR = "error"

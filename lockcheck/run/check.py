@@ -1,12 +1,13 @@
 """A whole check: configure, analyse, and set aside what is suppressed or was known before."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lockcheck.config.file import Config
 from lockcheck.config.options import Options, prepare
 from lockcheck.config.request import Request
+from lockcheck.filters.coarse_entries import CoarseEntry, accept
 from lockcheck.filters.matching import Known, files_in_view, recognise, remember
 from lockcheck.filters.suppressions import Suppressions
 from lockcheck.ir.errors import InputError
@@ -41,6 +42,8 @@ class Outcome(NamedTuple):
     in_baseline: int
     stale: int
     """Baseline entries that this run should have found, and did not."""
+    coarse: int
+    """Baseline entries of version 1, which accept more than one finding each."""
     in_revision: int
     unused_suppressions: tuple[str, ...]
     mistakes: tuple[str, ...]
@@ -63,16 +66,21 @@ def run_check(options: Options, history: History, analyse: Callable[[Request], R
     result = analyse(request) if analyse and request.paths else _analyse(request)
     source = SourceText()
     suppressions = Suppressions(config.suppressions, source)
-    findings = [finding for finding in result.findings if not suppressions.hide(finding)]
+    findings = suppressions.visible(result.findings)
 
     current = remember(findings, source) if accepted or revision or history.write_baseline else []
     in_view = files_in_view(result) if current else set()
-    in_baseline, unmatched = recognise(current, accepted, in_view)
+    coarse = [entry for entry in accepted if isinstance(entry, CoarseEntry)]
+    in_baseline, exact_left = recognise(current, [entry for entry in accepted if isinstance(entry, Known)], in_view)
+    covered, coarse_left = accept(findings, coarse, in_view)
+    in_baseline |= covered
+    unmatched: list[Known | CoarseEntry] = [*exact_left, *coarse_left]
     stale = _stale(unmatched, request, result)
     if history.write_baseline is not None:
         from lockcheck.filters.baseline import write_baseline
 
         write_baseline(history.write_baseline, [*current, *(known for known in unmatched if known not in stale)])
+        coarse = [entry for entry in coarse_left if entry not in stale]
         in_baseline, stale = set(range(len(findings))), set()
 
     in_revision: set[int] = set()
@@ -93,6 +101,7 @@ def run_check(options: Options, history: History, analyse: Callable[[Request], R
         suppressed=len(result.findings) - len(findings),
         in_baseline=len(in_baseline),
         stale=len(stale),
+        coarse=len(coarse),
         in_revision=len(in_revision),
         unused_suppressions=suppressions.unused(result.checked, request.rules),
         mistakes=suppressions.mistakes(result.checked),
@@ -107,7 +116,7 @@ def _analyse(request: Request) -> Result:
     return analyse(request)
 
 
-def _accepted(history: History, config: Config) -> list[Known]:
+def _accepted(history: History, config: Config) -> Sequence[Known | CoarseEntry]:
     path = config.baseline if history.baseline is True else history.baseline
     if history.write_baseline is not None:
         path = history.write_baseline
@@ -122,16 +131,20 @@ def _accepted(history: History, config: Config) -> list[Known]:
     return read_baseline(path)
 
 
-def _stale(unmatched: list[Known], request: Request, result: Result) -> set[Known]:
+def _stale(unmatched: list[Known | CoarseEntry], request: Request, result: Result) -> set[Known | CoarseEntry]:
     if not unmatched:
         return set()
     named = [os.path.realpath(path) for path in request.paths]
+    checked = set(map(os.path.realpath, result.checked))
     unread = {(os.path.realpath(skipped.path), skipped.function) for skipped in result.skipped}
     return {
         known
         for known in unmatched
         if (request.rules is None or known.rule in request.rules)
         and any(is_under(known.path, path) for path in named)
+        and not covers(request.excludes, known.path)
+        # A folder's run passes over hidden folders, links and the like, and says nothing of what lies there.
+        and (known.path in checked or not os.path.lexists(known.path))
         and unread.isdisjoint({(known.path, known.function), (known.path, "")})
     }
 
@@ -150,4 +163,4 @@ def _found_at(revision: "Revision", request: Request, config: Config, now: Resul
     then, overlay = analyse_revision(revision, request, now)
     source = SourceText(overlay)
     suppressions = Suppressions(config.suppressions, source)
-    return remember((finding for finding in then.findings if not suppressions.hide(finding)), source)
+    return remember(suppressions.visible(then.findings), source)

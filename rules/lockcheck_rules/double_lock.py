@@ -34,7 +34,7 @@ _NEAR = 2
 _HELP = "release it first, or call a variant that expects the lock to be held"
 
 
-@rule("double-lock", Severity.ERROR)
+@rule("double-lock", Severity.ERROR, cwe=(764, 833))
 def check(program: Program) -> Iterator[Finding]:
     through_calls = list(_through_calls(program))
     explained = {finding.at for finding in through_calls if finding.severity != Severity.NOTE}
@@ -81,7 +81,7 @@ def _waits_in(program: Program, function: Function, wrapper: str) -> bool:
 def _through_calls(program: Program) -> Iterator[Finding]:
     found = relocks(program)
     common = trodden(relock.chain for relock in found)
-    found = best(found, lambda r: (r.chain.function, r.chain.end.place), lambda r: (r.chain.inner_doubt, r.chain.cost))
+    found = best(found, lambda r: (r.chain.place, r.hold.lock.family), lambda r: (r.chain.inner_doubt, r.chain.cost))
     for hold, effect, chain in found:
         # One call that meets itself in a loop is the flow pass's to judge.
         if not passes_a_callback(program, chain) and hold.span != chain.span:

@@ -18,7 +18,7 @@ from lockcheck.api.provisional import FREE, LAST_PUT, Chain, object_of
 from lockcheck_rules._shared import best, by_doubt, lock_name, taken
 
 
-@rule("freed-lock", Severity.ERROR)
+@rule("freed-lock", Severity.ERROR, cwe=(416, 667))
 def check(program: Program) -> Iterator[Finding]:
     found = [
         (hold, chain)
@@ -26,7 +26,7 @@ def check(program: Program) -> Iterator[Finding]:
         for hold in holds
         if _lies_in(hold, effect.lock.address) and program.kind(hold.lock).excludes and program.kind(hold.lock).owned
     ]
-    for hold, chain in best(found, lambda item: (item[1].function, lock_name(item[0])), lambda item: (item[1].cost,)):
+    for hold, chain in best(found, lambda item: (item[1].place, lock_name(item[0])), lambda item: (item[1].cost,)):
         if chain.inner_doubt <= LAST_PUT:
             yield Finding(
                 by_doubt(chain, probable=0),

@@ -21,13 +21,15 @@ from lockcheck_rules._sleeps import sleeps_under_locks
 _MOST_SITES = 8
 
 
-@rule("handler-under-lock", Severity.ERROR)
+@rule("handler-under-lock", Severity.ERROR, cwe=(833,))
 def check(program: Program) -> Iterator[Finding]:
     yield from _contracts(program)
     offences = [(hold, chain, "takes it again") for hold, _, chain in relocks(program)]
     offences += [(hold, chain, "may sleep") for hold, chain in sleeps_under_locks(program)]
     offences = [offence for offence in offences if passes_a_callback(program, offence[1])]
-    for hold, chain, what in best(offences, lambda o: (o[0].lock.family, o[1].end.place), lambda o: (o[1].cost,)):
+    for hold, chain, what in best(
+        offences, lambda o: (o[0].lock.family, o[1].place, o[1].end.place), lambda o: (o[1].cost,)
+    ):
         handler = next(e.callee for e in chain.edges() if e.site.callee in program.pointers.registered)
         relocked = what != "may sleep"
         severity = by_doubt(chain, certain=6, probable=6) if relocked else by_doubt(chain, certain=1, probable=1)

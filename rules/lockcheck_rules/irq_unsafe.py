@@ -21,7 +21,7 @@ _FAINTEST = 4
 _SILENCING = ("irq", "tasklet", "timer", "napi")
 
 
-@rule("irq-unsafe")
+@rule("irq-unsafe", cwe=(833,))
 def check(program: Program) -> Iterator[Finding]:
     in_interrupt: dict[tuple[str, int], tuple[Handler, Effect, Chain]] = {}
     for function, handlers in program.handlers.items():
@@ -44,8 +44,8 @@ def check(program: Program) -> Iterator[Finding]:
                         if not (effect.lock.shared and other[1].lock.shared):
                             doubt = _doubt(program, chain, other[2], enabled)
                             found.append((doubt, effect.lock.cls, why, chain, other))
-    found = best(found, lambda i: (i[1], i[3].end.function), lambda i: (i[0], i[3].cost))
-    for doubt, cls, why, chain, (handler, _, inner) in best(found, lambda i: i[1], lambda i: (i[0], i[3].cost)):
+    found = best(found, lambda i: (i[1], i[3].end.place), lambda i: (i[0], i[3].cost))
+    for doubt, cls, why, chain, (handler, _, inner) in found:
         if doubt <= _FAINTEST:
             hard = handler.context == "hardirq"
             yield Finding(

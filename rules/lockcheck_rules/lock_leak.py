@@ -12,25 +12,21 @@ function is annotated with `__acquires`, or when it has a partner, as `start` ha
 that then forget to release it are reported.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 
 from lockcheck.api import Finding, Place, Program, Severity, Step, rule
 from lockcheck.api.provisional import Culprit
 from lockcheck_rules._shared import best, branch_steps, held, imbalance_severity, is_section, lock_name, taken
 
-_FEW_EXITS = 2
 
-
-@rule("lock-leak", Severity.ERROR)
+@rule("lock-leak", Severity.ERROR, cwe=(667, 772))
 def check(program: Program) -> Iterator[Finding]:
     leaks = [c for c in program.culprits() if c.imbalance.acquired]
-    exits = Counter((c.function, lock_name(c.imbalance.hold)) for c in leaks)
 
     def group(culprit: Culprit) -> tuple[object, ...]:
-        """Where no path releases the lock, or many do not, one return stands for all."""
+        """Where no path releases the lock, one return stands for all."""
         key = (culprit.function, lock_name(culprit.imbalance.hold))
-        return key if culprit.imbalance.everywhere or exits[key] > _FEW_EXITS else (*key, culprit.imbalance.exit)
+        return key if culprit.imbalance.everywhere else (*key, culprit.imbalance.exit)
 
     for culprit in best(
         (c for c in leaks if not (is_section(c.imbalance.hold) and c.imbalance.hold.lock.masks)),

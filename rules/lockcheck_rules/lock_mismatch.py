@@ -21,7 +21,7 @@ from lockcheck_rules._shared import best, branch_steps, faults, held, imbalance_
 _KINDS = ("kind", "mode", "masks", "flags-differ", "flags-overwritten", "unchecked")
 
 
-@rule("lock-mismatch", Severity.ERROR)
+@rule("lock-mismatch", Severity.ERROR, cwe=(667,))
 def check(program: Program) -> Iterator[Finding]:
     for function, fault in faults(program, *_KINDS):
         severity, message, advice = _wording(fault)

@@ -29,7 +29,7 @@ _MOST_DOUBT = 2
 _MOST_DOUBT_IN_CALLBACKS = 6
 
 
-@rule("lock-order")
+@rule("lock-order", cwe=(833,))
 def check(program: Program) -> Iterator[Finding]:
     blamed: set[tuple[str, str]] = set()
     cycles = [cycle for cycle in program.order.cycles() if _doubt(cycle) <= _FAINTEST and _can_deadlock(program, cycle)]

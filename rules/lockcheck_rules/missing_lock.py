@@ -19,7 +19,7 @@ from lockcheck.api.provisional import Access, Guarded, Unlocked, describe, guard
 from lockcheck_rules._shared import best, branch_steps, faults, is_a_test, is_set_up_or_tear_down, lock_name
 
 
-@rule("missing-lock", Severity.ERROR)
+@rule("missing-lock", Severity.ERROR, cwe=(414, 362))
 def check(program: Program) -> Iterator[Finding]:
     yield from _demanded(program)
     inferred = [finding for guarded in guarded_fields(program) for finding in _inferred(program, guarded)]

@@ -34,13 +34,11 @@ _HELP = "move the call out of the atomic section, or use a form that does not sl
 _FAINTEST = 4
 
 
-@rule("sleep-in-atomic", Severity.ERROR)
+@rule("sleep-in-atomic", Severity.ERROR, cwe=(667,))
 def check(program: Program) -> Iterator[Finding]:
     sleeps = [(h, c) for h, c in sleeps_under_locks(program) if not passes_a_callback(program, c)]
     common = trodden(chain for _, chain in sleeps)
-    weakness = lambda item: (item[1].inner_doubt, item[1].cost)  # noqa: E731
-    sleeps = best(sleeps, lambda item: (item[1].function, item[0].span, item[1].end.place), weakness)
-    for hold, chain in best(sleeps, lambda item: (lock_name(item[0]), item[1].end.place), weakness):
+    for hold, chain in sleeps:
         if chain.inner_doubt <= _FAINTEST:
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
             unlikely = chain.inner_doubt and (chain.end.place in common or changes_backend(program, chain))
@@ -94,7 +92,7 @@ def _in_handlers(program: Program) -> Iterator[Finding]:
         if not effect.dropped and chain.doubt <= _FAINTEST and not is_provided_for(program, effect, chain)
     ]
     weakness = lambda item: (item[1].doubt, item[1].cost)  # noqa: E731
-    for handler, chain in best(best(found, lambda i: i[0].function, weakness), lambda i: i[1].end.place, weakness):
+    for handler, chain in best(found, lambda i: i[1].place, weakness):
         context = CONTEXTS[handler.context or ""]
         # A function that is registered in two ways asks which one it is.
         twofold = any(other.context not in CONTEXTS for other in program.handlers[handler.function])
@@ -126,7 +124,9 @@ def _inside_raw_locks(program: Program) -> Iterator[Finding]:
         for effect, chain in program.effects_of(function, ACQUIRE)
         if program.kind(effect.lock).sleeps_on_rt
     ]
-    for first, outer, outer_name, effect, chain in best(found, lambda i: i[3].lock.family, lambda i: (i[4].cost,)):
+    for first, outer, outer_name, effect, chain in best(
+        found, lambda i: (i[4].place, i[3].lock.family), lambda i: (i[4].cost,)
+    ):
         if chain.doubt <= _FAINTEST:
             unlikely = chain.shaky or _guesses_a_target(chain) or changes_backend(program, chain)
             yield Finding(

@@ -21,7 +21,7 @@ from lockcheck_rules._shared import best, branch_steps, listed
 _CALL_DEPTH = 3
 
 
-@rule("state-revert")
+@rule("state-revert", cwe=(362,))
 def check(program: Program) -> Iterator[Finding]:
     reverts = [(f, s) for f in program.functions for s in f.successions if program.is_revert(s)]
     for function, revert in best(reverts, lambda item: (item[0].symbol, item[1].states), lambda item: (item[1].first,)):

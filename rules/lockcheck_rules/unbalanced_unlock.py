@@ -23,13 +23,13 @@ _GAP = 12
 """Room for a parenthesis, a brace and an indent."""
 
 
-@rule("unbalanced-unlock", Severity.ERROR)
+@rule("unbalanced-unlock", Severity.ERROR, cwe=(832, 765))
 def check(program: Program) -> Iterator[Finding]:
     reported = set()
     unlocks = (c for c in program.culprits() if not c.imbalance.acquired)
     for culprit in best(
         (c for c in unlocks if not (is_section(c.imbalance.hold) and c.imbalance.hold.lock.masks)),
-        lambda c: (c.function, lock_name(c.imbalance.hold)),
+        lambda c: (c.function, lock_name(c.imbalance.hold), 0 if c.imbalance.everywhere else c.imbalance.hold.span),
         lambda c: (c.imbalance.hold.span,),
     ):
         function, unlock, doubt = culprit

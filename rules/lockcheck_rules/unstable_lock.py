@@ -18,7 +18,7 @@ from lockcheck.api.provisional import Access
 from lockcheck_rules._shared import best, is_set_up_or_tear_down, lock_name
 
 
-@rule("unstable-lock")
+@rule("unstable-lock", cwe=(667, 362))
 def check(program: Program) -> Iterator[Finding]:
     fields = {section.field for function in program.functions for section in function.sections}
     stores: dict[str, list[tuple[Function, Access]]] = {}

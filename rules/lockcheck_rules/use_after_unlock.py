@@ -33,7 +33,7 @@ class _Remover(NamedTuple):
     by: str = ""
 
 
-@rule("use-after-unlock")
+@rule("use-after-unlock", cwe=(416, 362))
 def check(program: Program) -> Iterator[Finding]:
     users = [function for function in program.functions if function.stale_uses and not is_set_up_or_tear_down(function)]
     removers = _removers(program) if users else {}

@@ -47,7 +47,7 @@ _FAINTEST = 5
 _FARTHEST_WAIT = 2
 
 
-@rule("wait-under-lock")
+@rule("wait-under-lock", cwe=(833,))
 def check(program: Program) -> Iterator[Finding]:
     takers: dict[tuple[str | None, str], list[tuple[Handler, Effect, Chain]]] = {}
     for function, group in program.handlers.items():
@@ -79,9 +79,7 @@ def check(program: Program) -> Iterator[Finding]:
                 doubt = distance + chain.inner_doubt + len(chain.edges()) // 3 + max(0, inner.doubt - 1)
                 found.append((doubt, hold, chain, handler, inner))
     found = best(found, lambda i: (i[1].lock.cls, i[2].place), lambda i: (i[0], i[4].cost))
-    for doubt, hold, chain, handler, inner in best(
-        found, lambda i: (i[1].lock.cls, i[2].end.place), lambda i: (i[0], i[2].cost)
-    ):
+    for doubt, hold, chain, handler, inner in found:
         if doubt <= _FAINTEST:
             awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
             weak = doubt > 2 or chain.contradicts_itself or hold.lock.cls in program.knowledge.names.many_classes

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from lockcheck.api import Finding, Place, Program, Severity, Step, plain, rule
 
 
-@rule("write-before-gate")
+@rule("write-before-gate", cwe=(696,))
 def check(program: Program) -> Iterator[Finding]:
     for function in program.functions:
         for write in function.gated_writes:

@@ -1,6 +1,8 @@
 """--since and baselines."""
 
+import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -171,3 +173,93 @@ def test_a_revision_that_cannot_be_had_is_explained(repository, monkeypatch) -> 
     assert "not a git repository" in complaint("HEAD", "../loose")
     monkeypatch.setenv("PATH", "")
     assert "cannot run git" in complaint("HEAD")
+
+
+PUMP = "struct pump { struct mutex lock, other; spinlock_t spin; int level; };\n"
+RELEASED = Path(__file__).parents[1] / "released"
+
+
+def function(name: str, body: str) -> str:
+    return f"int {name}(struct pump *p)\n{{\n{body}\treturn 0;\n}}\n"
+
+
+def leaking(name: str, *levels: int, lock: str = "lock") -> str:
+    exits = "".join(f"\tif (p->level == {level})\n\t\treturn -EIO;\n" for level in levels)
+    return function(name, f"\tmutex_lock(&p->{lock});\n{exits}\tmutex_unlock(&p->{lock});\n")
+
+
+def spinning(name: str, call: str) -> str:
+    return function(name, f"\tspin_lock(&p->spin);\n\t{call};\n\tspin_unlock(&p->spin);\n")
+
+
+REST = function("rest", "\tmsleep(1);\n")
+CHANGES = {
+    "a fourth leak": (leaking("run", 1, 2, 3), leaking("run", 4, 1, 2, 3), 1),
+    "a leak less": (leaking("run", 1, 2, 3), leaking("run", 2, 3), 0),
+    "another sleeper": (REST + spinning("a", "rest(p)"), REST + spinning("a", "rest(p)") + spinning("b", "rest(p)"), 1),
+    "another sleep": (REST + spinning("a", "rest(p)"), REST + spinning("a", "rest(p); rest(p)"), 1),
+    "one sleep for another": (spinning("a", "msleep(1)"), spinning("a", "schedule()"), 1),
+    "a renamed function": (leaking("run", 1), leaking("walk", 1), 0),
+    "a renamed callee": (REST + spinning("a", "rest(p)"), (REST + spinning("a", "rest(p)")).replace("rest", "nap"), 0),
+    "a renamed variable": (leaking("run", 1), leaking("run", 1).replace("p->", "q->").replace("*p", "*q"), 0),
+    "another layout": (leaking("run", 1), leaking("run", 1).replace("(&", "( /* ours */\n\t\t&"), 0),
+    "a sleep moved into a helper": (spinning("a", "msleep(1)"), REST + spinning("a", "rest(p)"), 0),
+    "a leak mended and another made": (leaking("run", 1) + leaking("b"), leaking("run") + leaking("b", 2), 1),
+    "another lock": (leaking("run", 1), leaking("run", 1, lock="other"), 1),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_findings_are_matched_by_what_they_are_about(repository, accept, change) -> None:
+    before, after, new = CHANGES[change]
+    repository.write("pump.c", PUMP + before)
+    old = accept()
+    repository.write("pump.c", PUMP + after)
+    assert len(repository.found(*old, ".")) == new
+
+
+@pytest.mark.parametrize("place", ["\tif (p->level == 1)", "\tif (p->level == 2)", "\tif (p->level == 3)"])
+def test_a_suppression_on_a_test_hides_the_one_leak_behind_it(project, place) -> None:
+    project.write("pump.c", PUMP + leaking("run", 1, 2, 3).replace(place, f"// lockcheck: ignore[lock-leak]\n{place}"))
+    assert len(project.found(".")) == 2
+
+
+@pytest.mark.parametrize("partial", [("--exclude", "b", "."), ("a",), (".",)])
+def test_a_rewrite_keeps_the_entries_of_what_it_did_not_read(project, partial) -> None:
+    for folder in ("a", "b", ".c"):
+        project.driver(f"{folder}/pump.c", f"leak_{folder[-1]}")
+    project.run("--write-baseline", "accepted.json", "a", "b", ".c")
+    project.run("--write-baseline", "accepted.json", *partial)
+    assert project.found("--baseline", "accepted.json", "a", "b", ".c") == []
+
+
+def test_a_released_baseline_accepts_all_that_it_did(project) -> None:
+    shutil.copytree(RELEASED / "baseline", project.root, dirs_exist_ok=True)
+    assert len({line.split("[")[-1] for line in project.run("--format", "short", ".").out.splitlines()}) >= 15
+    status, out, err = project.run("--baseline", "accepted.json", "--fail-on", "warning", ".")
+    assert (status, "--write-baseline" in err) == (0, True), out
+    project.run("--write-baseline", "accepted.json", ".")
+    assert json.loads(Path("accepted.json").read_text())["version"] == 2
+    status, _, err = project.run("--baseline", "accepted.json", ".")
+    assert (status, "--write-baseline" in err) == (0, False)
+
+
+def test_an_entry_of_version_1_hides_its_rule_and_lock_in_its_function(project) -> None:
+    message = "`run` returns with `p->lock` held; for a reason that is no longer given"
+    entry = {
+        "path": "a.c",
+        "function": "run",
+        "rule": "lock-leak",
+        "severity": "note",
+        "message": message,
+        "fingerprint": "",
+        "code": "",
+    }
+    project.write("accepted.json", json.dumps({"version": 1, "accepted": [entry]}))
+    project.write("a.c", PUMP + leaking("run", 1, 2, 3) + leaking("walk", 1))
+    assert project.found("--baseline", "accepted.json", ".") == ["a.c:walk"]
+    project.driver("b/pump.c", "sound")
+    project.run("--write-baseline", "accepted.json", "b")
+    assert project.found("--baseline", "accepted.json", ".") == ["a.c:walk"]
+    project.write("a.c", PUMP + leaking("run", 1, lock="other"))
+    assert project.found("--baseline", "accepted.json", ".") == ["a.c:run"]

@@ -9,7 +9,7 @@ from lockcheck.filters.matching import Known, recognise
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Severity
 
-LEAK = Known("/gone/a.c", "probe", "lock-leak", Severity.WARNING, "held", "print", "code")
+LEAK = Known("/gone/a.c", "probe", "lock-leak", Severity.WARNING, "held", ("a.lock",), "code", "calls", ("one", "two"))
 
 
 def test_it_is_sorted_a_line_to_an_entry_and_relative_to_itself(tmp_path: Path) -> None:
@@ -23,7 +23,7 @@ def test_it_is_sorted_a_line_to_an_entry_and_relative_to_itself(tmp_path: Path) 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
 def test_it_reads_the_same_however_it_was_saved(tmp_path: Path, encoding: str) -> None:
     entry = LEAK._replace(path=str(tmp_path / "é.c"))
-    text = json.dumps({"version": 1, "accepted": [entry._asdict()]}, indent=1, ensure_ascii=False)
+    text = json.dumps({"version": 2, "accepted": [entry._asdict()]}, indent=1, ensure_ascii=False)
     (tmp_path / "b.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert read_baseline(str(tmp_path / "b.json")) == [entry]
 
@@ -35,10 +35,10 @@ def test_it_reads_the_same_however_it_was_saved(tmp_path: Path, encoding: str) -
         ('{"version": 1,', "line 1 column 15"),
         ("[" * 100_000, "not a baseline"),
         ("{\n<<<<<<< HEAD\n", "merge conflict markers"),
-        ('{"version": 1, "findings": []}', "no `accepted` list"),
-        ('{"version": 2, "accepted": []}', "has version 2"),
-        ('{"version": 1, "accepted": [3]}', "entry 1 is not an object"),
-        ('{"version": 1, "accepted": [{"path": "a.c"}]}', "entry 1 has no valid `function`"),
+        ('{"version": 1, "findings": []}', "missing required field `accepted`"),
+        ('{"version": 3, "accepted": []}', "has version 3"),
+        ('{"version": 1, "accepted": [3]}', "Expected `object`, got `int`"),
+        ('{"version": 1, "accepted": [{"path": "a.c"}]}', "entry 1: .*missing required field `function`"),
     ],
     ids=lambda value: value[:20],
 )
@@ -59,14 +59,14 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path: Path, monkeypatch: p
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_twin_that_takes_over_the_fingerprint_is_the_new_one() -> None:
-    twin, old = LEAK._replace(code="other"), LEAK._replace(fingerprint="print-2")
-    assert recognise([twin, old], [LEAK], set()) == ({1}, [])
+def test_of_two_alike_the_unchanged_one_is_old() -> None:
+    assert recognise([LEAK._replace(code="other"), LEAK], [LEAK], set()) == ({1}, [])
 
 
-def test_edited_code_and_reworded_messages_are_old() -> None:
+def test_an_edit_of_the_place_or_of_the_way_there_is_old_and_of_both_new() -> None:
     assert recognise([LEAK._replace(code="other", message="other")], [LEAK], set()) == ({0}, [])
-    assert recognise([LEAK._replace(code="other", fingerprint="print-2")], [LEAK], set()) == ({0}, [])
+    assert recognise([LEAK._replace(steps=("one", "other"))], [LEAK], set()) == ({0}, [])
+    assert recognise([LEAK._replace(code="other", steps=("one", "other"))], [LEAK], set()) == (set(), [LEAK])
 
 
 def test_a_finding_that_got_graver_is_new() -> None:

@@ -12,6 +12,10 @@ def leak(line: int, *trace: TraceStep) -> Diagnostic:
     return Diagnostic("lock-leak", Severity.ERROR, "/src/a.c", line, 1, line, 2, "f", "m", (), "print", trace)
 
 
+def is_hidden(found: Suppressions, finding: Diagnostic) -> bool:
+    return not found.visible([finding])
+
+
 def suppressions(text: str, encoding: str = "utf-8") -> Suppressions:
     return Suppressions((), SourceText({"/src/a.c": text.encode(encoding)}))
 
@@ -34,7 +38,7 @@ def suppressions(text: str, encoding: str = "utf-8") -> Suppressions:
 )
 def test_the_line_that_a_comment_speaks_for(text: str, lines: list[int]) -> None:
     found = suppressions(text)
-    assert [line for line in range(1, 8) if found.hide(leak(line))] == lines
+    assert [line for line in range(1, 8) if is_hidden(found, leak(line))] == lines
     assert found.mistakes(["/src/a.c"]) == ()
 
 
@@ -42,12 +46,12 @@ def test_the_line_that_a_comment_speaks_for(text: str, lines: list[int]) -> None
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_comments_read_the_same_however_they_were_saved(encoding: str, newline: str) -> None:
     found = suppressions(f"a;\f\n// {IGNORE}\nb;\nc;".replace("\n", newline), encoding)
-    assert [line for line in range(1, 6) if found.hide(leak(line))] == [3]
+    assert [line for line in range(1, 6) if is_hidden(found, leak(line))] == [3]
 
 
 def test_a_comment_on_any_line_of_any_step_counts() -> None:
     found = suppressions(f"a(1,\n  2); /* {IGNORE} */")
-    assert found.hide(leak(9, TraceStep("/src/a.c", 1, 1, 2, 5, "g", ""))._replace(path="/src/b.c"))
+    assert is_hidden(found, leak(9, TraceStep("/src/a.c", 1, 1, 2, 5, "g", ""))._replace(path="/src/b.c"))
 
 
 @pytest.mark.parametrize(
@@ -64,13 +68,13 @@ def test_a_bad_comment_is_named_and_hides_nothing(comment: str, complaint: str) 
     found = suppressions(f"a;\n/*\n * {comment}\n */\nb;")
     (mistake,) = found.mistakes(["/src/a.c"])
     assert mistake.startswith(f"/src/a.c:3: {complaint}")
-    assert not found.hide(leak(5))
+    assert not is_hidden(found, leak(5))
 
 
 def test_path_and_function_must_meet_at_one_step() -> None:
     def hides(rules: tuple[str, ...] = (), paths: tuple[str, ...] = (), functions: tuple[str, ...] = ()) -> bool:
         found = Suppressions((ConfiguredSuppression("", rules, paths, functions),), SourceText())
-        return found.hide(leak(1, TraceStep("/other/b.c", 1, 1, 1, 2, "get_one", "")))
+        return is_hidden(found, leak(1, TraceStep("/other/b.c", 1, 1, 1, 2, "get_one", "")))
 
     assert hides(rules=("lock-leak",)) and hides(paths=("/src",)) and hides(paths=("/other",), functions=("get_*",))
     assert not hides(rules=("double-lock",), paths=("/src",)) and not hides(paths=("/src",), functions=("get_*",))
@@ -80,7 +84,7 @@ def test_unused_ones_are_listed_if_their_rule_ran() -> None:
     text = f"a; // {IGNORE}\nb; // lockcheck: ignore[lock-leak, double-lock]"
     entry = ConfiguredSuppression("the entry", ("double-lock",), (), ())
     found = Suppressions((entry,), SourceText({"/src/a.c": text.encode()}))
-    assert found.hide(leak(1))
+    assert is_hidden(found, leak(1))
     assert found.unused(["/src/a.c"], frozenset({"lock-leak"})) == ("/src/a.c:2: unused suppression of `lock-leak`",)
     assert found.unused(["/src/a.c"], None)[1:] == (
         "/src/a.c:2: unused suppression of `double-lock`",
