@@ -25,6 +25,8 @@ from lockcheck.sources.name_search import Question, look_up
 from lockcheck.store import codec, keys
 
 _STACK_DEPTH = 12_000
+_Remembered = tuple[Result, list[Question], list[bytes]]
+"""A run's result, what it searched other files for, and the digests of those that it found."""
 
 
 class Linked(NamedTuple):
@@ -68,17 +70,15 @@ def analyse(request: Request) -> Result:
         if not scheduler.caching:
             return check(_link(scheduler, selection))
         key = _run_key(scheduler, selection)
-        if earlier := codec.unpack(scheduler.cache.get(key)):
+        if earlier := codec.unpack(scheduler.cache.get(key), _Remembered):
             result, questions, answers = earlier
-            if answers == [
-                scheduler.digest(path) for path in _look_up(scheduler, selection, map(Question._make, questions))
-            ]:
+            if answers == [scheduler.digest(path) for path in _look_up(scheduler, selection, questions)]:
                 return result  # type: ignore[no-any-return]
         whole = _link(scheduler, selection)
         result = check(whole)
         if scheduler.repeatable:
             answers = [scheduler.digest(path) for path in whole.looked_up]
-            scheduler.cache.put(key, codec.pack((result, [tuple(q) for q in whole.questions], answers)))
+            scheduler.cache.put(key, codec.pack((result, whole.questions, answers), _Remembered))
         return result
 
 

@@ -27,6 +27,12 @@ _HEADERS_PER_BATCH = 40
 _REVISIONS_WORTH_A_FORK = 16
 _FILES_WORTH_INTERNING = 2000
 _OUT_OF_MEMORY = Death(*problem("", MemoryError())[1:])
+_GARBLED = Death("its facts did not come back as the types that they are declared to be", internal=True)
+
+_Revised = tuple[list[Function], list[Problem]]
+_Encoded = tuple[bytes, dict[bytes, bytes]]
+"""A job's result, and by key the functions of headers that it refers to."""
+_Reply = tuple[Death | None, _Encoded | None]
 
 
 class Job(NamedTuple):
@@ -159,21 +165,21 @@ class Scheduler:
             if isinstance(message, Death):
                 yield job, message
                 continue
-            death, encoded = codec.unpack(message)
+            death, encoded = codec.unpack(message, _Reply)
             if death:
-                yield job, Death(*death)
+                yield job, death
             else:
-                self._keep(job, *encoded)
-                yield job, self._unpack(job, encoded[0])
+                self._keep(job, encoded[0], self._receiver.take(encoded[1]))
+                yield job, self._unpack(job, encoded[0]) or _GARBLED
 
     def _work(self, job: Job) -> Any:
         return self.analyser.unit(job.path) if job.revision is None else self.analyser.revise(job.path, job.revision)
 
     def _work_elsewhere(self, job: Job) -> bytes:
         result, encoded = self._attempt(job, packed=True)
-        return codec.pack((None if encoded else tuple(result), encoded))
+        return codec.pack((None if encoded else result, encoded), _Reply)
 
-    def _attempt(self, job: Job, packed: bool) -> tuple[Any, tuple[bytes, dict[bytes, bytes]] | None]:
+    def _attempt(self, job: Job, packed: bool) -> tuple[Any, _Encoded | None]:
         """The result or a `Death`, and the result as bytes if that is wanted."""
         analyser = self.analyser
         try:
@@ -191,15 +197,16 @@ class Scheduler:
         self.analyser.scopes.packed = indexes
         return death, None
 
-    def _pack(self, result: object) -> tuple[bytes, dict[bytes, bytes]]:
-        return self._sender.pack(result) if isinstance(result, Unit) else (codec.pack(result), {})
+    def _pack(self, result: object) -> _Encoded:
+        return self._sender.pack(result) if isinstance(result, Unit) else (codec.pack(result, _Revised), {})
 
     def _unpack(self, job: Job, data: bytes | None) -> Any:
-        return self._receiver.unpack(data) if job.revision is None else codec.unpack(data)
+        return self._receiver.unpack(data) if job.revision is None else codec.unpack(data, _Revised)
 
     def _keep(self, job: Job, data: bytes, inlines: dict[bytes, bytes]) -> None:
-        self._receiver.take(inlines)
         if self.caching:
+            for key, function in inlines.items():
+                self.cache.put(key, function)
             self.cache.put(self._key(job), data)
 
     def _index_shared_headers(self, paths: list[str]) -> None:
@@ -216,9 +223,7 @@ class Scheduler:
         missing = []
         for header in includes.headers_in(shared):
             if header not in scopes.packed:
-                if self.caching and (data := self.cache.get(key(header))):
-                    scopes.packed[header] = data
-                else:
+                if not (self.caching and scopes.adopt(header, self.cache.get(key(header)))):
                     missing.append(header)
         for done, (header, data) in enumerate(self._indexes(missing)):
             self.progress("reading headers", done + 1, len(missing))
@@ -235,8 +240,8 @@ class Scheduler:
                 with suppress(Exception):
                     yield header, pack(header)
             return
-        pool: Pool[list[str]] = Pool(lambda batch: codec.pack(list(map(pack, batch))), self.request.jobs)
+        pool: Pool[list[str]] = Pool(lambda batch: codec.pack(list(map(pack, batch)), list[bytes]), self.request.jobs)
         with closing(pool):
             for index, packed in pool.run(batches, lambda batch: batch[0]):
                 if isinstance(packed, bytes):
-                    yield from zip(batches[index], codec.unpack(packed), strict=True)
+                    yield from zip(batches[index], codec.unpack(packed, list[bytes]), strict=True)

@@ -1,29 +1,25 @@
-"""Facts as bytes, for the cache and for the way back from a worker."""
+"""Typed values as bytes, for the cache and for the way back from a worker.
 
-import io
-import pickle
-import sys
+A cache folder may come from elsewhere, as in CI. Its bytes name no code: the reader says which type it expects.
+"""
+
 from typing import Any
 
-
-class _FactsOnly(pickle.Unpickler):
-    """A cache folder may come from elsewhere, as in CI, so it can name only this program's own data types."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module in ("lockcheck.ir.facts", "lockcheck.ir.summary", "lockcheck.ir.graph", "lockcheck.ir.results"):
-            found = getattr(sys.modules[module], name, None)
-            if isinstance(found, type) and found.__module__ == module:
-                return found
-        raise pickle.UnpicklingError(f"{module}.{name} is no fact")
+from lockcheck.store import messagepack
+from lockcheck.store.columns import layout
 
 
-def pack(value: object) -> bytes:
-    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+def pack(value: object, kind: Any) -> bytes:
+    """`kind` is the value's annotation. A term may hold only plain tuples and scalars."""
+    return messagepack.encode(layout(kind).split([value]))
 
 
-def unpack(data: bytes | None) -> Any:
-    """None if there is nothing, or nothing sound."""
+def unpack(data: bytes | None, kind: Any) -> Any:
+    """None if there is nothing, or nothing of that type."""
+    if not data:
+        return None
     try:
-        return _FactsOnly(io.BytesIO(data)).load() if data else None
+        (value,) = layout(kind).join(messagepack.decode(data))
     except Exception:
         return None
+    return value

@@ -1,31 +1,11 @@
 """A file's facts on their way from a worker or the cache. A header's function travels once, however many call it."""
 
-from dataclasses import fields
-from itertools import repeat
-from operator import attrgetter
-from typing import Any
-
-from lockcheck.ir.facts import Access, Function, Site, Unit
+from lockcheck.ir.facts import Function, Unit
 from lockcheck.store import codec, keys
 from lockcheck.store.cache import Cache
 
-_FIELDS = [field.name for field in fields(Function)]
-_values_of = attrgetter(*_FIELDS)
-_NUMEROUS = {_FIELDS.index("sites"): Site, _FIELDS.index("accesses"): Access}
-
-
-def _flattened(function: Function) -> list[Any]:
-    """Pickle handles plain tuples several times as fast as instances."""
-    values = list(_values_of(function))
-    for index in _NUMEROUS:
-        values[index] = tuple(map(tuple, values[index]))
-    return values
-
-
-def _restored(values: list[Any]) -> Function:
-    for index, kind in _NUMEROUS.items():
-        values[index] = tuple(map(tuple.__new__, repeat(kind), values[index]))
-    return Function(*values)
+_Stored = tuple[Unit, list[bytes]]
+"""A unit without its headers' functions, and their keys."""
 
 
 class Sender:
@@ -37,11 +17,10 @@ class Sender:
         new = {}
         for function in unit.inlines:
             if function.symbol not in self._keys:
-                data = codec.pack(function)
+                data = codec.pack(function, Function)
                 key = self._keys[function.symbol] = keys.key(data)
                 new[key] = data
-        functions, inline_keys = list(map(_flattened, unit.functions)), [self._keys[f.symbol] for f in unit.inlines]
-        return codec.pack((unit._replace(functions=(), inlines=()), functions, inline_keys)), new
+        return codec.pack((unit._replace(inlines=()), [self._keys[f.symbol] for f in unit.inlines]), _Stored), new
 
 
 class Receiver:
@@ -49,19 +28,21 @@ class Receiver:
         self._cache = cache
         self._inlines: dict[bytes, Function] = {}
 
-    def take(self, inlines: dict[bytes, bytes]) -> None:
-        for key, data in inlines.items():
-            if key not in self._inlines:
-                self._inlines[key] = codec.unpack(data)
-                self._cache.put(key, data)
+    def take(self, inlines: dict[bytes, bytes]) -> dict[bytes, bytes]:
+        """Gives those that no other worker has sent."""
+        return {key: data for key, data in inlines.items() if key not in self._inlines and self._admit(key, data)}
 
     def unpack(self, data: bytes | None) -> Unit | None:
         """None if any part is missing."""
-        unit, functions, inline_keys = codec.unpack(data) or (None, (), ())
-        for key in inline_keys:
-            if key not in self._inlines:
-                if (function := codec.unpack(self._cache.get(key))) is None:
-                    return None
-                self._inlines[key] = function
-        inlines = tuple(map(self._inlines.__getitem__, inline_keys))
-        return unit and unit._replace(functions=tuple(map(_restored, functions)), inlines=inlines)
+        stored: _Stored | None = codec.unpack(data, _Stored)
+        if stored is None:
+            return None
+        unit, inline_keys = stored
+        if not all(key in self._inlines or self._admit(key, self._cache.get(key)) for key in inline_keys):
+            return None
+        return unit._replace(inlines=tuple(map(self._inlines.__getitem__, inline_keys)))
+
+    def _admit(self, key: bytes, data: bytes | None) -> bool:
+        if function := codec.unpack(data, Function):
+            self._inlines[key] = function
+        return key in self._inlines

@@ -1,6 +1,5 @@
 """Gives each file its scope, and indexes each header once."""
 
-import marshal
 import os
 import re
 import zlib
@@ -10,11 +9,14 @@ from collections.abc import Container, Iterator
 from lockcheck.frontend.names.scope import Language, Scope
 from lockcheck.frontend.text.index import FileIndex, empty_index, index_file
 from lockcheck.sources.includes import DEFAULT_ARCH, Includes
+from lockcheck.store import codec
 
 _LARGE, _HUGE = 1 << 16, 1 << 20
 _MACRO_WITH_PARAMETERS = re.compile(rb"define[ \t]++\w++\(")
 _KEPT_PRIVATE = 1000
 _KEPT_NAMES = 150_000
+_Packed = tuple[str, bytes]
+"""A header's names, and its index. They stand apart: of most headers only the names are ever wanted."""
 
 
 def _mark(path: str) -> str:
@@ -44,8 +46,10 @@ class Scopes:
         """For each name, the shared headers that define it."""
 
     def index(self, path: str, data: bytes | None = None) -> FileIndex:
-        if path in self.packed:
-            return FileIndex(*marshal.loads(self.packed[path].partition(b"\0")[2]))
+        if packed := codec.unpack(self.packed.get(path), _Packed):
+            index: FileIndex | None = codec.unpack(packed[1], FileIndex)
+            if index is not None:
+                return index
         if path in self._register_lists:
             return empty_index()
         data = self.includes.sources.read_or_empty(path) if data is None else data
@@ -55,13 +59,18 @@ class Scopes:
         return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
 
     def pack(self, path: str) -> bytes:
-        """The names come first and apart: of most headers nothing else is ever wanted."""
         index = self.index(path)
-        return "\n".join(index.names()).encode() + b"\0" + marshal.dumps(tuple(index))
+        return codec.pack(("\n".join(index.names()), codec.pack(index, FileIndex)), _Packed)
+
+    def adopt(self, path: str, data: bytes | None) -> bool:
+        """Takes what `pack` gave in an earlier run, if it is sound."""
+        if data and codec.unpack(data, _Packed):
+            self.packed[path] = data
+        return path in self.packed
 
     def _names(self, header: str) -> set[str]:
-        if packed := self.packed.get(header):
-            return set(packed[: packed.index(0)].decode().split("\n"))
+        if packed := codec.unpack(self.packed.get(header), _Packed):
+            return set(packed[0].split("\n"))
         return set(self.scope(header).names)
 
     def forget_some(self) -> Iterator[str]:

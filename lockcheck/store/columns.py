@@ -1,0 +1,207 @@
+"""Many values of one annotated type, as columns of scalars, and back.
+
+The annotations drive it, so a type that gains a field needs no code here. Each step handles a whole column at the
+speed of C, and checks on the way back that the column has the annotated type.
+"""
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Sequence
+from enum import Enum
+from functools import cache
+from itertools import chain, islice, repeat, starmap
+from operator import attrgetter
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+from lockcheck.ir.terms import Term
+from lockcheck.store.messagepack import decode_trees, encode_trees
+
+_NO_DEFAULT = dataclasses.MISSING
+
+
+class Layout(NamedTuple):
+    split: Callable[[Sequence[Any]], Any]
+    """Values to nested sequences of scalars."""
+    join: Callable[[Any], Sequence[Any]]
+    """The reverse, from nested lists. It raises an exception if they do not fit."""
+
+
+@cache
+def layout(kind: Any) -> Layout:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind in (int, bool):
+        return _as_they_are(int, bool)
+    if kind in (float, bytes, NoneType):
+        return _as_they_are(kind, int) if kind is float else _as_they_are(kind)
+    if kind is str:
+        return _once_each(_as_they_are(str), by_value=True)
+    if kind == Term:
+        are_tuples = _as_they_are(tuple).join
+        return _once_each(Layout(encode_trees, lambda data: are_tuples(decode_trees(data))), by_value=True)
+    if origin is Literal:
+        return _choice(arguments)
+    if origin in (Union, UnionType):
+        return _union(arguments)
+    if origin is dict:
+        return _mapping(*arguments)
+    if origin in (list, set):
+        return _collection(origin, arguments[0])
+    if origin is frozenset or (origin is tuple and arguments[-1] is ...):
+        return _once_each(_collection(origin, arguments[0]), by_value=origin is frozenset)
+    if origin is tuple:
+        return _fixed_tuple(arguments)
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return _choice(tuple(kind))
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
+        return _once_each(_record(kind), by_value=False)
+    raise TypeError(f"{kind} cannot be stored")
+
+
+def _as_they_are(*types: type) -> Layout:
+    are_allowed = frozenset(types).issuperset
+
+    def join(values: Any) -> Any:
+        if type(values) is not list or not are_allowed(map(type, values)):
+            raise ValueError(f"expected a column of {types[0].__name__}")
+        return values
+
+    return Layout(lambda values: values, join)
+
+
+def _once_each(inner: Layout, by_value: bool) -> Layout:
+    """What was one object comes back as one, or a run's facts would take several times the memory."""
+    split_inner, join_inner = inner
+
+    def split(values: Sequence[Any]) -> Any:
+        if len(values) > 1:
+            keys = values if by_value else list(map(id, values))
+            distinct = dict(zip(keys, values, strict=True))
+            if len(distinct) < len(values):
+                numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+                return split_inner(list(distinct.values())), list(map(numbers.__getitem__, keys))
+        return split_inner(values), None
+
+    def join(stored: Any) -> Sequence[Any]:
+        distinct, numbers = stored
+        values = join_inner(distinct)
+        return values if numbers is None else list(map(values.__getitem__, numbers))
+
+    return Layout(split, join)
+
+
+def _choice(choices: tuple[Any, ...]) -> Layout:
+    return Layout(
+        lambda values: list(map(choices.index, values)), lambda stored: list(map(choices.__getitem__, stored))
+    )
+
+
+def _union(kinds: tuple[Any, ...]) -> Layout:
+    """Its members are told apart by their class."""
+    classes = [type(get_args(k)[0]) if get_origin(k) is Literal else get_origin(k) or k for k in kinds]
+    if len(set(classes)) < len(classes):
+        raise TypeError(f"values of {kinds} cannot be told apart")
+
+    @cache
+    def tag_of(cls: type) -> int:
+        return next(classes.index(base) for base in cls.__mro__ if base in classes)
+
+    def split(values: Sequence[Any]) -> Any:
+        tags = list(map(tag_of, map(type, values)))
+        groups: list[list[Any]] = [[] for _ in kinds]
+        for tag, value in zip(tags, values, strict=True):
+            groups[tag].append(value)
+        return tags, [layout(kind).split(group) if group else None for kind, group in zip(kinds, groups, strict=True)]
+
+    def join(stored: Any) -> Sequence[Any]:
+        tags, groups = stored
+        rest = [iter(layout(kind).join(group) if group else ()) for kind, group in zip(kinds, groups, strict=True)]
+        return _counted(map(next, map(rest.__getitem__, tags)), len(tags))
+
+    return Layout(split, join)
+
+
+def _collection(make: Callable[[Iterable[Any]], Any], item: Any) -> Layout:
+    def split(values: Sequence[Collection[Any]]) -> Any:
+        items = list(chain.from_iterable(values))
+        return list(map(len, values)), layout(item).split(items) if items else None
+
+    def join(stored: Any) -> Sequence[Any]:
+        lengths, columns = stored
+        items = () if columns is None else layout(item).join(columns)
+        if sum(lengths) != len(items):
+            raise ValueError("the lengths do not add up")
+        return [make(items)] if len(lengths) == 1 else list(map(make, map(islice, repeat(iter(items)), lengths)))
+
+    return Layout(split, join)
+
+
+def _mapping(key: Any, value: Any) -> Layout:
+    keys, values = _collection(tuple, key), _collection(tuple, value)
+
+    def split(mappings: Sequence[dict[Any, Any]]) -> Any:
+        return keys.split(mappings), values.split(list(map(dict.values, mappings)))
+
+    def join(stored: Any) -> Sequence[Any]:
+        pairs = zip(keys.join(stored[0]), values.join(stored[1]), strict=True)
+        return [dict(zip(*pair, strict=True)) for pair in pairs]
+
+    return Layout(split, join)
+
+
+def _fixed_tuple(kinds: tuple[Any, ...]) -> Layout:
+    def split(values: Sequence[Any]) -> Any:
+        return [layout(kind).split(column) for kind, column in zip(kinds, zip(*values, strict=True), strict=True)]
+
+    def join(stored: Any) -> Sequence[Any]:
+        return list(zip(*[layout(kind).join(column) for kind, column in zip(kinds, stored, strict=True)], strict=True))
+
+    return Layout(split, join)
+
+
+def _record(record: Any) -> Layout:
+    """A named tuple or a dataclass. Most fields are mostly at their default, and such a column is left out."""
+    is_tuple = issubclass(record, tuple)
+    if is_tuple:
+        defaults = {name: record._field_defaults.get(name, _NO_DEFAULT) for name in record._fields}
+    else:
+        defaults = {field.name: field.default for field in dataclasses.fields(record)}
+    hints = get_type_hints(record)
+    fields = [(hints[name], default) for name, default in defaults.items()]
+    usual = list(defaults.values())
+    required = {index for index, default in enumerate(usual) if default is _NO_DEFAULT}
+    row_of = attrgetter(*defaults)
+    # Looked up late, since a type may hold itself, and kept by position, since annotations are slow to hash.
+    layout_at = cache(lambda index: layout(fields[index][0]))
+
+    def split(values: Sequence[Any]) -> Any:
+        count = len(values)
+        rows = values if is_tuple else map(row_of, values) if len(fields) > 1 else zip(map(row_of, values))
+        columns = [
+            (index, layout_at(index).split(column))
+            for index, column in enumerate(zip(*rows, strict=True))
+            if column[0] != usual[index] or column.count(usual[index]) < count
+        ]
+        # A byte for each row, so that no short input can ask for a vast table.
+        return bytes(count), columns
+
+    def join(stored: Any) -> Sequence[Any]:
+        ticks, given = stored
+        count = len(ticks)
+        columns: list[Iterable[Any]] = list(map(repeat, usual, repeat(count)))
+        missing = required.copy()
+        for index, column in given:
+            columns[index] = layout_at(index).join(column)
+            missing.discard(index)
+        if missing:
+            raise ValueError(f"a field of {record.__name__} is missing")
+        rows = zip(*columns, strict=True)
+        return list(map(tuple.__new__, repeat(record), rows) if is_tuple else starmap(record, rows))
+
+    return Layout(split, join)
+
+
+def _counted(values: Iterable[Any], count: int) -> list[Any]:
+    found = list(values)
+    if len(found) != count:
+        raise ValueError("a column is too short")
+    return found
