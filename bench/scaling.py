@@ -81,12 +81,40 @@ def _linked_file(at: int) -> Iterator[str]:
     yield f"void entry{at}(struct pump *p)\n{{\n\tpart{at}_0(p, 1);\n\t{f'entry{at // 2}(p)' if at else ''};\n}}\n"
 
 
+def _variables(count: int) -> Iterator[str]:
+    """Each is set in a branch of its own."""
+    yield from (f"\tint v{at} = n + {at};\n" for at in range(count))
+    yield from (f"\tif (p->dial[{at % 64}] > {at})\n\t\tv{at} = read_dial(p, v{at});\n" for at in range(count))
+
+
+def _nested_locks(count: int) -> Iterator[str]:
+    """A chain of calls that each hold one more lock."""
+    yield "void nest0(void);\n"
+    for at in range(1, count + 1):
+        yield f"DEFINE_MUTEX(m{at});\nvoid nest{at}(void)\n{{\n\tmutex_lock(&m{at});\n\tnest{at - 1}();\n"
+        yield f"\tmutex_unlock(&m{at});\n}}\n"
+
+
+def _knotted_locks(count: int) -> Iterator[str]:
+    """All the classes lie on cycles with one another, though a gate keeps those from deadlocking."""
+    yield "DEFINE_MUTEX(gate);\n"
+    yield from (f"DEFINE_MUTEX(m{at});\n" for at in range(count))
+    for at in range(1, count):
+        for way, (outer, inner) in enumerate(((0, at), (at, 0), (at, at // 2))):
+            yield f"void order{at}_{way}(void)\n{{\n\tmutex_lock(&gate);\n"
+            yield f"\tmutex_lock(&m{outer});\n\tmutex_lock(&m{inner});\n\tmutex_unlock(&m{inner});\n"
+            yield f"\tmutex_unlock(&m{outer});\n\tmutex_unlock(&gate);\n}}\n"
+
+
 DIMENSIONS = {
     "function length": Dimension(50, "lines", lambda n: iter([_copies(40, lambda: _statements(n))])),
     "branch count": Dimension(10, "branches", lambda n: iter([_copies(20, lambda: _branches(n))])),
     "call depth": Dimension(10, "calls", lambda n: iter([_chains(60, n)])),
     "file size": Dimension(100, "functions", lambda n: iter([_copies(n, lambda: _branches(2))])),
     "file count": Dimension(30, "files", _linked_files),
+    "variables and branches": Dimension(50, "of each", lambda n: iter([_copies(10, lambda: _variables(n))])),
+    "nested locks": Dimension(100, "locks", lambda n: iter([_nested_locks(n)])),
+    "locks on cycles": Dimension(50, "locks", lambda n: iter([_knotted_locks(n)])),
 }
 
 

@@ -70,7 +70,7 @@ def locks_at(program: Program, locator: Locator, function: Function, point: Poin
     """`line` holds the offsets of the line's text."""
     must = [_held(program, locator, function, hold, ()) for hold in point.must]
     may = [_held(program, locator, function, hold, ()) for hold in point.may]
-    surely = program.entry.must(function) - point.dropped
+    surely = program.certain_entry.must(function) - point.dropped
     callers = list(_callers(program, function, point.always_dropped)) if point.reached else []
     brought: dict[str, Held] = {}
     for family, held in _brought(program, locator, callers):
@@ -99,7 +99,7 @@ def locks_at(program: Program, locator: Locator, function: Function, point: Poin
         contexts,
         sleeping,
         _sleeps(program, locator, function, line),
-        program.entry.is_open(function),
+        program.is_open(function),
     )
 
 
@@ -171,7 +171,7 @@ def _is_always_atomic(program: Program, function: Function, seen: set[Function])
     seen.add(function)
     if any(handler.context not in _ATOMIC_CONTEXTS for handler in program.handlers.get(function, ())):
         return False
-    return not program.entry.is_open(function) and all(
+    return not program.is_open(function) and all(
         _is_always_atomic(program, edge.caller, seen) for edge in program.callers(function)
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from lockcheck.explain.naming import Locator, Note, member
-from lockcheck.ir.components import components
+from lockcheck.ir.digraphs import components
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.results import Diagnostic
 from lockcheck.ir.summary import Lock

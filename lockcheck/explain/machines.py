@@ -70,7 +70,8 @@ def _move(program: Program, locator: Locator, function: Function, step: Transiti
         if (succession.field, succession.second, *succession.states[1:]) == (step.field, step.span, step.old, step.new)
         and program.is_revert(succession)
     ]
-    locks = tuple(sorted({plain(cls) for cls in program.must_hold(function, step.holding) if program.excludes(cls)}))
+    held = (program.certain_entry.must(function) - step.holding.dropped) | step.holding.must
+    locks = tuple(sorted({plain(cls) for cls in held if program.excludes(cls)}))
     return Move(step.old, step.new, locator.note(function, step.span), locks, step.exchange, min(reverts, default=()))
 
 

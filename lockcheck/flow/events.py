@@ -197,13 +197,13 @@ class Events:
         if block.index == 0 and len(self.writes) < _MOST_WRITES:
             if object_of(address)[0] == PARAM and is_exportable(address):
                 self.writes.append(address)
-        if value[0] != CONST:
-            return
-        self._set.add(address[2])
-        if value[2] and "state" in address[2] and write is not self.plan.gate:
+        if value[0] == CONST:
+            self._set.add(address[2])
+        if "state" in address[2] and write is not self.plan.gate and value != ANY:
             if "state" in plain(address[2]).rpartition(".")[2] and object_of(address)[0] != LOCAL:
                 old = state_name(compared_with(block, address) or ANY)
-                self.transitions.append(Transition(address[2], old, value[2], write.span, holding, False))
+                for new in dict.fromkeys((v[0] == CONST and v[2]) or "*" for v in self.plan.choices(value)):
+                    self.transitions.append(Transition(address[2], old, new, write.span, holding, False))
 
     def _access(self, access: Read | Write, holding: Holding, guards: Guards = ()) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address

@@ -14,6 +14,7 @@ from lockcheck.ir.terms import (
     LOAD,
     OP,
     PARAM,
+    PHI,
     VALUE,
     Term,
     is_exportable,
@@ -87,6 +88,22 @@ class Plan:
     @cached_property
     def relevance(self) -> Relevance:
         return Relevance(self.graph.blocks, self.steps)
+
+    @cached_property
+    def _sources(self) -> dict[Term, list[Term]]:
+        found: dict[Term, list[Term]] = {}
+        for block in self.graph.blocks:
+            for phi, value in block.moves:
+                found.setdefault(phi, []).append(value)
+        return found
+
+    def choices(self, value: Term) -> list[Term]:
+        """What a variable that is set on several paths may hold."""
+        queue, seen = [value], {value}
+        for term in queue if value[0] == PHI else ():
+            queue += [source for source in dict.fromkeys(self._sources.get(term, ())) if source not in seen]
+            seen.update(self._sources.get(term, ()))
+        return [term for term in queue if term[0] != PHI]
 
     def locking_steps(self) -> Steps:
         stepped = self._stepped
@@ -181,11 +198,8 @@ class Plan:
 
     def _spread_freshness(self) -> None:
         """A variable that holds a fresh object or no object holds a fresh one."""
-        sources: dict[Term, list[Term]] = {}
-        for block in self.graph.blocks:
-            for phi, value in block.moves:
-                sources.setdefault(phi, []).append(object_of(value))
-        for phi, values in sources.items():
+        for phi, sources in self._sources.items():
+            values = list(map(object_of, sources))
             if not self.fresh.isdisjoint(values) and all(v in self.fresh or v[0] in (CONST, VALUE) for v in values):
                 self.fresh.add(phi)
 

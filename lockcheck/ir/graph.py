@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lockcheck.ir.terms import Term
 
 Span = int
-"""A stretch of a file's normalised bytes: its offset and its length, in one number."""
+"""A stretch of a file's text: its offset and its length, in one number."""
 
 SPAN_BITS = 10
 LONGEST_SPAN = (1 << SPAN_BITS) - 1
@@ -100,10 +100,23 @@ class Condition:
 class Block:
     """Blocks are numbered so that only the edges into a loop's head go backward."""
 
-    __slots__ = ("code", "condition", "first_value", "index", "moves", "result", "span", "successors", "test")
+    __slots__ = (
+        "code",
+        "condition",
+        "dominator",
+        "first_value",
+        "index",
+        "moves",
+        "result",
+        "span",
+        "successors",
+        "test",
+    )
 
-    def __init__(self, index: int, condition: Condition | None) -> None:
+    def __init__(self, index: int, condition: Condition | None, dominator: Block | None = None) -> None:
         self.index = index
+        self.dominator = dominator
+        """The last block that every path to this one has passed."""
         self.condition = condition
         self.code: list[Instruction] = []
         self.moves: tuple[tuple[Term, Term], ...] = ()

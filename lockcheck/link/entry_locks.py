@@ -1,7 +1,8 @@
 """The locks that a function's callers hold for it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+from lockcheck.flow.solver import MOST_HELD
 from lockcheck.ir.facts import Function
 from lockcheck.link.call_graph import CallGraph, Edge
 from lockcheck.link.handlers import Handler
@@ -12,9 +13,11 @@ _NONE: frozenset[str] = frozenset()
 class EntryLocks:
     """The greatest fixed point of "held at every call that was read", by class."""
 
-    def __init__(self, graph: CallGraph, handlers: Mapping[Function, list[Handler]]) -> None:
+    def __init__(
+        self, graph: CallGraph, handlers: Mapping[Function, list[Handler]], is_root: Callable[[Function], bool]
+    ) -> None:
+        """`is_root` says which functions are also called, with no lock, by code that was not read."""
         self.graph = graph
-        self.handlers = handlers
         self._must: dict[Function, frozenset[str]] = {}
         callees: dict[Function, list[Edge]] = {}
         for edges in graph.callers.values():
@@ -22,7 +25,9 @@ class EntryLocks:
                 callees.setdefault(edge.caller, []).append(edge)
         pending: dict[Function, None] = {}
         for function in graph.symbols.functions:
-            if function in handlers:
+            if is_root(function):
+                self._must[function] = _NONE
+            elif function in handlers:
                 self._must[function] = frozenset.intersection(*(frozenset(h.holds) for h in handlers[function]))
             elif function not in graph.callers:
                 self._must[function] = _NONE
@@ -46,14 +51,7 @@ class EntryLocks:
     def at(self, edge: Edge) -> frozenset[str]:
         """The classes that are surely held during a call."""
         holding, inherited = edge.site.holding, self.must(edge.caller)
-        if not inherited:
+        # To forget a lock is safe, and keeps a long chain of calls from costing its square.
+        if not inherited or len(inherited) >= MOST_HELD:
             return holding.must
         return (inherited - holding.dropped) | holding.must if holding.must or holding.dropped else inherited
-
-    def is_open(self, function: Function) -> bool:
-        """Whether code that was not read may call it, under locks of its own."""
-        if function in self.handlers:
-            return False
-        graph = self.graph
-        slots = graph.pointers.slots_of.get(function, ())
-        return function not in graph.callers or any("#" not in slot and not graph.is_followed(slot) for slot in slots)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.components import components
+from lockcheck.ir.digraphs import components, shortest_path
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.summary import Lock
 from lockcheck.link.call_graph import CROWDED
@@ -57,36 +57,19 @@ class LockOrder:
             members = set(component)
             if len(members) < 2:
                 continue
-            before: dict[str, list[str]] = {}
-            for outer in (ordered := [name for name in self.edges if name in members]):
-                for inner in self.edges[outer]:
-                    if inner in members:
-                        before.setdefault(inner, []).append(outer)
-            for outer in ordered:
-                onward = _ways_to(outer, before)
-                for inner in self.edges[outer]:
-                    if inner in onward:
-                        names = [outer, inner]
-                        while onward[names[-1]] != outer:
-                            names.append(onward[names[-1]])
-                        if frozenset(names) not in seen:
-                            seen.add(frozenset(names))
-                            yield [self.edges[a][b] for a, b in zip(names, [*names[1:], outer], strict=True)]
-
-
-def _ways_to(goal: str, before: dict[str, list[str]]) -> dict[str, str]:
-    """For each class near enough, the next one on a shortest way to `goal`."""
-    onward: dict[str, str] = {}
-    frontier = [goal]
-    for _ in range(_LONGEST_CYCLE - 1):
-        reached = []
-        for name in frontier:
-            for earlier in before.get(name, ()):
-                if earlier not in onward and earlier != goal:
-                    onward[earlier] = name
-                    reached.append(earlier)
-        frontier = reached
-    return onward
+            after = {
+                name: {i: None for i in self.edges[name] if i in members} for name in self.edges if name in members
+            }
+            before: dict[str, dict[str, None]] = {}
+            for outer, inners in after.items():
+                for inner in inners:
+                    before.setdefault(inner, {})[outer] = None
+            for outer, inners in after.items():
+                for inner in inners:
+                    names = [outer, *shortest_path(inner, outer, after, before)[:-1]]
+                    if len(names) <= _LONGEST_CYCLE and frozenset(names) not in seen:
+                        seen.add(frozenset(names))
+                        yield [self.edges[a][b] for a, b in zip(names, [*names[1:], outer], strict=True)]
 
 
 def _weakness(dependency: Dependency) -> tuple[int, int, bool]:

@@ -97,7 +97,24 @@ class Program:
 
     @cached_property
     def entry(self) -> EntryLocks:
-        return EntryLocks(self.calls, self.handlers)
+        """What the callers that were read hold."""
+        return EntryLocks(self.calls, self.handlers, lambda function: False)
+
+    @cached_property
+    def certain_entry(self) -> EntryLocks:
+        """What every caller holds, read or not."""
+        return EntryLocks(self.calls, self.handlers, self.is_open)
+
+    def is_open(self, function: Function) -> bool:
+        """Whether code that was not read may call it, under locks of its own."""
+        if not function.static or function.path.endswith(".h"):
+            return True
+        if function in self.handlers:
+            return False
+        slots = self.pointers.slots_of.get(function, ())
+        # Only a pointer that is private to its file or folder has no other callers.
+        is_public = any("@" not in slot or not ("#" in slot or self.calls.is_followed(slot)) for slot in slots)
+        return is_public or function not in self.calls.callers
 
     def must_hold(self, function: Function, holding: Holding) -> frozenset[str]:
         """The classes that are surely held at a point, by the function or by all its callers."""

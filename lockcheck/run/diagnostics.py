@@ -23,17 +23,17 @@ def shown_path(path: str) -> str:
 
 class Locations:
     def __init__(self, sources: Sources) -> None:
-        self._read = lru_cache(maxsize=256)(lambda path: _with_line_numbers(sources.read_or_empty(path)))
+        self._read = lru_cache(maxsize=256)(lambda path: _with_line_numbers(sources.read_or_empty(path).decode()))
 
     def step(self, place: Place, message: str = "") -> TraceStep:
         function = place.function
-        data, lines = self._read(function.path)
+        text, lines = self._read(function.path)
         start, end = span_range(place.span)
-        stride = min(start, len(data)) // _STRIDE
-        line = lines[stride] + data.count(b"\n", stride * _STRIDE, start)
-        end_line = line + data.count(b"\n", start, end)
+        stride = min(start, len(text)) // _STRIDE
+        line = lines[stride] + text.count("\n", stride * _STRIDE, start)
+        end_line = line + text.count("\n", start, end)
         path = shown_path(function.path)
-        return TraceStep(path, line, _column(data, start), end_line, _column(data, end), function.name, message)
+        return TraceStep(path, line, _column(text, start), end_line, _column(text, end), function.name, message)
 
     def diagnostics(self, findings: Iterable[tuple[str, Finding]], named: Collection[str]) -> list[Diagnostic]:
         """The findings that touch a named file, each once."""
@@ -72,11 +72,11 @@ def fingerprinted(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(found)
 
 
-def _with_line_numbers(data: bytes) -> tuple[bytes, list[int]]:
+def _with_line_numbers(text: str) -> tuple[str, list[int]]:
     """The line at the start of each stride, so that no finding has to count from the top."""
-    counts = (data.count(b"\n", at, at + _STRIDE) for at in range(0, len(data), _STRIDE))
-    return data, list(accumulate(counts, initial=1))
+    counts = (text.count("\n", at, at + _STRIDE) for at in range(0, len(text), _STRIDE))
+    return text, list(accumulate(counts, initial=1))
 
 
-def _column(data: bytes, offset: int) -> int:
-    return len(data[data.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="ignore")) + 1
+def _column(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset)

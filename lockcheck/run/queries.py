@@ -94,8 +94,7 @@ def run_locks(options: Options, line: int) -> LocksAt:
         if not whole.selection.named:
             raise InputError(f"{options.paths[0]}: the file is excluded, or cannot be read")
         path = whole.selection.named[0]
-        # Latin-1 keeps one character for each byte, as spans count.
-        text = whole.scheduler.sources.read_or_empty(path).decode("latin-1")
+        text = whole.scheduler.sources.read_or_empty(path).decode()
         offsets = _offsets(text, line, where)
         function = _function_at(whole, path, offsets, where)
         try:

@@ -7,7 +7,7 @@ from hashlib import sha1
 from itertools import compress
 from typing import NamedTuple
 
-from lockcheck.ir.components import components
+from lockcheck.ir.digraphs import components
 from lockcheck.sources.files import SOURCE_SUFFIXES, Sources
 
 DEFAULT_ARCH = "x86"

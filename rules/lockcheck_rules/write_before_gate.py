@@ -26,7 +26,7 @@ def check(program: Program) -> Iterator[Finding]:
             is_a_machine = write.old.isidentifier() or "stat" in plain(write.state).rpartition(".")[2]
             yield Finding(
                 Severity.WARNING
-                if write.direct and is_a_machine and write.field not in program.machines
+                if write.direct and is_a_machine and all(t.new == "*" for _, t in program.machines.get(write.field, ()))
                 else Severity.NOTE,
                 at,
                 f"`{function.name}` writes `{write.name}` before its exchange on {gate}, which may fail",

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lockcheck.ir.components import components
+from lockcheck.ir.digraphs import components
 
 NODES = range(7)
 

@@ -40,9 +40,9 @@ MOST_EXPANSIONS = 20_000
 MOST_EXPANDED = 1_000_000
 _TOLD_TO_SPARSE = {"__release": "acquires", "__acquire": "releases"}
 """To feign an unlock is to say that the function keeps the lock on purpose, and the other way round."""
-_MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++", re.A)
+_MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++")
 _PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
-_CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([a-z_]\w*+)\s*+:\s*+([a-z_]\w*+)\s*+\)", re.A)
+_CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([^\W\dA-Z]\w*+)\s*+:\s*+([^\W\dA-Z]\w*+)\s*+\)")
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
 

@@ -58,7 +58,7 @@ IDENTIFIER, PARENTHESIZED, BINARY, UNARY, MEMBER, POINTER, SUBSCRIPT, CALL, COMP
     )
 )
 _LITERAL = frozenset(map(kind_id, ("number_literal", "string_literal", "sizeof_expression")))
-_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:->|\.)\w+)+", re.A)
+_PATH = re.compile(r"[^\W\d]\w*(?:(?:->|\.)\w+)+")
 _TYPEOF = re.compile(r"typeof(?:__)?\s*\(\s*(.*)\)", re.S)
 _COMPOSITE = frozenset((OP, LOAD, APPLY, INDEX, FIELD, OUTER))
 _LARGEST_TERM = 40
@@ -394,6 +394,7 @@ class Expressions(Builder):
         return term
 
     def _choose(self, exits: list[Exit]) -> Term:
+        self.changes.append(_CHOICE)
         self.join(exits)
         return self.variables.pop(_CHOICE, None) or self.unknown()
 
@@ -519,6 +520,7 @@ class Expressions(Builder):
         for name, term in self.variables.items():
             if mentions(term, load) if term[0] == OP else term[0] == LOAD and term == load:
                 kept = self.variables[name] = self.unknown()
+                self.changes.append(name)
                 self.graph.names[kept] = name
                 self.block.code.append(Snapshot(kept, term))
 
@@ -535,6 +537,7 @@ class Expressions(Builder):
             if tag != FIELD and tag != GLOBAL and tag != LOCAL:
                 self.graph.names.setdefault(term, name)
         self.variables[name] = term
+        self.changes.append(name)
         return term
 
     def bounded(self, term: Term) -> Term:

@@ -22,23 +22,26 @@ class LoopHead(NamedTuple):
 
 class Builder:
     # Attributes are slow to reach once an object's dictionary holds 30, so this class and its heirs use slots.
-    __slots__ = ("block", "dead", "graph", "sources", "values", "variables")
+    __slots__ = ("_forked_at", "block", "changes", "dead", "graph", "sources", "values", "variables")
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.values = 0
         self.variables: Variables = {}
-        self.block = self._new_block(None)
+        self.block = self._new_block(None, None)
         self.dead = Block(_DEAD, None)
         """Takes the code that no path reaches."""
         self.sources: dict[Term, list[Term]] = {}
         """The terms that flow into each PHI."""
+        self.changes: list[str] = []
+        """The variables that were set, in order. A join looks only at those since its paths parted."""
+        self._forked_at: dict[Block | None, int] = {}
 
-    def _new_block(self, condition: Condition | None) -> Block:
+    def _new_block(self, condition: Condition | None, dominator: Block | None) -> Block:
         blocks = self.graph.blocks
         if len(blocks) > MOST_BLOCKS:
             raise Unreadable(_TOO_LARGE)
-        block = Block(len(blocks), condition)
+        block = Block(len(blocks), condition, dominator)
         blocks.append(block)
         return block
 
@@ -66,10 +69,11 @@ class Builder:
         index = len(blocks)
         if index > MOST_BLOCKS:
             raise Unreadable(_TOO_LARGE)
-        true = Block(index, Condition(test, True, before, depth))
-        false = Block(index + 1, Condition(test, False, before, depth))
+        true = Block(index, Condition(test, True, before, depth), block)
+        false = Block(index + 1, Condition(test, False, before, depth), block)
         block.test, block.span, block.successors = test, span, (true, false)
         blocks += block.successors
+        self._forked_at[block] = len(self.changes)
         return [(true, variables.copy())], [(false, variables)]
 
     def join(self, exits: list[Exit], alternatives: bool = False) -> None:
@@ -90,17 +94,24 @@ class Builder:
 
     def _merge(self, exits: list[Exit], alternatives: bool) -> None:
         first, variables = exits[0]
-        condition = first.condition
-        differing: dict[str, None] = {}
-        for block, others in exits[1:]:
+        condition, dominator = first.condition, first
+        for block, _ in exits[1:]:
             condition = _common(condition, block.condition)
-            if others != variables:
-                for name, term in variables.items():
-                    if others.get(name, term) is not term and others[name] != term:
-                        differing[name] = None
+            while block is not dominator:
+                if block.index < dominator.index:
+                    block, dominator = dominator, block
+                block = block.dominator or dominator
+        differing = []
+        for name in dict.fromkeys(self.changes[self._forked_at.get(dominator, 0) :]):
+            if (term := variables.get(name)) is not None:
+                for _, others in exits:
+                    if others.get(name, term) != term:
+                        differing.append(name)
+                        break
+        self.changes += differing
         if alternatives:
             condition = _either([block.condition for block, _ in exits], condition)
-        joined = self.block = self._new_block(condition)
+        joined = self.block = self._new_block(condition, dominator)
         for name in differing:
             self.values += 1
             phi = (PHI, self.values)
@@ -118,7 +129,7 @@ class Builder:
     def loop_head(self, assigned: list[str]) -> LoopHead:
         """Starts a block that later edges lead back to. `assigned` may have changed by then."""
         entry = self.block
-        head = self.block = self._new_block(entry.condition)
+        head = self.block = self._new_block(entry.condition, entry)
         head.first_value = self.values + 1
         entry.successors = (head,)
         phis: Variables = {}
@@ -130,6 +141,7 @@ class Builder:
                 self.sources[phi] = [self.variables[name]]
                 self.variables[name] = phi
                 self.graph.names[phi] = name
+        self.changes += phis
         return LoopHead(head, phis)
 
     def loop_back(self, head: LoopHead) -> None:

@@ -14,9 +14,9 @@ from lockcheck.frontend.text.brackets import nested
 _SPEAKS_OF_LOCKS = ("lock", "LOCK", "Lock", "guard", "mutex", "sem")
 _HEADS = rf"(?>\s*+(?:if\s*+\({nested(3)}\)|else\b|(?:case\s++)?\w++:))*+"
 _STEP_OF_A_LOOP = rf"(?>[^;{{}}()]++|\({nested(2)}\))*+\)"
-_CALL_STATEMENT = re.compile(rf"{_HEADS}\s*+((\w++)\s*+\(({nested(3)})\))\s*+;(?!{_STEP_OF_A_LOOP})", re.A)
-_MAY_DO_MORE = re.compile(r"[{;]|\+\+|--|=(?<![=!<>]=)(?!=)|<<=|>>=|[)\]]\(|&\w++\s*+(?:,|\Z)", re.A)
-_CALLED = re.compile(r"(?<![\w>.])([\w>.]++)\s*+\(", re.A)
+_CALL_STATEMENT = re.compile(rf"{_HEADS}\s*+((\w++)\s*+\(({nested(3)})\))\s*+;(?!{_STEP_OF_A_LOOP})")
+_MAY_DO_MORE = re.compile(r"[{;]|\+\+|--|=(?<![=!<>]=)(?!=)|<<=|>>=|[)\]]\(|&\w++\s*+(?:,|\Z)")
+_CALLED = re.compile(r"(?<![\w>.])([\w>.]++)\s*+\(")
 _LONGEST_HEAD = 1000
 
 

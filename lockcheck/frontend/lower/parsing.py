@@ -116,6 +116,8 @@ def _parsed(text: str, rewritten: _Rewritten, root: Node, language: Language) ->
     body = root.child(0)
     if root.has_error or body is None or body.end_byte != len(text):
         raise Unreadable("it does not parse as C")
+    if not text.isascii():
+        loops = {at: (text[at : at + len(name)], start, end) for at, (name, start, end) in loops.items()}
     return Parsed(body, text, loops, asm_labels)
 
 
@@ -173,6 +175,7 @@ def _rewrite(text: str, language: Language) -> _Rewritten:
     if "\\" in text:
         text = text.replace("\\", " ")
     if not text.isascii():
+        # One byte for each character keeps the parser's offsets those of the text, from which names are read.
         text = re.sub(r"[^\0-\x7f]", "_", text)
     edits = _Edits(text)
     if "__" in text:

@@ -8,9 +8,9 @@ from lockcheck.frontend.text.declarations import Declared, read_declaration
 from lockcheck.ir.terms import Term, const
 
 _TYPE_AND_NAME = r"\s*+(?!(?:return|goto|else|do|case|static|extern|typedef)\b)\w++[\s*]++\w"
-_LEADING_DECLARATIONS = re.compile(rf"\{{(?>{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+", re.A)
+_LEADING_DECLARATIONS = re.compile(rf"\{{(?>{_TYPE_AND_NAME}[^;{{}}]*+(?:\{{[^;{{}}]*+\}}\s*+)?;)*+")
 _DECLARATOR = r"[\s*]*+[a-z]\w*+(?:\[\w*+\])?(?: = (?:-?\d\w*+|NULL|false|true|\{[ 0]*+\}))?"
-_PLAIN = re.compile(rf"(?>(?:struct|const|unsigned|enum) )*+[a-z]\w*+{_DECLARATOR}(?>,{_DECLARATOR})*+", re.A)
+_PLAIN = re.compile(rf"(?>(?:struct|const|unsigned|enum) )*+[a-z]\w*+{_DECLARATOR}(?>,{_DECLARATOR})*+")
 _KEYWORD_VALUES = {"NULL": 0, "false": 0, "true": 1}
 
 Local = tuple[Declared, Term | None]

@@ -19,7 +19,7 @@ from lockcheck.packs.schema import Iterator
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
 _HEADS_A_STATEMENT = re.compile(rf"guard|scoped|{_LOOP_NAME.pattern}", re.I)
-_STARTS_WITH_A_CALL = re.compile(r"[a-z_]\w*\(")
+_STARTS_WITH_A_CALL = re.compile(r"[^\W\dA-Z]\w*\(")
 _CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
 _LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)

@@ -24,9 +24,9 @@ EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
     kind_id(name) for name in ("expression_statement", "case_statement", "if_statement", "init_declarator")
 )
 _HOLDS_CASES = (CASE, COMPOUND, kind_id("labeled_statement"))
-_PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?", re.A)
+_PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?")
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
-_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)", re.A)
+_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
 MOST_CLEANUPS = 96
 """Each is lowered again at every way out of its scope."""
 
@@ -132,6 +132,7 @@ class Statements(Calls):
             self.objects.pop(name, None)
             if term is not None:
                 self.variables[name] = term
+                self.changes.append(name)
             if in_memory is not None:
                 self.objects[name] = in_memory
 

@@ -56,7 +56,7 @@ class Scopes:
         if is_register_list(data):
             self._register_lists.add(path)
             return empty_index()
-        return index_file(data.decode("latin-1"), self.language.settings, self.language.attributes)
+        return index_file(data.decode(), self.language.settings, self.language.attributes)
 
     def pack(self, path: str) -> bytes:
         index = self.index(path)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from lockcheck.frontend.text.declarations import read_declaration
 
 _BRACE = re.compile(r"([{}])")
-_INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z", re.A)
-_GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,", re.A)
+_INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z")
+_GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,")
 _DEEPEST = 20
 
 

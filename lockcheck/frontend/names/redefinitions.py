@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.packs.schema import Primitive
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
+_WORD = re.compile(r"[^\W\d]\w*")
 _CALLED = re.compile(r"(\w+)\s*\(")
 _MOST_DEFINITIONS = 6
 _imitations: WeakKeyDictionary[Scope, dict[str, bool]] = WeakKeyDictionary()

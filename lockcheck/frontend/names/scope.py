@@ -25,17 +25,17 @@ from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.packs.schema import Knowledge
 
-_CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)\s*\(", re.A)
-_WHOLE_CALL = re.compile(rf"(?<![\w.>])([A-Za-z_]\w*+)\s*+\({nested(4)}\)", re.A)
-_MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)", re.A)
-_RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}", re.A)
+_CALLED = re.compile(r"(?<![\w.>])([^\W\d]\w*)\s*\(")
+_WHOLE_CALL = re.compile(rf"(?<![\w.>])([^\W\d]\w*+)\s*+\({nested(4)}\)")
+_MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)")
+_RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}")
 _PICKS_AN_OBJECT = re.compile(r"->|[.\[?]|(?:^|\()\s*+&")
 _OPERATOR = re.compile(r"[&*!<>]|==")
-_WORD = re.compile(r"\w+", re.A)
+_WORD = re.compile(r"\w+")
 _BITS = ("BIT", "BIT_ULL")
-_NAME = re.compile(r"(?<!\w)[A-Za-z_]", re.A)
-_JUMP = re.compile(r"\b(?:return|goto)\b", re.A)
-_LOOP_JUMP = re.compile(r"\b(?:break|continue)\b", re.A)
+_NAME = re.compile(r"(?<!\w)[^\W\d]")
+_JUMP = re.compile(r"\b(?:return|goto)\b")
+_LOOP_JUMP = re.compile(r"\b(?:break|continue)\b")
 _NOT_CALLS = frozenset(
     [
         "if",

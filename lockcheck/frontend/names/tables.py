@@ -11,8 +11,8 @@ from lockcheck.ir.facts import Registration
 from lockcheck.ir.graph import Flow, span_of
 from lockcheck.ir.terms import FUNCTION, GLOBAL
 
-_TOKEN = re.compile(r"[{}]|((?>\.\w++\s*+)++)=|(?<![\w.>])([a-zA-Z_]\w*+)(?=\s*+[,})])")
-_LOWER_CASE_NAME = re.compile(r"(?<![\w.])[a-z_]\w*+\s*+[,})]")
+_TOKEN = re.compile(r"[{}]|((?>\.\w++\s*+)++)=|(?<![\w.>])([^\W\d]\w*+)(?=\s*+[,})])")
+_LOWER_CASE_NAME = re.compile(r"(?<![\w.])[^\W\dA-Z]\w*+\s*+[,})]")
 UNKNOWN_SLOT = "?"
 """Holds the functions whose address is taken in a way that was not understood."""
 

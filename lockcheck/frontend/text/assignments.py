@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 # Operators are far fewer than names, so a name before an operator is looked for in the reversed text.
-_OPERATOR_AFTER = re.compile(r"(?:=(?<!==)(?:[-+|&^*/%]|<<|>>)?|\+\+|--)\s*+(\w++)", re.A)
-_OPERATOR_BEFORE = re.compile(r"(?:\+\+|--|&)(\w++)(?![-.\[])", re.A)
+_OPERATOR_AFTER = re.compile(r"(?:=(?<!==)(?:[-+|&^*/%]|<<|>>)?|\+\+|--)\s*+(\w++)")
+_OPERATOR_BEFORE = re.compile(r"(?:\+\+|--|&)(\w++)(?![-.\[])")
 
 
 def assigned_names(code: str) -> list[str]:

@@ -8,7 +8,7 @@ _LINE_COMMENT = r"//[^\n\\]*+(?>\\.[^\n\\]*+)*+"
 _NOISE = re.compile(rf"/\*[^*]*+(?>\*(?!/)[^*]*+)*+(?:\*/)?|{_LINE_COMMENT}|{_QUOTED}", re.S)
 # For half-edited files: a comment that runs into another, or off the end, stops where a function ends or begins.
 _CLOSED_COMMENT = r"/\*(?>[^*/]++|\*(?!/)|/(?!\*))*+\*/"
-_CODE_RESUMES = r"\}|[A-Za-z_][\w \t\n*]{0,200}+\([^;{}]{0,500}+\{"
+_CODE_RESUMES = r"\}|[^\W\d][\w \t\n*]{0,200}+\([^;{}]{0,500}+\{"
 _SHORT_COMMENT = rf"/\*(?>[^*\n]++|\*(?!/)|\n(?!{_CODE_RESUMES}))*+(?:\*/)?"
 _SHORT_NOISE = re.compile(rf"{_CLOSED_COMMENT}|{_SHORT_COMMENT}|{_LINE_COMMENT}|{_QUOTED}", re.S)
 # The regex engine passes over `[^x]*` several times as fast as over a set, and likewise looks for a first character.
@@ -39,7 +39,7 @@ def without_comments(text: str, half_edited: bool = False) -> str:
     text = _without_noise(text, _SHORT_NOISE if half_edited else _NOISE)
     if not text.isascii():
         # Pasting leaves no-break spaces, and joining files leaves byte order marks.
-        text = text.replace("\xc2\xa0", "  ").replace("\xef\xbb\xbf", "   ")
+        text = text.replace("\xa0", " ").replace("\ufeff", " ")
     return text.replace("\f", " ").replace("\v", " ").replace("\x1a", " ")
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, starts_line, without_directives, without_ranges
 from lockcheck.frontend.text.constants import evaluate, number
 
-_CONDITIONAL = re.compile(rf"#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})", re.A)
-_DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)", re.A)
-_DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)", re.A)
-_UNDEFINED = re.compile(r"#[ \t]*+undef[ \t]++(\w++)", re.A)
-_WORD = re.compile(r"[A-Za-z_]\w*+", re.A)
-_ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", re.A)
-_ONLY_ASKED = re.compile(r"(!?)defined\s++([A-Za-z_]\w*+)\s*+", re.A)
-_ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*", re.A)
+_CONDITIONAL = re.compile(rf"#[ \t]*+(if(?:n?def)?|elif(?:n?def)?|else|endif)\b({DIRECTIVE_BODY})")
+_DEFAULT = re.compile(r"\s*#\s*define\s+(\w+)")
+_DEFINED = re.compile(r"#[ \t]*+define[ \t]++(\w++)")
+_UNDEFINED = re.compile(r"#[ \t]*+undef[ \t]++(\w++)")
+_WORD = re.compile(r"[^\W\d]\w*+")
+_ASKED = re.compile(r"\b(?:defined|IS_[A-Z]+)\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_ONLY_ASKED = re.compile(r"(!?)defined\s++([^\W\d]\w*+)\s*+")
+_ATOM = re.compile(r"[^\s!&|()\\](?:[^&|()!]|!=|\([^()&|]*\)|&(?!&)|\|(?!\|))*")
 _MATTERS = re.compile(
     r"lock|mutex|guard|\b(?:return|goto|break|continue|up|down)\b|\b(?:up|down)_|_(?:en|dis)able", re.I
 )

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lockcheck.ir.terms import binary, const
 
-_TOKEN = re.compile(r"\w+|<<|>>|&&|\|\||[<>=!]=|[^\s\\]", re.A)
+_TOKEN = re.compile(r"\w+|<<|>>|&&|\|\||[<>=!]=|[^\s\\]")
 _NUMBER = re.compile(r"(-?)\+?(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|\d{1,40})[uUlL]*", re.A)
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}

@@ -46,11 +46,11 @@ ANNOTATIONS = {
     "__must_hold": "must_hold",
 }
 _TAGS = ("struct", "union", "enum")
-_WORD = re.compile(r"[A-Za-z_]\w*", re.A)
-_CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
-_POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?", re.A)
-_DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)", re.A)
-_WORDS_AND_STARS = re.compile(r"[\w\s*]*+", re.A)
+_WORD = re.compile(r"[^\W\d]\w*")
+_CALLED = re.compile(r"\b(\w++)\s*+\(")
+_POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?")
+_DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)")
+_WORDS_AND_STARS = re.compile(r"[\w\s*]*+")
 _SUFFIX = re.compile(r"[\[:=]")
 _LONGEST_PLAIN_HEADER = 1000
 
@@ -114,7 +114,7 @@ def _split_name(text: str) -> tuple[str, str]:
     text = text.strip()
     words = text.replace("*", " ").rsplit(None, 1)
     name = words[-1] if len(words) == 2 else ""
-    return (text[: -len(name)], name) if name.isidentifier() and name.isascii() and text[-1] != "*" else ("", "")
+    return (text[: -len(name)], name) if name.isidentifier() and text[-1] != "*" else ("", "")
 
 
 @lru_cache(maxsize=20_000)

@@ -11,17 +11,17 @@ from lockcheck.frontend.text.brackets import closing_brace, closing_paren, split
 from lockcheck.frontend.text.conditionals import DeadArm, Settings, chosen_code, dead_arms, withdrawn_macros
 from lockcheck.frontend.text.declarations import plain_function_name, read_declaration, read_signature
 
-_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})", re.A)
-_TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z", re.A)
+_DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
+_TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
-_ENUMERATOR = re.compile(r"[{,]\s*+([A-Za-z_]\w*+)", re.A)
-_PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)", re.A)
-_MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([A-Za-z_]\w*+)\s*+\((?!\s*\*)", re.A)
-_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z", re.A)
-_STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;", re.A)
-_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(", re.A)
-_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)", re.A)
-_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*", re.A)
+_ENUMERATOR = re.compile(r"[{,]\s*+([^\W\d]\w*+)")
+_PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)")
+_MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([^\W\d]\w*+)\s*+\((?!\s*\*)")
+_OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z")
+_STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;")
+_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(")
+_DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
+_BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
 _WORD = re.compile(r"\w+")
 _HEAD_REACH = 4000
 
@@ -58,7 +58,6 @@ def empty_index() -> FileIndex:
 
 
 def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
-    """`text` has one character per byte of the file."""
     marked = recovery.with_conflicts_marked(text) if ">>>>>>>" in text or "<<<<<<<" in text else text
     splitter = _Splitter(without_comments(text), settings, attributes, half_edited=False)
     if marked != text or UNCLOSED in splitter.clean or not splitter.run():

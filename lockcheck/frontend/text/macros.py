@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.graph import Unreadable
 
-_WORD = re.compile(r"([A-Za-z_]\w*)")
+_WORD = re.compile(r"([^\W\d]\w*)")
 _STRINGIFIED = re.compile(r"(?<!#)#\s*\w+")
 _OPTIONAL_COMMA = re.compile(r",\s*##\s*(\w+)")
 LONGEST_EXPANSION = 100_000

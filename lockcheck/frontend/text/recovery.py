@@ -21,11 +21,11 @@ _BRACES = re.compile(r"[{}]")
 _LINE_END = re.compile(r" *+\n")
 _PARENTHESES = r"\((?>[^(){};]{1,2000}+|\([^(){};]{0,500}+\)){0,60}+\)"
 _HEADER = (
-    r"^(?!(?:if|else|for|while|switch|do|return|case)\b)(?:[A-Za-z_][\w \t*]{0,200}+\n)?"
-    rf"[A-Za-z_][\w \t*]{{0,200}}+{_PARENTHESES}(?>\s{{0,200}}+__\w{{1,60}}+(?:{_PARENTHESES})?){{0,8}}+\s*+"
+    r"^(?!(?:if|else|for|while|switch|do|return|case)\b)(?:[^\W\d][\w \t*]{0,200}+\n)?"
+    rf"[^\W\d][\w \t*]{{0,200}}+{_PARENTHESES}(?>\s{{0,200}}+__\w{{1,60}}+(?:{_PARENTHESES})?){{0,8}}+\s*+"
 )
-_DEFINITION = re.compile(rf"{_HEADER}\{{", re.M | re.A)
-_LAST_HEADER = re.compile(rf"{_HEADER}\Z", re.M | re.A)
+_DEFINITION = re.compile(rf"{_HEADER}\{{", re.M)
+_LAST_HEADER = re.compile(rf"{_HEADER}\Z", re.M)
 
 
 def with_conflicts_marked(text: str) -> str:
