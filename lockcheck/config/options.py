@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from lockcheck.config.file import Config, find_config, known_rules, load_config, parse_define
+from lockcheck.config.file import Config, find_config, known_rules, parse_define
 from lockcheck.config.jobs import default_jobs
 from lockcheck.config.request import Progress, Request
 from lockcheck.ir.errors import InputError
@@ -58,7 +58,11 @@ def prepare(options: Options) -> tuple[Request, Config]:
 
 def _config(options: Options) -> Config:
     path = find_config(common_folder(options.paths)) if options.config is True else options.config
-    return load_config(path) if isinstance(path, str) else Config()
+    if not isinstance(path, str):
+        return Config()
+    from lockcheck.config.loader import load_config
+
+    return load_config(path)
 
 
 def _rules(options: Options, config: Config) -> frozenset[str] | None:

@@ -1,131 +1,80 @@
-"""TOML values to the schema's types. The annotations drive it, so a new key in the schema needs no code here."""
+"""TOML tables to typed values, by msgspec, with its complaints put in the words of a file's author."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any, Literal, get_args, get_origin
+import re
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
 
 from lockcheck.ir.errors import suggestion
 
-Decoder = Callable[[Any], Any]
+T = TypeVar("T")
 
-_TYPE_NAMES: dict[type, str] = {
-    bool: "true or false",
-    int: "an integer",
-    str: "a string",
-    list: "a list",
-    dict: "a table",
+_TOML_WORDS = {
+    "bool": "true or false",
+    "int": "an integer",
+    "float": "a fraction",
+    "str": "a string",
+    "array": "a list",
+    "object": "a table",
 }
 
 
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A TOML table, with an attribute for each key. A constraint's `description` is its error message."""
+
+
 class Mismatch(Exception):
-    """A value that does not fit. Its keys are gathered on the way out, so that good input pays nothing for them."""
+    """A value that does not fit, with the keys that lead to it."""
 
     def __init__(self, cause: str, *keys: str | int) -> None:
-        super().__init__(cause)
-        self.cause = cause
+        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
+        super().__init__(f"`{place[1:]}`: {cause}" if place else cause)
         self.keys = keys
 
-    def within(self, key: str | int) -> "Mismatch":
-        return Mismatch(self.cause, key, *self.keys)
 
-    def __str__(self) -> str:
-        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys)
-        return f"`{place[1:]}`: {self.cause}" if place else self.cause
+class UnknownKey(Mismatch):
+    pass
 
 
-@cache
-def decoder(annotation: Any) -> Decoder:
-    """A function that turns a TOML value into the annotated type, or raises `Mismatch`."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is None:
-        return _record(annotation) if issubclass(annotation, tuple) else _scalar(annotation)
-    if origin is Literal:
-        return _choice(arguments)
-    if origin is tuple:
-        return _sequence(decoder(arguments[0]))
-    if origin is dict:
-        return _mapping(decoder(arguments[1]))
-    # `X | None`. TOML has no null: None is only ever the default.
-    (present,) = (argument for argument in arguments if argument is not type(None))
-    return decoder(present)
+def convert(value: object, kind: type[T], *keys: str | int) -> T:
+    """`keys` lead to `value`. Convert the entries of a mapping one by one, as msgspec does not name their keys."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise _mismatch(str(error), inspect.type_info(kind), keys) from None
 
 
-def _wrong_type(value: object, expected: type) -> Mismatch:
-    shown = _TYPE_NAMES[type(value)] if isinstance(value, list | dict) else f"`{_spelling(value)}`"
-    return Mismatch(f"expected {_TYPE_NAMES[expected]}, found {shown}")
+def _mismatch(message: str, kind: Any, keys: tuple[str | int, ...]) -> Mismatch:
+    path = re.search(r" - at `\$([\w.\[\]-]*)`\Z", message)
+    cause = message[: path.start()] if path else message
+    for name, index in re.findall(r"\.([\w-]+)|\[(\d+)\]", path[1] if path else ""):
+        keys += (name or int(index),)
+        kind = _fields(kind).get(name) if name else _attribute(kind, "item_type")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.S):
+        names = _fields(kind)
+        offer = suggestion(unknown[1], names) or f"; the keys are {', '.join(names)}"
+        return UnknownKey(f"unknown key{offer}", *keys, unknown[1])
+    if missing := re.fullmatch(r"Object missing required field (`.*`)", cause):
+        cause = f"{missing[1]} is missing"
+    elif choice := re.fullmatch(r"Invalid enum value (.*)", cause):
+        choices = list(map(str, _attribute(kind, "values") or _attribute(kind, "cls")))
+        cause = f"expected one of {', '.join(choices)}, found {choice[1]}{suggestion(choice[1][1:-1].lower(), choices)}"
+    elif types := re.fullmatch(r"Expected `(.*)`, got `(.*)`", cause):
+        wanted = [_TOML_WORDS.get(word, word) for word in types[1].split(" | ") if word != "null"]
+        cause = f"expected {' or '.join(wanted)}, found {_TOML_WORDS.get(types[2], f'a {types[2]}')}"
+    elif notes := _attribute(kind, "extra_json_schema"):
+        cause = notes["description"]
+    return Mismatch(cause, *keys)
 
 
-def _spelling(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f'"{value}"' if isinstance(value, str) else str(value)
+def _fields(kind: Any) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in _attribute(kind, "fields") or ()}
 
 
-def _scalar(expected: type) -> Decoder:
-    def decode(value: object) -> object:
-        # Not `isinstance`, to which `true` is an integer.
-        if type(value) is not expected:
-            raise _wrong_type(value, expected)
-        return value
-
-    return decode
-
-
-def _choice(choices: tuple[str, ...]) -> Decoder:
-    def decode(value: object) -> object:
-        if value not in choices:
-            listed = ", ".join(map(_spelling, choices))
-            raise Mismatch(f"expected one of {listed}, found `{_spelling(value)}`{suggestion(str(value), choices)}")
-        return value
-
-    return decode
-
-
-def _sequence(item: Decoder) -> Decoder:
-    def decode(value: object) -> object:
-        if not isinstance(value, list):
-            raise _wrong_type(value, list)
-        items: list[object] = []
-        try:
-            for element in value:
-                items.append(item(element))
-        except Mismatch as error:
-            raise error.within(len(items)) from None
-        return tuple(items)
-
-    return decode
-
-
-def _mapping(item: Decoder) -> Decoder:
-    return lambda value: _table(value, lambda _: item)
-
-
-def _record(record: Any) -> Decoder:
-    fields = {name: decoder(annotation) for name, annotation in record.__annotations__.items()}
-    required = [name for name in fields if name not in record._field_defaults]
-
-    def field(name: str) -> Decoder:
-        if name not in fields:
-            raise Mismatch(f"unknown key{suggestion(name, fields)}")
-        return fields[name]
-
-    def decode(value: object) -> object:
-        values = _table(value, field)
-        for name in required:
-            if name not in values:
-                raise Mismatch(f"`{name}` is missing")
-        return record(**values)
-
-    return decode
-
-
-def _table(value: object, decoder_of: Callable[[str], Decoder]) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise _wrong_type(value, dict)
-    decoded = {}
-    for key, element in value.items():
-        try:
-            decoded[key] = decoder_of(key)(element)
-        except Mismatch as error:
-            raise error.within(key) from None
-    return decoded
+def _attribute(kind: Any, name: str) -> Any:
+    """Of a type, or of the first type with it that a union or an annotation holds."""
+    if hasattr(kind, name):
+        return getattr(kind, name)
+    inner = (kind.type,) if isinstance(kind, inspect.Metadata) else getattr(kind, "types", ())
+    return next(filter(None, (_attribute(part, name) for part in inner)), None)

@@ -2,13 +2,16 @@
 
 import tomllib
 from collections.abc import Sequence
-from typing import Any
+from operator import add
+from typing import Any, get_args
+
+from msgspec.structs import astuple, replace
 
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.text import decode
-from lockcheck.packs.decoding import Mismatch, decoder
+from lockcheck.packs.decoding import Mismatch, convert
 from lockcheck.packs.schema import FORMAT_VERSION, Knowledge, Names, Primitive
-from lockcheck.packs.validation import check_entry, check_references, check_slot_names
+from lockcheck.packs.validation import check_companions, check_references, check_slot_name
 
 _SLEEPS = Primitive(sleeps=True)
 
@@ -54,21 +57,16 @@ def _parse(content: bytes) -> dict[str, Any]:
 
 
 def _merge(knowledge: Knowledge, written: dict[str, Any]) -> Knowledge:
-    check_slot_names(written.get("slots"))
-    names = Names()
+    names = convert(written.pop("names", {}), Names, "names")
     for table, entries in written.items():
-        try:
-            decoded = decoder(Knowledge.__annotations__[table])(entries)
-        except Mismatch as error:
-            raise error.within(table) from None
-        if table == "names":
-            names = decoded
-            continue
-        getattr(knowledge, table).update(decoded)
-        if table != "constants":
-            for name, entry in entries.items():
-                check_entry(table, name, entry)
+        _, kind = get_args(Knowledge.__annotations__[table])
+        for name, entry in convert(entries, dict, table).items():
+            if table == "slots":
+                check_slot_name(name)
+            getattr(knowledge, table)[name] = convert(entry, kind, table, name)
+            if table == "calls":
+                check_companions(name, entry)
     for name in names.sleeps:
         known = knowledge.calls.get(name)
-        knowledge.calls[name] = _SLEEPS if known is None else known._replace(sleeps=True)
-    return knowledge._replace(names=Names(*(old + new for old, new in zip(knowledge.names, names, strict=True))))
+        knowledge.calls[name] = _SLEEPS if known is None else replace(known, sleeps=True)
+    return knowledge._replace(names=Names(*map(add, astuple(knowledge.names), astuple(names))))

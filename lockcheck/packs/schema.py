@@ -1,16 +1,22 @@
 """What a pack can say. Each class is a TOML table, each attribute a key; arguments count from 0."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+from lockcheck.packs.decoding import Table
 
 FORMAT_VERSION = 1
 
+Argument = Annotated[int, Meta(ge=0, description="arguments count from 0")]
+PassedArgument = Annotated[int, Meta(ge=-1, description="arguments count from 0, and -1 stands for another value")]
 Context = Literal["hardirq", "softirq", "atomic", "process"]
 """Where a handler runs. `atomic` may not sleep, and says nothing on interrupts."""
 Channel = Literal["work", "timer", "tasklet", "napi", "irq", "thread", "sysfs", "rcu"]
 """A family of deferred code that can be waited for."""
 
 
-class Kind(NamedTuple):
+class Kind(Table, frozen=True):
     """`[kinds.NAME]`: a family of locks. The engine gives meaning to the names `irq`, `bh` and `preempt`."""
 
     sleeps: bool = False
@@ -33,18 +39,18 @@ class Kind(NamedTuple):
     """Kinds whose calls a program may define in terms of this one. Such a definition beats the pack's entry."""
 
 
-class Handler(NamedTuple):
+class Handler(Table, frozen=True):
     """An entry of `registers`: a function that the platform will call later."""
 
-    function: int
+    function: Argument
     """The argument that holds the function."""
     context: Context
     channel: Channel | None = None
-    object: int | None = None
+    object: Argument | None = None
     """The argument by which it is later waited for: the work item, the timer, or an interrupt's cookie."""
 
 
-class Primitive(NamedTuple):
+class Primitive(Table, frozen=True):
     """`[calls]`: one function or macro. Its body and its `#define` are never read."""
 
     acquire: str | None = None
@@ -60,7 +66,7 @@ class Primitive(NamedTuple):
     """It sets the lock up, so the object around it is not shared yet."""
     splits: bool = False
     """It gives the lock a lockdep class of its own."""
-    lock: int | None = None
+    lock: Argument | None = None
     """The argument that points to the lock."""
     member: tuple[str, ...] = ()
     """Embedded `struct.field` steps from that argument to the lock."""
@@ -76,21 +82,21 @@ class Primitive(NamedTuple):
     """With `when`: ignoring the result is a bug. If false, an ignored result means success."""
     waits: bool = True
     """False for a trylock, where no lock-order edge ends."""
-    subclass: int | None = None
+    subclass: Argument | None = None
     """The argument that gives lockdep's subclass or nest lock."""
     masks: Literal["irq", "irqsave", "bh"] | None = None
     """What it disables along with taking the lock, or enables along with releasing it."""
-    flags: int | None = None
+    flags: Argument | None = None
     """The argument in which interrupt flags are saved, or from which they are restored."""
 
     sleeps: bool = False
     defers: bool = False
     """With `sleeps`: in an interrupt, it leaves its work for later instead."""
-    sleeps_if: int | None = None
+    sleeps_if: Argument | None = None
     """It sleeps when this argument is not zero."""
-    gfp: int | None = None
+    gfp: Argument | None = None
     """It sleeps when this argument has the bit of the constant `__GFP_DIRECT_RECLAIM`, or is left out."""
-    until: int | None = None
+    until: Argument | None = None
     """It returns only once this argument, a condition, is true."""
     drops: bool = False
     """It wants the lock held, and releases it while it sleeps."""
@@ -99,9 +105,9 @@ class Primitive(NamedTuple):
     takes_own: str | None = None
     """The kind of the lock (`lock`, `member`, `masks`) that it takes and releases inside."""
 
-    calls: int | None = None
+    calls: Argument | None = None
     """The argument that it calls before it returns."""
-    passes: tuple[int, ...] = ()
+    passes: tuple[PassedArgument, ...] = ()
     """With `calls`: the arguments that it passes on, in order; -1 for some other value."""
     last_put: bool = False
     """It drops a reference. When the last one goes it returns true or, with `calls`, makes that call."""
@@ -110,11 +116,11 @@ class Primitive(NamedTuple):
     cleanup: Literal["push", "pop"] | None = None
     """`push` takes a function and its argument. The matching `pop` calls it, unless its own argument is zero."""
     registers: tuple[Handler, ...] = ()
-    queues: int | None = None
+    queues: Argument | None = None
     """The argument that holds the work item which it puts on the queue in argument 0."""
     waits_for: Channel | None = None
     """It waits until that family's code has finished."""
-    object: int | None = None
+    object: Argument | None = None
     """With `waits_for`: the argument that says which. Without it, the result of the registering call does."""
 
     exchange: Literal["old", "bool"] | None = None
@@ -126,33 +132,33 @@ class Primitive(NamedTuple):
     """A C expression or statement to read in its place, with `$0`, `$1`... for the arguments."""
     unordered: bool = False
     """Accesses inside its arguments are lockless on purpose."""
-    reads: tuple[int, ...] = ()
+    reads: tuple[Argument, ...] = ()
     """Arguments whose target it reads."""
-    writes: tuple[int, ...] = ()
+    writes: tuple[Argument, ...] = ()
     """Arguments whose target it changes, with no locking of its own."""
-    unlinks: int | None = None
+    unlinks: Argument | None = None
     """The argument that it takes out of a collection: the element's link, or the collection itself."""
-    gets: int | None = None
+    gets: Argument | None = None
     """The argument on whose object it takes a reference."""
-    frees: int | None = None
+    frees: Argument | None = None
     weak: bool = False
     """The name is a common one, so any definition or prototype in reach beats this entry."""
 
 
-class Guard(NamedTuple):
+class Guard(Table, frozen=True):
     """`[guards]`: a class of `guard()` and `scoped_guard()`. Both calls get the guard's argument."""
 
     enter: str
     exit: str
 
 
-class Iterator(NamedTuple):
+class Iterator(Table, frozen=True):
     """`[iterators]`: a loop macro. One that is not listed is learnt from its `#define`."""
 
-    cursor: int = 0
-    collection: int | None = None
+    cursor: Argument = 0
+    collection: Argument | None = None
     """The argument that points to the list or table."""
-    lookahead: int | None = None
+    lookahead: Argument | None = None
     """The argument that holds the next element, in a walk that is safe against removal."""
     lockless: bool = False
     """It is made for RCU readers."""
@@ -162,7 +168,7 @@ class Iterator(NamedTuple):
     """Each turn looks its element up afresh, so the last one may be gone by then."""
 
 
-class Slot(NamedTuple):
+class Slot(Table, frozen=True):
     """`[slots]`: how the platform calls a function pointer, named `struct.field`."""
 
     context: Context | None = None
@@ -175,17 +181,17 @@ class Slot(NamedTuple):
     """Its function may leave locks to another, as an iterator's `start` does to `stop`."""
 
 
-class Definer(NamedTuple):
+class Definer(Table, frozen=True):
     """`[definers]`: a macro that defines a variable."""
 
-    name: int = 0
+    name: Argument = 0
     """The argument that names the variable."""
     registers: tuple[Handler, ...] = ()
     suffixes: tuple[str, ...] = ()
     """It registers, on the `sysfs` channel, the functions that are called NAME plus each suffix."""
 
 
-class Names(NamedTuple):
+class Names(Table, frozen=True):
     """`[names]`: plain lists."""
 
     sleeps: tuple[str, ...] = ()

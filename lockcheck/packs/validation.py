@@ -21,23 +21,20 @@ _ONE_OF_IS_NEEDED = {
 }
 
 
-def check_slot_names(slots: object) -> None:
+def check_slot_name(name: str) -> None:
     """Run before the types are checked: without its quotes, a slot's name reads as a table with an unknown key."""
-    for name in slots if isinstance(slots, dict) else ():
-        if not _is_field(name):
-            raise Mismatch('a slot is named "struct.field", in quotes', "slots", name)
+    if not _is_field(name):
+        raise Mismatch('a slot is named "struct.field", in quotes', "slots", name)
 
 
-def check_entry(table: str, name: str, written: dict[str, object]) -> None:
-    """Check one entry by itself, as it was written. Its types are known to be right."""
+def check_companions(name: str, written: dict[str, object]) -> None:
+    """Check one entry of `[calls]` by itself, as it was written. Its types are known to be right."""
     for key, value in written.items():
-        if type(value) is not str and _lowest(value) < (-1 if key == "passes" else 0):
-            raise Mismatch("arguments count from 0", table, name, key)
-        needed = _ONE_OF_IS_NEEDED.get(key) if table == "calls" else None
+        needed = _ONE_OF_IS_NEEDED.get(key)
         if needed and (value is not False or key == "must_check") and written.keys().isdisjoint(needed):
-            raise Mismatch(f"`{key}` needs {_either(needed)}", table, name)
+            raise Mismatch(f"`{key}` needs {_either(needed)}", "calls", name)
     if "lock" in written and "named" in written:
-        raise Mismatch("give `lock` or `named`, not both", table, name)
+        raise Mismatch("give `lock` or `named`, not both", "calls", name)
 
 
 def check_references(table: str, name: str, knowledge: Knowledge) -> None:
@@ -53,7 +50,7 @@ def check_references(table: str, name: str, knowledge: Knowledge) -> None:
             if not _is_field(step):
                 raise Mismatch(f'expected "struct.field", found `"{step}"`', table, name, "member")
     elif isinstance(entry, Guard):
-        for key, call in entry._asdict().items():
+        for key, call in (("enter", entry.enter), ("exit", entry.exit)):
             if call not in knowledge.calls:
                 raise _undefined("call", call, knowledge.calls, table, name, key)
     elif isinstance(entry, Slot) and entry.under is not None and entry.under not in knowledge.kinds:
@@ -62,15 +59,6 @@ def check_references(table: str, name: str, knowledge: Knowledge) -> None:
 
 def _undefined(what: str, name: str, defined: Iterable[str], *keys: str) -> Mismatch:
     return Mismatch(f"no pack defines the {what} `{name}`{suggestion(name, defined)}", *keys)
-
-
-def _lowest(value: object) -> int:
-    """The lowest argument number in a value. Every integer in an entry is one."""
-    if isinstance(value, int):
-        return value
-    if isinstance(value, dict):
-        value = list(value.values())
-    return min(map(_lowest, value), default=0) if isinstance(value, list) else 0
 
 
 def _is_field(text: str) -> bool:

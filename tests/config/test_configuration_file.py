@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lockcheck.config.file import find_config, load_config
+from lockcheck.config.file import find_config
+from lockcheck.config.loader import load_config
 from lockcheck.config.options import Options, prepare
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Severity
@@ -73,22 +74,25 @@ def test_it_reads_the_same_however_it_was_saved(file: Path, encoding: str, newli
     [
         ("select = [", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
-        ("version = 2\nnovelty = 1", "`version` is 2, but this lockcheck reads version 1"),
-        ("excludes = []", "`excludes` is not a setting; did you mean `exclude`?"),
+        ("version = 2\nnovelty = 1", "`version`: this lockcheck reads version 1, not 2"),
+        ("excludes = []", "`excludes`: unknown key; did you mean `exclude`?"),
         ("cache-dir = 'x'", "only the command line and the environment choose the cache"),
         ("ignore = ['lock-leek']", "`ignore`: unknown rule `lock-leek`; did you mean `lock-leak`?"),
         ("fail-on = 'warn'", "did you mean `warning`?"),
-        ("strict = 'yes'", "`strict` must be true or false"),
-        ("exclude = [1]", "`exclude` must be a list of strings"),
-        ('packs = ["\\u0000"]', "`packs` must be a list of strings"),
-        ("context = ['cafe']", "`context` names `cafe`, which does not exist; did you mean `café`?"),
+        ("strict = 'yes'", "`strict`: expected true or false, found a string"),
+        ("exclude = [1]", "`exclude[0]`: expected a string, found an integer"),
+        ('packs = ["\\u0000"]', "`packs[0]`: must not be empty, or hold a NUL"),
+        ("undefines = ''", "`undefines`: must not be empty"),
+        ("novelty = 1", "`novelty`: unknown key; the keys are select, ignore, fail-on,"),
+        ("[[suppress]]\nstrict = true", "`suppress[1].strict`: belongs above the first [table]"),
+        ("context = ['cafe']", "`context`: names `cafe`, which does not exist; did you mean `café`?"),
         ("defines = ['-DX']", "`-DX` is not NAME or NAME=VALUE"),
-        ("severity = 'note'", "`severity` must be a table"),
-        ("[severity]\nlock-leak = 'low'", "`severity.lock-leak` must be error, warning or note"),
-        ("[severity]\nstrict = true", "`severity.strict` belongs above the first [table]"),
+        ("severity = 'note'", "`severity`: expected a table"),
+        ("[severity]\nlock-leak = 'low'", "`severity.lock-leak`: expected one of error, warning, note"),
+        ("[severity]\nstrict = true", "`severity.strict`: belongs above the first [table]"),
         ("[suppress]\nrule = 'lock-leak'", "start each with [[suppress]]"),
-        ("[[suppress]]\nreason = 'x'", "`suppress[1]` would hide every finding"),
-        ("[[suppress]]\nfunctions = 'f'", "`suppress[1].functions` is not a setting; did you mean `function`?"),
+        ("[[suppress]]\nreason = 'x'", "`suppress[1]`: would hide every finding"),
+        ("[[suppress]]\nfunctions = 'f'", "`suppress[1].functions`: unknown key; did you mean `function`?"),
     ],
     ids=lambda value: value[:20],
 )

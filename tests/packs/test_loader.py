@@ -24,7 +24,7 @@ def test_tables_become_the_schemas_types() -> None:
     knowledge = load(LOCKS + 'later = { registers = [{ function = 1, context = "softirq" }] }\n[constants]\nNO = -1')
     assert knowledge.kinds == {"latch": Kind(sleeps=True)}
     assert knowledge.calls["latch_take"] == Primitive(acquire="latch", lock=0, member=("door.latch",), when="zero")
-    assert knowledge.calls["later"].registers[0]._asdict() == Handler(1, "softirq")._asdict()
+    assert knowledge.calls["later"].registers == (Handler(1, "softirq"),)
     assert knowledge.constants == {"NO": -1}
 
 
@@ -32,6 +32,10 @@ def test_a_later_entry_replaces_the_whole_earlier_one() -> None:
     calls = load(LOCKS, "[calls]\nlatch_take = { sleeps = true }").calls
     assert calls["latch_take"] == Primitive(sleeps=True)
     assert calls["latch_give"].release == "latch"
+
+
+def test_a_constant_may_have_any_size() -> None:
+    assert load(f"constants.VAST = {1 << 80}").constants == {"VAST": 1 << 80}
 
 
 def test_lists_add_up() -> None:
@@ -63,15 +67,20 @@ def test_a_pack_saved_on_windows_loads(encoding: str) -> None:
     ("body", "message"),
     [
         ("[call]", "`call`: unknown table; did you mean `calls`?"),
-        ("calls = 3", "`calls`: expected a table, found `3`"),
+        ("calls = 3", "`calls`: expected a table, found an integer"),
         ("calls.f = { aquire = 'latch' }", "`calls.f.aquire`: unknown key; did you mean `acquire`?"),
-        ("calls.f = { frees = true }", "`calls.f.frees`: expected an integer, found `true`"),
-        ("calls.f = { sleeps = 'yes' }", '`calls.f.sleeps`: expected true or false, found `"yes"`'),
-        ("calls.f = { reads = 0 }", "`calls.f.reads`: expected a list, found `0`"),
+        ("calls.f = { frees = true }", "`calls.f.frees`: expected an integer, found true or false"),
+        ("calls.f = { sleeps = 'yes' }", "`calls.f.sleeps`: expected true or false, found a string"),
+        ("calls.f = { reads = 0 }", "`calls.f.reads`: expected a list, found an integer"),
         ("calls.f = { reads = [0, []] }", "`calls.f.reads[1]`: expected an integer, found a list"),
-        ("calls.f = { returns = 'frsh' }", 'found `"frsh"`; did you mean `fresh`?'),
+        ("calls.f = { returns = 'frsh' }", "found 'frsh'; did you mean `fresh`?"),
         ("calls.f = { registers = [{ function = 0 }] }", "`calls.f.registers[0]`: `context` is missing"),
         ("calls.f = { registers = [{ function = -1, context = 'atomic' }] }", "arguments count from 0"),
+        ("calls.f = { frees = -1 }", "`calls.f.frees`: arguments count from 0"),
+        ("calls.f = { calls = 0, passes = [-2] }", "`calls.f.passes[0]`: arguments count from 0, and -1"),
+        ("calls.f = { registers = [{ functon = 0 }] }", "`calls.f.registers[0].functon`: unknown key; did you mean"),
+        ("calls.f = { 'a` - at `$.b' = 1 }", "`calls.f"),
+        ("iterators.each = { cursor = 1979-05-27 }", "`iterators.each.cursor`: expected an integer, found a date"),
         ("calls.f = { acquire = 'latch' }", "`calls.f`: `acquire` needs `lock` or `named`"),
         ("calls.f = { asserts = true, lock = 0, named = 'g' }", "give `lock` or `named`, not both"),
         ("calls.f = { lock = 0 }", "`lock` needs `acquire`, `release`,"),
@@ -82,7 +91,7 @@ def test_a_pack_saved_on_windows_loads(encoding: str) -> None:
         ("guards.g = { enter = 'latch_take', exit = 'latch_giv' }", "`guards.g.exit`: no pack defines the call"),
         ("slots.'ops.run' = { under = 'bolt' }", "no pack defines the kind `bolt`"),
         ("slots.ops.run = { context = 'atomic' }", 'a slot is named "struct.field", in quotes'),
-        ("constants.ONE = 1.0", "`constants.ONE`: expected an integer, found `1.0`"),
+        ("constants.ONE = 1.0", "`constants.ONE`: expected an integer, found a fraction"),
         ("names.sleep = []", "did you mean `sleeps`?"),
         ("[calls\n", "not valid TOML"),
         pytest.param("x = " + "[" * 5000, "not valid TOML", id="deep nesting"),

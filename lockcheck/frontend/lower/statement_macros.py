@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from lockcheck.frontend.lower.calls import DEEPEST_EXPANSION
@@ -67,7 +68,7 @@ class StatementMacros(Statements):
                 self._note_unseen_locking(name, span)
             iterator = iterator or Iterator(cursors[0] if cursors else 0)
             if self._fetches_the_next_anew(iterator, arguments, body):
-                iterator = iterator._replace(lookahead=None)
+                iterator = replace(iterator, lookahead=None)
             self._iterate(node, body, iterator, cursors, arguments, span)
         else:
             # A whole statement, whose semicolon is in its definition.
