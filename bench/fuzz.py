@@ -24,8 +24,8 @@ from lockcheck.frontend.text.declarations import KEYWORDS, plain_function_name, 
 from lockcheck.frontend.text.index import index_file
 from lockcheck.frontend.text.macros import assigned_parameters, expand, read_macro
 from lockcheck.ir.graph import Unreadable
-from lockcheck.ir.text import decode
 from lockcheck.run.pipeline import analyse
+from lockcheck.sources.text import decode
 
 ROOT = Path(__file__).parent.parent
 _SETTINGS = Settings({}, frozenset())

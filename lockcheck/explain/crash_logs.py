@@ -5,7 +5,7 @@ import sys
 from lockcheck.explain.crash import Crash
 from lockcheck.explain.crash_reader import read_crashes
 from lockcheck.ir.errors import InputError
-from lockcheck.ir.text import decode
+from lockcheck.sources.text import decode
 
 SIZE_LIMIT = 16 << 20
 MOST_REPORTS = 20

@@ -8,10 +8,10 @@ from typing import Any, get_args
 from msgspec.structs import astuple, replace
 
 from lockcheck.ir.errors import InputError, suggestion
-from lockcheck.ir.text import decode
 from lockcheck.packs.decoding import Mismatch, convert
 from lockcheck.packs.schema import FORMAT_VERSION, Knowledge, Names, Primitive
 from lockcheck.packs.validation import check_companions, check_references, check_slot_name
+from lockcheck.sources.text import decode
 
 _SLEEPS = Primitive(sleeps=True)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from lockcheck.ir.text import decode
+from lockcheck.sources.text import decode
 from lockcheck.sources.user_files import read_bytes
 
 

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Mapping
 
 from lockcheck.ir.graph import Unreadable
-from lockcheck.ir.text import normalise
+from lockcheck.sources.text import decode
 
 LARGEST_FILE = 64 << 20
 SOURCE_SUFFIXES = (".c", ".h")
@@ -29,14 +29,14 @@ class Sources:
                 path, is_folder = parent, True
 
     def read(self, path: str) -> bytes:
-        """The normalised bytes of a file."""
+        """The text of a file, as UTF-8 with LF line ends."""
         if path in self._overlay:
             data = self._overlay[path]
             if data is None:
                 raise Unreadable("no such file")
         else:
             data = _read_regular(path)
-        data = normalise(data)
+        data = decode(data).encode()
         if b"\0" in data:
             raise Unreadable("it is a binary file")
         return data

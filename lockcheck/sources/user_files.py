@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 
 from lockcheck.ir.errors import InputError
-from lockcheck.ir.text import decode
 from lockcheck.sources.paths import shown
+from lockcheck.sources.text import decode
 
 _SIZE_LIMIT = 256 << 20
 

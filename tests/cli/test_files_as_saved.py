@@ -24,6 +24,7 @@ SAVINGS = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-16-unmarked": lambda text: text.encode("utf-16-le"),
+    "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "no-final-newline": lambda text: text.rstrip("\n").encode(),
     "dos-end-mark": lambda text: text.encode() + b"\x1a",
@@ -92,10 +93,10 @@ def test_kernel_reports(project, saving):
     assert triage(SAVINGS[saving](text)) == clean
 
 
-def test_one_stray_byte_leaves_the_other_letters_alone(project):
+def test_one_stray_byte_among_utf8_loses_no_finding(project):
     file = project.driver("a.c", "leak")
     file.write_bytes(b"/* J\xfcrgen */ " + file.read_bytes().replace(b"return -1;", "/* é */ return -1;".encode()))
-    assert "/* é */ return -1;" in project.run("a.c").out
+    assert project.found("a.c") == ["a.c:leak"]
 
 
 @pytest.mark.parametrize("name", ODD_NAMES, ids=ascii)
