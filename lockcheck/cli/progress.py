@@ -1,19 +1,16 @@
 """A progress bar on standard error, for a run long enough to need one."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TextIO
+from contextlib import contextmanager
+from typing import Any, TextIO
 
 from lockcheck.cli.output import is_terminal
 from lockcheck.config.request import Progress
 
 _QUIET_SECONDS = 0.5
-_REDRAW_SECONDS = 0.1
-_CELLS = 24
-_ERASE_LINE = "\r\x1b[K"
+_FORMAT = "{desc} |{bar:24}| {n:,}/{total:,}, {remaining} left"
 
 
 @contextmanager
@@ -32,47 +29,42 @@ class ProgressBar:
     def __init__(self, stream: TextIO, clock: Callable[[], float] = time.monotonic) -> None:
         self._stream = stream
         self._clock = clock
-        self._next_draw = clock() + _QUIET_SECONDS
-        self._visible = False
-        self._phase = ""
-        self._phase_start = 0.0
-        self._done_at_start = 0
-        self._done = 0
+        self._quiet_until = clock() + _QUIET_SECONDS
+        self._bar: Any = None
 
     def update(self, phase: str, done: int, total: int) -> None:
-        now = self._clock()
-        is_new = phase != self._phase or done < self._done
-        if is_new:
-            self._phase, self._phase_start, self._done_at_start = phase, now, done
-        self._done = done
-        if now >= self._next_draw or (is_new and self._visible):
-            self._next_draw = now + _REDRAW_SECONDS
-            self._visible = True
-            self._draw(self._line(total, now - self._phase_start)[: self._columns() - 1])
+        bar = self._bar
+        if bar is not None and (bar.desc, bar.total) == (phase, total) and done >= bar.n:
+            bar.update(done - bar.n)
+        elif self._clock() >= self._quiet_until:
+            self.erase()
+            self._bar = _new_bar(self._stream, phase, done, total)
 
     def erase(self) -> None:
-        if self._visible:
-            self._visible = False
-            self._draw("")
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
 
-    def _line(self, total: int, elapsed: float) -> str:
-        if total <= 0:
-            return self._phase
-        filled = _CELLS * min(self._done, total) // total
-        line = f"{self._phase} [{'#' * filled:-<{_CELLS}}] {self._done:,}/{total:,}"
-        advance = self._done - self._done_at_start
-        if advance > 0 and elapsed >= _QUIET_SECONDS and self._done < total:
-            minutes, seconds = divmod(max(round(elapsed / advance * (total - self._done)), 1), 60)
-            line += f", {minutes}:{seconds:02} left"
-        return line
 
-    def _columns(self) -> int:
-        try:
-            return os.get_terminal_size(self._stream.fileno()).columns or 80
-        except OSError:
-            return 80
+def _new_bar(stream: TextIO, phase: str, done: int, total: int) -> object:
+    from threading import RLock
 
-    def _draw(self, line: str) -> None:
-        with suppress(OSError):
-            self._stream.write(_ERASE_LINE + line)
-            self._stream.flush()
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        # Workers are forked, which is not safe beside the thread that tqdm would start.
+        monitor_interval = 0
+
+    # Only this process draws, and the default lock between processes needs shared memory.
+    Bar.set_lock(RLock())
+    shape = _FORMAT if total > 1 else "{desc}"
+    return Bar(
+        desc=phase,
+        total=total,
+        initial=done,
+        file=stream,
+        bar_format=shape,
+        leave=False,
+        miniters=1,
+        dynamic_ncols=True,
+    )

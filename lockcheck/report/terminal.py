@@ -18,11 +18,9 @@ def printable(text: str) -> str:
 
 def width(text: str) -> int:
     """The cells that printable text takes."""
-    if text.isascii():
-        return len(text)
-    from unicodedata import category, east_asian_width
+    from rich.cells import cell_len
 
-    return sum(0 if category(c) in ("Mn", "Me") else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    return cell_len(text)
 
 
 def _spell(character: str) -> str:

@@ -74,8 +74,8 @@ class Sources:
         return found
 
     def is_file(self, path: str) -> bool:
-        folder, _, name = path.rpartition(os.sep)
-        return self.listing(folder or os.sep).get(name) is False
+        folder, _, name = path.replace(os.sep, "/").rpartition("/")
+        return self.listing(folder or "/").get(name) is False
 
     def is_folder(self, path: str) -> bool:
         return path in self._added or os.path.isdir(path)

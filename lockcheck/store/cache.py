@@ -46,8 +46,9 @@ COMMIT;
 def default_cache_dir() -> str:
     if chosen := os.environ.get("LOCKCHECK_CACHE_DIR"):
         return chosen
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "lockcheck")
+    from platformdirs import user_cache_dir
+
+    return user_cache_dir("lockcheck", appauthor=False)
 
 
 def size_limit() -> int:
@@ -233,4 +234,5 @@ def _disconnect_all() -> None:
 
 
 # A child that inherits a connection believes that it holds the parent's file locks, even on a connection of its own.
-os.register_at_fork(before=_disconnect_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_disconnect_all)
