@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from lockcheck.ir.errors import InputError
-    from lockcheck.ir.results import Diagnostic, Result, Severity, Skipped, TraceStep
+    from lockcheck.ir.results import Diagnostic, Result, Severity, Skipped, TraceStep, Unread, UnreadKind
 
     _Path = str | PathLike[str]
 
-__all__ = ["Diagnostic", "InputError", "Result", "Severity", "Skipped", "TraceStep", "check"]
+__all__ = ["Diagnostic", "InputError", "Result", "Severity", "Skipped", "TraceStep", "Unread", "UnreadKind", "check"]
 
 
 def check(
@@ -30,7 +30,8 @@ def check(
     `select` names the rules to run, and `context` code to read without reporting on it. `config` is a configuration
     file and `cache` a folder; for both, True means the command's default, and False none. More than one job forks.
 
-    Raises `InputError` for bad input. Code that could not be analysed is listed in the result's `skipped`.
+    Raises `InputError` for bad input. Code that could not be analysed is listed in the result's `skipped`,
+    and code that was passed by in its `unread`.
     """
     import os
 

@@ -11,7 +11,7 @@ from lockcheck.cli.progress import progress_bar
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Result, Severity
 from lockcheck.report.formats import FORMATS, Report, render
-from lockcheck.report.tally import closing_line, count, skipped_line
+from lockcheck.report.tally import closing_line, count, skipped_line, unknown_locks_remark, unread_line
 from lockcheck.run.check import History, Outcome, run_check
 from lockcheck.sources.paths import common_folder, upward
 from lockcheck.sources.user_files import check_writable
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=FORMATS, default="text", metavar="FORMAT", help=", ".join(FORMATS))
     output.add_argument("-o", "--output", metavar="FILE", help="write the findings here, not to standard output")
-    output.add_argument("-v", "--verbose", action="store_true", help="show notes in full, and all that was skipped")
+    output.add_argument("-v", "--verbose", action="store_true", help="show notes in full, and all that was not read")
     output.add_argument(
         "--color", choices=("auto", "always", "never"), default="auto", metavar="WHEN", help="auto, always or never"
     )
@@ -118,6 +118,12 @@ def tell_skipped(result: Result, verbose: bool) -> None:
         tell(skipped_line(entry))
     if len(skipped) > shown:
         tell(f"... and {len(skipped) - shown:,} more skipped; --verbose lists them all")
+    for unread in result.unread if verbose else ():
+        tell(unread_line(unread))
+    if result.suggested_pack:
+        tell(unknown_locks_remark(result))
+        for line in result.suggested_pack.splitlines():
+            tell(f"    {line}")
 
 
 def exit_status(outcome: Outcome, fail_on: Severity | None, strict: bool) -> int:

@@ -6,7 +6,7 @@ from lockcheck.cli.check import tell_skipped
 from lockcheck.cli.failures import CLEAN, TROUBLE
 from lockcheck.cli.output import emit, tell, wants_colour
 from lockcheck.ir.results import Result
-from lockcheck.report.tally import count
+from lockcheck.report.tally import count, unread_counts
 from lockcheck.sources.user_files import check_writable
 
 DRAWING_FORMATS = ("table", "json", "dot", "mermaid", "svg")
@@ -40,5 +40,6 @@ def finish(text: str, result: Result, found: str, arguments: argparse.Namespace)
     if emit(text, arguments.output):
         tell_skipped(result, arguments.verbose)
         read = f"{count(result.files, 'file')} and {count(result.functions, 'function')}"
-        tell(f"Read {read}, skipped {len(result.skipped) or 'none'}: {found}.")
+        unread = unread_counts(result)
+        tell(f"Read {read}, skipped {len(result.skipped) or 'none'}: {found}.{unread and f' Not read: {unread}.'}")
     return TROUBLE if any(entry.internal for entry in result.skipped) else CLEAN

@@ -28,3 +28,5 @@ class Request(NamedTuple):
     overlay: Mapping[str, bytes | None] = MappingProxyType({})
     """Contents to use in place of the disk's, by real absolute path. None hides the file."""
     progress: Progress | None = None
+    forced_includes: tuple[str, ...] = ()
+    """Headers that every file is taken to include first, as with a compiler's `-include`."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lockcheck.ir.graph import Flow, Span
+from lockcheck.ir.results import Unread
 from lockcheck.ir.summary import NO_EFFECT, Lock, Summary
 from lockcheck.ir.terms import Term
 
@@ -297,3 +298,4 @@ class Unit(NamedTuple):
     """Fields, each with the class of the lock that a comment says protects it."""
     recursive_locks: frozenset[str] = frozenset()
     """The classes that a static initialiser makes recursive."""
+    unread: tuple[Unread, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lockcheck.ir.results import UnreadKind
 from lockcheck.ir.terms import Term
 
 Span = int
@@ -166,6 +167,8 @@ class Graph:
     """The functions that it calls and whose body is in reach, each with the file that holds it."""
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
+    unread: list[tuple[UnreadKind, str]] = field(default_factory=list)
+    """What the front end or the flow pass left out of this function, each with the reason."""
 
     def dismantle(self) -> None:
         """Cuts the loops, so that the blocks are freed without the cycle collector."""

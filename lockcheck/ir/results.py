@@ -67,6 +67,30 @@ class Skipped(NamedTuple):
     """The cause is a fault of lockcheck's, and not of the input."""
 
 
+class UnreadKind(StrEnum):
+    """Each value is the noun by which the closing line counts such entries."""
+
+    UNKNOWN_LOCK = "unknown lock call"
+    HEADER = "missing header"
+    INCLUDED_FILE = "included file"
+    CPP_FILE = "C++ file"
+    HIDDEN_FOLDER = "hidden folder"
+    OUTWARD_LINK = "outward link"
+    MACRO_FUNCTION = "macro-defined function"
+    IF_CHOICE = "#if choice"
+    MACRO_JUMP = "macro jump"
+
+
+class Unread(NamedTuple):
+    """Live code that the analysis passed by. Unlike skipped code, it fails no run."""
+
+    kind: UnreadKind
+    path: str
+    name: str
+    """Of the function, call or header. Empty where the path says it all."""
+    reason: str
+
+
 class Result(NamedTuple):
     findings: tuple[Diagnostic, ...]
     """Sorted by path, line, column and rule."""
@@ -75,3 +99,6 @@ class Result(NamedTuple):
     functions: int
     checked: tuple[str, ...] = ()
     """The files under the named paths."""
+    unread: tuple[Unread, ...] = ()
+    suggested_pack: str = ""
+    """The text of a pack that would teach the most used of the unknown lock calls."""

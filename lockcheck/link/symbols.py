@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 
 from lockcheck.ir.facts import Function, Site, Unit
+from lockcheck.ir.results import Unread
 from lockcheck.packs.schema import Knowledge
 
 _FACTS = [field.name for field in fields(Function)]
@@ -40,6 +41,8 @@ class Symbols:
         self.functions: list[Function] = []
         """In the order of files and lines, whatever the order in which they were analysed."""
         self.by_symbol: dict[str, Function] = {}
+        self.unread: set[Unread] = set()
+        """What the analysis passed by, with real paths. A cut-off adds to it; entries of named files are reported."""
         self._others: dict[str, list[Function]] = {}
         self._public: dict[str, list[Function]] = {}
         self._callers: dict[str, list[Function]] = {}
@@ -54,6 +57,7 @@ class Symbols:
             for function in unit.inlines:
                 if function.symbol not in self.by_symbol:
                     inlines.setdefault(function.symbol, function)
+            self.unread.update(unit.unread)
             self.units[unit.path] = unit._replace(inlines=())
             new += [
                 function for function in unit.functions if function.variant or function.symbol not in self.by_symbol

@@ -15,6 +15,7 @@ def render(report: Report) -> str:
             "version": VERSION,
             "findings": [finding_object(finding) for finding in result.findings],
             "skipped": [skipped._asdict() for skipped in result.skipped],
+            "unread": [entry._asdict() for entry in result.unread],
             "stats": {"files": result.files, "functions": result.functions},
         }
     )

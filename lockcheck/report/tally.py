@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from lockcheck.ir.results import Result, Severity, Skipped
+from lockcheck.ir.results import Result, Severity, Skipped, Unread, UnreadKind
 from lockcheck.report.terminal import printable
+
+_NAMES_SHOWN = 12
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -17,14 +19,39 @@ def skipped_line(skipped: Skipped) -> str:
     return printable(f"{skipped.path}: skipped {subject}: {fault}{skipped.reason}")
 
 
+def unread_line(unread: Unread) -> str:
+    return printable(f"{unread.path}: not read: {unread.kind}{unread.name and f' `{unread.name}`'}: {unread.reason}")
+
+
+def unread_counts(result: Result) -> str:
+    """Empty if all was read. A header that many files miss counts once."""
+    things = {(e.kind, e.name) if e.kind is UnreadKind.HEADER and e.name else e for e in result.unread}
+    kinds = Counter(thing[0] for thing in things)
+    return ", ".join(count(kinds[kind], kind) for kind in UnreadKind if kinds[kind])
+
+
+def unknown_locks_remark(result: Result) -> str:
+    """What leads into the result's suggested pack."""
+    names = [f"`{entry.name}`" for entry in result.unread if entry.kind is UnreadKind.UNKNOWN_LOCK]
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    taught = sorted(names, key=lambda name: f"\n{name.strip('`')} = " not in result.suggested_pack)
+    return (
+        f"These calls look like locking, but were not checked, as no pack knows them and their code was not read: "
+        f"{', '.join(taught[:_NAMES_SHOWN])}{more}. Name their headers' folder with -I, or check these lines against "
+        "their manual, save them as FILE, and add --pack FILE:"
+    )
+
+
 def closing_line(result: Result, remarks: Iterable[str] = ()) -> str:
     skipped_files = len({entry.path for entry in result.skipped if not entry.function})
     skipped_functions = len({(entry.path, entry.function) for entry in result.skipped if entry.function})
-    unread = [count(n, noun) for n, noun in ((skipped_files, "file"), (skipped_functions, "function")) if n]
+    skipped = [count(n, noun) for n, noun in ((skipped_files, "file"), (skipped_functions, "function")) if n]
     severities = Counter(finding.severity for finding in result.findings)
     found = ", ".join(count(severities[severity], severity) for severity in Severity if severities[severity])
     aside = ", ".join(remarks)
+    unread = unread_counts(result)
     return (
         f"Checked {count(result.files, 'file')} and {count(result.functions, 'function')}, "
-        f"skipped {' and '.join(unread) or 'none'}: {found or 'no findings'}{f' ({aside})' if aside else ''}."
+        f"skipped {' and '.join(skipped) or 'none'}: {found or 'no findings'}{f' ({aside})' if aside else ''}."
+        f"{unread and f' Not read: {unread}.'}"
     )

@@ -12,11 +12,13 @@ from lockcheck.frontend.lower.functions import is_declared_fatal, lower, lower_p
 from lockcheck.frontend.names.comments import documented_guards
 from lockcheck.frontend.names.headers import Scopes
 from lockcheck.frontend.names.initialisers import recursive_locks
+from lockcheck.frontend.names.macro_functions import macro_functions
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.names.tables import exported_names, registrations, table_flows
 from lockcheck.frontend.text.index import Body
 from lockcheck.ir.facts import Function, Unit
 from lockcheck.ir.graph import Graph, Unreadable
+from lockcheck.ir.results import Unread, UnreadKind
 from lockcheck.ir.summary import NO_EFFECT, Revision, Summary
 from lockcheck.run.skip_reasons import Problem, problem
 
@@ -32,6 +34,7 @@ class Analysed:
     """The file and name of each function with a body in reach that it calls."""
     summary: Summary | None = NO_EFFECT
     """For its callers. None if it does nothing that matters."""
+    unread: tuple[Unread, ...] = ()
 
 
 @dataclass(slots=True)
@@ -98,6 +101,10 @@ class Analyser:
             scope = self.scopes.scope(path, data)
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
             guards, recursive = documented_guards(scope, data), recursive_locks(scope)
+            unread = [
+                Unread(UnreadKind.MACRO_FUNCTION, path, function, f"`{macro}` defines it")
+                for function, macro in macro_functions(scope, data.decode())
+            ]
         except Exception as error:
             return Unit(path, skipped=(_lasting_problem("", error),))
         results = []
@@ -125,6 +132,7 @@ class Analyser:
             exported_names(scope),
             guards,
             recursive,
+            (*unread, *(entry for result in results for entry in result.unread)),
         )
 
     def _inlines(self, path: str, results: list[Analysed]) -> tuple[Function, ...]:
@@ -250,7 +258,9 @@ class Analyser:
                 faults += [entry for entry in result.problems if entry[2] and entry not in faults]
         functions = self._flow(pending, self._known_callees(pending.scope, summaries))
         pending.dismantle()
-        return Analysed(functions, faults, callees, None if _is_idle(functions[0]) else functions[0].summary)
+        unread = (Unread(kind, pending.scope.path, g.name, reason) for g in pending.graphs for kind, reason in g.unread)
+        summary = None if _is_idle(functions[0]) else functions[0].summary
+        return Analysed(functions, faults, callees, summary, tuple(unread))
 
     def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
         path, functions = pending.scope.path, []

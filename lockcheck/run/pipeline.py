@@ -12,7 +12,7 @@ from lockcheck.config.registry import load_rules, rule_modules
 from lockcheck.config.request import Request
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.graph import Unreadable
-from lockcheck.ir.results import Diagnostic, Result, Skipped
+from lockcheck.ir.results import Diagnostic, Result, Skipped, Unread
 from lockcheck.link.blame import Blame
 from lockcheck.link.program import Program
 from lockcheck.link.symbols import Symbols
@@ -20,6 +20,7 @@ from lockcheck.link.worklist import Worklist
 from lockcheck.run.diagnostics import Locations, fingerprinted, shown_path
 from lockcheck.run.scheduler import Scheduler
 from lockcheck.run.skip_reasons import function_in_hand, problem
+from lockcheck.run.unread_files import unread_files, unread_files_key
 from lockcheck.sources.discovery import Selection, select_files
 from lockcheck.sources.name_search import Question, look_up
 from lockcheck.store import codec, keys
@@ -37,6 +38,7 @@ class Linked(NamedTuple):
     locations: Locations
     questions: list[Question]
     looked_up: list[str]
+    unread_files: list[Unread]
 
 
 @contextmanager
@@ -96,9 +98,8 @@ def _run_key(scheduler: Scheduler, selection: Selection) -> bytes:
     for done, path in enumerate(paths):
         scheduler.progress("finding headers", done, len(paths))
         digests.append(scheduler.digest(path))
-    return keys.key(
-        rules, repr((os.getcwd(), chosen, request.excludes, len(selection.named), selection.passed_over)), *digests
-    )
+    asked = repr((os.getcwd(), chosen, request.excludes, len(selection.named), selection.passed_over))
+    return keys.key(rules, asked, unread_files_key(scheduler, selection), *digests)
 
 
 def _look_up(scheduler: Scheduler, selection: Selection, questions: Iterable[Question]) -> list[str]:
@@ -120,16 +121,19 @@ def _link(scheduler: Scheduler, selection: Selection) -> Linked:
     if looked_up := _look_up(scheduler, selection, questions):
         blame = read(looked_up)
     worklist.mute(blame.faulty())
+    files = unread_files(scheduler, selection)
     scheduler.rest()
     scheduler.progress("linking", 0, 1)
     program = Program(symbols, Blame(symbols, blame))
     # The cycle through the scheduler leaves millions of objects to the collector, which the command never runs.
     scheduler.keepsake = (program, worklist)
-    return Linked(program, scheduler, selection, worklist, Locations(scheduler.sources), questions, looked_up)
+    return Linked(program, scheduler, selection, worklist, Locations(scheduler.sources), questions, looked_up, files)
 
 
 def check(whole: Linked) -> Result:
     """Runs the request's rules."""
+    from lockcheck.run.unknown_locks import unknown_locks
+
     scheduler, selection = whole.scheduler, whole.selection
     named = set(selection.named)
     rules = [
@@ -146,7 +150,11 @@ def check(whole: Linked) -> Result:
     skipped += [Skipped(shown_path(path), *entry) for path, entry in problems if path in named or entry[2]]
     count = sum(len({f.span for f in units[path].functions}) for path in named)
     checked = tuple(map(shown_path, selection.named))
-    return Result(fingerprinted(findings), tuple(sorted(set(skipped))), len(named), count, checked)
+    symbols = whole.program.symbols
+    calls, pack = unknown_locks(symbols, selection.named, scheduler)
+    unread = {*whole.unread_files, *calls, *(entry for entry in symbols.unread if entry.path in named)}
+    shown = tuple(sorted(entry._replace(path=shown_path(entry.path)) for entry in unread))
+    return Result(fingerprinted(findings), tuple(sorted(set(skipped))), len(named), count, checked, shown, pack)
 
 
 def _run_rule(rule: Rule, whole: Linked, named: set[str], skipped: list[Skipped]) -> list[Diagnostic]:

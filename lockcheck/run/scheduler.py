@@ -13,7 +13,7 @@ from lockcheck.ir.summary import Revision
 from lockcheck.packs.schema import Knowledge
 from lockcheck.run.pool import Death, Pool, can_fork
 from lockcheck.run.skip_reasons import Problem, problem
-from lockcheck.sources.files import Sources
+from lockcheck.sources.boundary import ConfinedSources
 from lockcheck.sources.includes import Includes
 from lockcheck.store import codec, keys
 from lockcheck.store.cache import Cache
@@ -44,9 +44,9 @@ class Job(NamedTuple):
 class Scheduler:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.sources = Sources(request.overlay)
+        self.sources = ConfinedSources(request.overlay, request.paths, (*request.context, *request.include_dirs))
         self.caching = request.cache_dir is not None
-        self.includes = Includes(self.sources, request.include_dirs, self.caching)
+        self.includes = Includes(self.sources, request.include_dirs, self.caching, request.forced_includes)
         self.cache = Cache(request.cache_dir)
         self._packs = read_packs(request.packs)
         self._digests: dict[str, bytes] = {}
@@ -116,7 +116,9 @@ class Scheduler:
         if self._interner is not None:
             if analyser := self.__dict__.pop("analyser", None):
                 analyser.scopes.release()
-            self.includes = Includes(self.sources, self.request.include_dirs, self.caching)
+            self.includes = Includes(
+                self.sources, self.request.include_dirs, self.caching, self.request.forced_includes
+            )
         self._pool = self._interner = None
 
     def close(self) -> None:

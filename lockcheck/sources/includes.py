@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha1
 from itertools import compress
 from typing import NamedTuple
 
 from lockcheck.ir.digraphs import components
+from lockcheck.ir.graph import Unreadable
 from lockcheck.sources.files import SOURCE_SUFFIXES, Sources
 
 DEFAULT_ARCH = "x86"
@@ -33,8 +34,26 @@ class Reach(NamedTuple):
     """A bit for each header of the kernel's own include folders."""
 
 
+class LooseEnds(NamedTuple):
+    """Of some files and the private headers that they reach."""
+
+    unfound: list[tuple[str, str]]
+    """A file, and a header that it names in quotes."""
+    unreadable: list[tuple[str, str]]
+    """A header, and the reason."""
+    fragments: list[str]
+    """Included files that are no headers."""
+
+
+def included_names(data: bytes) -> list[tuple[bytes, bytes]]:
+    """The opening quote or bracket, and the name, of each `#include`."""
+    return _INCLUDE.findall(data)
+
+
 class Includes:
-    def __init__(self, sources: Sources, include_dirs: tuple[str, ...], with_digests: bool) -> None:
+    def __init__(
+        self, sources: Sources, include_dirs: tuple[str, ...], with_digests: bool, forced: tuple[str, ...] = ()
+    ) -> None:
         self.sources = sources
         self.include_dirs = tuple(os.path.realpath(folder) for folder in include_dirs)
         self.shared: list[str] = []
@@ -42,6 +61,10 @@ class Includes:
         self.bits: dict[str, int] = {}
         self.digests: dict[str, bytes] = {}
         self._with_digests = with_digests
+        # A compiler looks for these in the working directory first.
+        self.forced = [os.path.realpath(name) if os.path.isfile(name) else name for name in forced]
+        self._unfound: dict[str, list[str]] = {}
+        self._unreadable: dict[str, str] = {}
         self._trees: dict[str, Tree] = {}
         self._names: dict[str, list[tuple[bytes, bytes]]] = {}
         self._spellings: dict[tuple[bytes, bytes], tuple[bytes, bytes]] = {}
@@ -95,8 +118,11 @@ class Includes:
     def _included(self, path: str) -> list[tuple[bytes, bytes]]:
         names = self._names.get(path)
         if names is None:
-            data = self.sources.read_or_empty(path)
-            names = self._names[path] = [self._spellings.setdefault(name, name) for name in _INCLUDE.findall(data)]
+            try:
+                data = self.sources.read(path)
+            except Unreadable as error:
+                data, self._unreadable[path] = b"", str(error)
+            names = self._names[path] = [self._spellings.setdefault(name, name) for name in included_names(data)]
             if self._with_digests:
                 self.digests[path] = sha1(os.fsencode(path) + b"\0" + data, usedforsecurity=False).digest()
         return names
@@ -106,14 +132,36 @@ class Includes:
         if edges is None:
             folder, shared = os.path.dirname(path), self.is_shared(path, tree)
             edges = self._edges[path, tree] = []
-            for quote, name in self._included(path):
+            forced = [] if shared else [(b'"', os.fsencode(name)) for name in self.forced]
+            for quote, name in forced + self._included(path):
                 if shared and quote == b"<":
                     found = self._kernel_header(name, tree)
                 else:
                     found = self._nearby_header(quote, name, folder, tree)
                 if found and (not shared or self.is_shared(found, tree)):
                     edges.append(found)
+                elif not found and quote == b'"':
+                    self._unfound.setdefault(path, []).append(os.fsdecode(name))
         return edges
+
+    def direct(self, path: str) -> list[str]:
+        """The files that one includes itself."""
+        return self._edges_of(path, self.tree(path))
+
+    def loose_ends(self, paths: Iterable[str]) -> LooseEnds:
+        queue = list(paths)
+        seen, given = set(queue), len(queue)
+        for path in queue:
+            for edge in self.direct(path):
+                if edge not in seen:
+                    seen.add(edge)
+                    if not self.is_shared(edge, self.tree(path)):
+                        queue.append(edge)
+        return LooseEnds(
+            sorted({(path, name) for path in queue for name in self._unfound.get(path, ())}),
+            sorted((path, self._unreadable[path]) for path in queue[given:] if path in self._unreadable),
+            sorted(path for path in queue[given:] if not path.endswith(".h")),
+        )
 
     def _first(self, folders: Iterator[str] | list[str], name: str) -> str | None:
         for folder in folders:
@@ -136,7 +184,8 @@ class Includes:
         if key not in self._nearby:
             text = os.fsdecode(name)
             self._nearby[key] = (
-                (self._first([folder], text) if quote == b'"' else None)
+                (text if text in self.forced and os.path.isabs(text) and os.path.isfile(text) else None)
+                or (self._first([folder], text) if quote == b'"' else None)
                 or self._kernel_header(name, tree)
                 or self._first([*self.include_dirs, *self._search_path(folder, tree)], text)
                 or (self._in_a_sibling(text, folder, tree) if quote == b'"' else None)

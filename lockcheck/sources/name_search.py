@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from lockcheck.sources.boundary import BUILD_FILES
 from lockcheck.sources.discovery import files_under
 from lockcheck.sources.files import Sources
 
@@ -64,8 +65,7 @@ def _area(folder: str, sources: Sources, excludes: tuple[str, ...], areas: dict[
 
 def _is_source_folder(folder: str, sources: Sources) -> bool:
     """Keeps the search out of home and temporary folders."""
-    marks = (".git", "Makefile", "Kbuild", "Kconfig", "CMakeLists.txt", "meson.build", "Makefile.am", "configure")
-    return any(mark in sources.listing(folder) for mark in marks)
+    return any(mark in sources.listing(folder) for mark in (".git", *BUILD_FILES))
 
 
 def _answers(question: Question, data: bytes) -> bool:

@@ -147,6 +147,7 @@ def test_a_named_file_of_another_language_is_listed(project):
 
 
 def test_a_link_to_a_folder_outside_is_listed(project):
+    project.git("init")
     project.driver("src/a.c", "sound")
     project.driver("elsewhere/b.c", "leak")
     os.symlink("../elsewhere", "src/linked")

@@ -114,5 +114,6 @@ def test_what_is_not_read(project):
     project.write("a.c", f"#define DEFINE(leak) {leak}\nDEFINE(made)\n#if 0\n{leak}\n#endif\n")
     for name in (".hidden/b.c", "c.cpp", "d.inc"):
         project.write(name, leak)
-    assert project.run(".").err == "Checked 1 file and 0 functions, skipped none: no findings.\n"
+    unread = "1 included file, 1 C++ file, 1 hidden folder, 1 macro-defined function"
+    assert project.run(".").err == f"Checked 1 file and 0 functions, skipped none: no findings. Not read: {unread}.\n"
     assert project.found(".hidden") == [".hidden/b.c:leak"]

@@ -7,11 +7,13 @@ from lockcheck.frontend.lower.bodies import ParsedBody, parse_body
 from lockcheck.frontend.lower.calls import returned_expression
 from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.lower.statement_macros import StatementMacros
+from lockcheck.frontend.lower.unread_choices import unread_choices
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.conditionals import settings_for, variants
 from lockcheck.frontend.text.declarations import Declared, Signature, read_declaration, read_signature
 from lockcheck.frontend.text.index import Body
 from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
+from lockcheck.ir.results import UnreadKind
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 
 _LONGEST_ACCESSOR = 400
@@ -38,11 +40,15 @@ def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBod
     if body[0] not in scope.accessors and scope.index.functions.get(body[0]) is body:
         returned = returned_expression(graphs[0])
         scope.accessors[body[0]] = returned if returned and _may_be_an_accessor(body[3]) else None
+    read = [chosen]
     for code in others:
         try:
             graphs.append(_lower(scope, body, signature, parse_body(code, scope)))
         except Unreadable:
             continue  # Arms that were never meant to go together.
+        read.append(code)
+    if "#" in body[3]:
+        graphs[0].unread += ((UnreadKind.IF_CHOICE, why) for why in unread_choices(body[3], read, settings, scope))
     return graphs
 
 
@@ -81,8 +87,10 @@ def _lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBo
     lowering.finish(ANY, span_of(offset + len(code) - 1, offset + len(code)))
     for label, exits in lowering.gotos.items():
         # One macro may jump to a label in another's head, to try again. Such a path is not followed.
-        if any(block.index >= 0 for block, _ in exits) and re.search(rf"\b{re.escape(label)}\b", code):
-            raise Unreadable(f"the label `{label}` was not found")
+        if any(block.index >= 0 for block, _ in exits):
+            if re.search(rf"\b{re.escape(label)}\b", code):
+                raise Unreadable(f"the label `{label}` was not found")
+            graph.unread.append((UnreadKind.MACRO_JUMP, f"a macro's jump to `{label}` is not followed"))
     return graph
 
 
