@@ -1,7 +1,6 @@
 """Spreads work over forked processes. One that dies costs only the job that it was working on."""
 
 import os
-import pickle
 import signal
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -75,11 +74,13 @@ class Pool(Generic[Job]):
                 os.waitpid(pid, 0)
 
     def _feed(self, worker: _Worker, jobs: Sequence[Job]) -> None:
+        from multiprocessing.reduction import ForkingPickler
+
         if not worker.waiting and not worker.owes:
             busiest = max(self._workers, key=lambda other: len(other.waiting)).waiting
             worker.waiting.extendleft([busiest.pop() for _ in range((len(busiest) + 1) // 2)])
         while worker.waiting and len(worker.owes) < _AHEAD:
-            message = pickle.dumps(jobs[worker.waiting[0]], pickle.HIGHEST_PROTOCOL)
+            message = ForkingPickler.dumps(jobs[worker.waiting[0]])
             if worker.owes and len(message) > _FITS_THE_PIPE:
                 return
             connection = worker.connection or self._start(worker)

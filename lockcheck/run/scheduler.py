@@ -14,7 +14,8 @@ from lockcheck.packs.schema import Knowledge
 from lockcheck.run.pool import Death, Pool, can_fork
 from lockcheck.run.skip_reasons import Problem, problem
 from lockcheck.sources.boundary import ConfinedSources
-from lockcheck.sources.includes import Includes
+from lockcheck.sources.includes import Includes, Scans
+from lockcheck.sources.paths import common_folder
 from lockcheck.store import codec, keys
 from lockcheck.store.cache import Cache
 from lockcheck.store.interning import Interner
@@ -58,12 +59,21 @@ class Scheduler:
         self.unrevised: set[tuple[str, Problem]] = set()
         """The functions for which a revision failed, each with its file."""
         self.keepsake: object = None
+        if self.caching:
+            self.includes.earlier_scans = codec.unpack(self.cache.get(self._scans_key), Scans) or {}
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        from lockcheck.packs.loader import load_packs
+        """Parsing the packs would be a tenth of a run on one edited file."""
+        key = keys.key(self.version, "packs") if self.caching else b""
+        knowledge: Knowledge | None = codec.unpack(self.cache.get(key), Knowledge)
+        if knowledge is None:
+            from lockcheck.packs.loader import load_packs
 
-        return load_packs(self._packs)
+            knowledge = load_packs(self._packs)
+            if self.caching:
+                self.cache.put(key, codec.pack(knowledge, Knowledge))
+        return knowledge
 
     @cached_property
     def analyser(self) -> "Analyser":
@@ -79,7 +89,12 @@ class Scheduler:
         """Of all that a file's facts depend on, other than the source."""
         settings = repr((self.request.defines, self.request.undefines))
         code = keys.code_digest(keys.room_files("ir", "packs", "sources", "frontend", "flow", "store", "run"))
-        return keys.key(code, keys.parser_digest(), settings, *(content for _, content in self._packs))
+        return keys.key(code, keys.library_digest(), settings, *(content for _, content in self._packs))
+
+    @cached_property
+    def _scans_key(self) -> bytes:
+        """Runs on files of one folder reach much the same headers."""
+        return keys.key(self.version, "includes", common_folder(self.request.paths))
 
     def digest(self, path: str) -> bytes:
         if path not in self._digests:
@@ -124,7 +139,12 @@ class Scheduler:
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
+        self._keep_scans()
         self.cache.close()
+
+    def _keep_scans(self) -> None:
+        if self.caching and (scans := self.includes.scans()).keys() - self.includes.earlier_scans.keys():
+            self.cache.put(self._scans_key, codec.pack(scans, Scans))
 
     def _intern(self, functions: Sequence[Function]) -> None:
         if self._interner is not None:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Mapping
 
+from lockcheck.ir.graph import Unreadable
+from lockcheck.sources.files import read_regular
 from lockcheck.sources.text import decode
-from lockcheck.sources.user_files import read_bytes
 
 
 class SourceText:
@@ -17,8 +18,8 @@ class SourceText:
         if self._overlay and (real := os.path.realpath(path)) in self._overlay:
             return decode(self._overlay[real] or b"")
         try:
-            return decode(read_bytes(path))
-        except OSError:
+            return decode(read_regular(path))
+        except Unreadable:
             return ""
 
     def line(self, path: str, number: int) -> str:

@@ -30,15 +30,12 @@ class Sources:
 
     def read(self, path: str) -> bytes:
         """The text of a file, as UTF-8 with LF line ends."""
-        if path in self._overlay:
-            data = self._overlay[path]
-            if data is None:
-                raise Unreadable("no such file")
-        else:
-            data = _read_regular(path)
-        data = decode(data).encode()
-        if b"\0" in data:
-            raise Unreadable("it is a binary file")
+        return normalised(self.read_as_saved(path))
+
+    def read_as_saved(self, path: str) -> bytes:
+        data = self._overlay[path] if path in self._overlay else read_regular(path)
+        if data is None:
+            raise Unreadable("no such file")
         return data
 
     def read_or_empty(self, path: str) -> bytes:
@@ -81,6 +78,13 @@ class Sources:
         return path in self._added or os.path.isdir(path)
 
 
+def normalised(saved: bytes) -> bytes:
+    data = decode(saved).encode()
+    if b"\0" in data:
+        raise Unreadable("it is a binary file")
+    return data
+
+
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
@@ -88,7 +92,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _read_regular(path: str) -> bytes:
+def read_regular(path: str) -> bytes:
     try:
         descriptor = os.open(path, _WITHOUT_WAITING)
         try:

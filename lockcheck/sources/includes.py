@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.digraphs import components
 from lockcheck.ir.graph import Unreadable
-from lockcheck.sources.files import SOURCE_SUFFIXES, Sources
+from lockcheck.sources.files import SOURCE_SUFFIXES, Sources, normalised
 
 DEFAULT_ARCH = "x86"
 _INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
@@ -19,6 +19,9 @@ _BUILD_FILES = ("Makefile", "Makefile.am", "CMakeLists.txt", "meson.build")
 _FARTHEST_ANCESTOR = 6
 _MOST_NEIGHBOURS = 400
 _LARGEST_NEIGHBOUR = 1 << 20
+
+Scans = dict[bytes, list[tuple[bytes, bytes]]]
+"""What files include, by their digest. A file that is among them need not be decoded and searched again."""
 
 
 class Tree(NamedTuple):
@@ -60,6 +63,7 @@ class Includes:
         """By bit."""
         self.bits: dict[str, int] = {}
         self.digests: dict[str, bytes] = {}
+        self.earlier_scans: Scans = {}
         self._with_digests = with_digests
         # A compiler looks for these in the working directory first.
         self.forced = [os.path.realpath(name) if os.path.isfile(name) else name for name in forced]
@@ -80,7 +84,7 @@ class Includes:
         self._folder_digests: dict[str, tuple[bytes, set[str]]] = {}
 
     def tree(self, path: str) -> Tree:
-        folder = path.rpartition("/")[0] or "/"
+        folder = path[: max(path.rfind("/"), path.rfind(os.sep))] or "/"
         tree = self._trees.get(folder)
         if tree is None:
             root = self._root_above(folder) or self._installed_root()
@@ -119,13 +123,23 @@ class Includes:
         names = self._names.get(path)
         if names is None:
             try:
-                data = self.sources.read(path)
+                names = self._scan(path)
             except Unreadable as error:
-                data, self._unreadable[path] = b"", str(error)
-            names = self._names[path] = [self._spellings.setdefault(name, name) for name in included_names(data)]
-            if self._with_digests:
-                self.digests[path] = sha1(os.fsencode(path) + b"\0" + data, usedforsecurity=False).digest()
+                names, self._unreadable[path] = [], str(error)
+                self.digests[path] = _hashed([os.fsencode(path)])
+            self._names[path] = names
         return names
+
+    def _scan(self, path: str) -> list[tuple[bytes, bytes]]:
+        saved = self.sources.read_as_saved(path)
+        if self._with_digests:
+            digest = self.digests[path] = _hashed([os.fsencode(path), b"\0", saved])
+            if digest in self.earlier_scans:
+                return self.earlier_scans[digest]
+        return [self._spellings.setdefault(name, name) for name in included_names(normalised(saved))]
+
+    def scans(self) -> Scans:
+        return {self.digests[path]: names for path, names in self._names.items() if path not in self._unreadable}
 
     def _edges_of(self, path: str, tree: Tree) -> list[str]:
         edges = self._edges.get((path, tree))

@@ -2,7 +2,7 @@
 
 import codecs
 
-_ENCODINGS = ["ascii", "utf_8", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_ENCODINGS = ["ascii", "utf_8", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _RANKS = {"ascii": 0, "utf_8": 0, "latin_1": 1}
 """Among readings that fit. The library ranks by likeness to prose, which source code has little of."""
 _SAMPLE = 32

@@ -4,8 +4,9 @@ The annotations drive it, so a type that gains a field needs no code here. Each 
 speed of C, and checks on the way back that the column has the annotated type.
 """
 
-import dataclasses
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import MISSING, is_dataclass
+from dataclasses import fields as dataclass_fields
 from enum import Enum
 from functools import cache
 from itertools import chain, islice, repeat, starmap
@@ -13,10 +14,10 @@ from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
+from msgspec import NODEFAULT, Struct, structs
+
 from lockcheck.ir.terms import Term
 from lockcheck.store.messagepack import decode_trees, encode_trees
-
-_NO_DEFAULT = dataclasses.MISSING
 
 
 class Layout(NamedTuple):
@@ -52,7 +53,7 @@ def layout(kind: Any) -> Layout:
         return _fixed_tuple(arguments)
     if isinstance(kind, type) and issubclass(kind, Enum):
         return _choice(tuple(kind))
-    if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
+    if is_dataclass(kind) or hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
         return _once_each(_record(kind), by_value=False)
     raise TypeError(f"{kind} cannot be stored")
 
@@ -159,16 +160,18 @@ def _fixed_tuple(kinds: tuple[Any, ...]) -> Layout:
 
 
 def _record(record: Any) -> Layout:
-    """A named tuple or a dataclass. Most fields are mostly at their default, and such a column is left out."""
+    """A named tuple, struct or dataclass. Most fields are mostly at their default, and such a column is left out."""
     is_tuple = issubclass(record, tuple)
     if is_tuple:
-        defaults = {name: record._field_defaults.get(name, _NO_DEFAULT) for name in record._fields}
+        defaults = {name: record._field_defaults.get(name, NODEFAULT) for name in record._fields}
+    elif issubclass(record, Struct):
+        defaults = {field.name: field.default for field in structs.fields(record)}
     else:
-        defaults = {field.name: field.default for field in dataclasses.fields(record)}
+        defaults = {f.name: NODEFAULT if f.default is MISSING else f.default for f in dataclass_fields(record)}
     hints = get_type_hints(record)
     fields = [(hints[name], default) for name, default in defaults.items()]
     usual = list(defaults.values())
-    required = {index for index, default in enumerate(usual) if default is _NO_DEFAULT}
+    required = {index for index, default in enumerate(usual) if default is NODEFAULT}
     row_of = attrgetter(*defaults)
     # Looked up late, since a type may hold itself, and kept by position, since annotations are slow to hash.
     layout_at = cache(lambda index: layout(fields[index][0]))

@@ -7,6 +7,8 @@ from hashlib import sha1
 from importlib.util import find_spec
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_COMPILED = (".so", ".pyd")
+_READERS = {"tree_sitter": _COMPILED, "tree_sitter_c": _COMPILED, "charset_normalizer": ("version.py",)}
 
 
 def key(*parts: bytes | str) -> bytes:
@@ -21,14 +23,14 @@ def room_files(*rooms: str) -> list[str]:
     )
 
 
-def parser_digest() -> bytes:
-    """Of the compiled parts of tree-sitter and its grammar, which is quicker than asking for their versions."""
-    binaries = []
-    for package in ("tree_sitter", "tree_sitter_c"):
+def library_digest() -> bytes:
+    """Of the libraries that read source: their compiled parts or version file, which is quicker than their metadata."""
+    files = []
+    for package, ends in _READERS.items():
         spec = find_spec(package)
         for folder in (spec and spec.submodule_search_locations) or ():
-            binaries += [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith((".so", ".pyd"))]
-    return code_digest(sorted(binaries))
+            files += [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(ends)]
+    return code_digest(sorted(files))
 
 
 def code_digest(files: Iterable[str]) -> bytes:

@@ -18,7 +18,10 @@ from lockcheck.ir import ranges
 from lockcheck.ir.facts import Unit
 from lockcheck.ir.results import Result, Severity
 from lockcheck.ir.terms import Term
+from lockcheck.packs import loader
+from lockcheck.packs.schema import Knowledge
 from lockcheck.run.scheduler import Scheduler
+from lockcheck.sources import includes
 from lockcheck.store import codec, messagepack
 from lockcheck.store.cache import Cache
 from lockcheck.store.columns import layout
@@ -89,6 +92,24 @@ def units():
 
 def test_the_facts_of_the_example_come_back(units):
     assert spelt(codec.unpack(codec.pack(units, list[Unit]), list[Unit])) == spelt(units)
+
+
+def test_the_packs_come_back():
+    knowledge = Scheduler(Request((str(EXAMPLE),))).knowledge
+    assert codec.unpack(codec.pack(knowledge, Knowledge), Knowledge) == knowledge
+
+
+def test_a_warm_run_decodes_no_unchanged_header_and_parses_no_pack(tmp_path, monkeypatch):
+    def run(*words):
+        main([str(tmp_path / "example"), "--jobs", "1", "--cache-dir", str(tmp_path / "cache"), *words])
+
+    shutil.copytree(EXAMPLE, tmp_path / "example")
+    run()
+    calls = []
+    monkeypatch.setattr(includes, "normalised", calls.append)
+    monkeypatch.setattr(loader, "load_packs", calls.append)
+    run("--select", "lock-leak")
+    assert not calls
 
 
 def test_what_was_one_object_stays_one():
