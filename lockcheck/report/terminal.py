@@ -18,6 +18,8 @@ def printable(text: str) -> str:
 
 def width(text: str) -> int:
     """The cells that printable text takes."""
+    if text.isascii():
+        return len(text)  # Which spares most runs the import.
     from rich.cells import cell_len
 
     return cell_len(text)

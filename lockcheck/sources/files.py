@@ -56,18 +56,21 @@ class Sources:
         """The names in a folder, in order, each with whether it is a folder itself."""
         found = self._listings.get(folder)
         if found is None:
-            found = dict(self._added.get(folder, ()))
+            found, overlay = dict(self._added.get(folder, ())), self._overlay
             try:
                 with os.scandir(folder) as entries:
                     for entry in entries:
-                        if not self._overlay or self._overlay.get(entry.path, b"") is not None:
-                            found[entry.name] = _is_folder(entry)
-                            if entry.is_symlink():
-                                self.links.add(entry.path)
+                        if overlay and overlay.get(entry.path, b"") is None:
+                            continue
+                        if entry.is_symlink():
+                            self.links.add(entry.path)
+                            found[entry.name] = os.path.isdir(entry.path)
+                        else:
+                            found[entry.name] = entry.is_dir()
             except (OSError, ValueError) as error:
                 if not found:
                     self.unlistable[folder] = getattr(error, "strerror", None) or str(error)
-            found = self._listings[folder] = dict(sorted(found.items()))
+            found = self._listings[folder] = {name: found[name] for name in sorted(found)}
         return found
 
     def is_file(self, path: str) -> bool:
@@ -83,13 +86,6 @@ def normalised(saved: bytes) -> bytes:
     if b"\0" in data:
         raise Unreadable("it is a binary file")
     return data
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False
 
 
 def read_regular(path: str) -> bytes:

@@ -1,0 +1,1 @@
+"""The rules of an imaginary firmware project. lockcheck loads each module here, and each pack in `packs/`."""

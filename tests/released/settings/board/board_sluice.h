@@ -1,0 +1,7 @@
+struct sluice {
+	struct gate gate;
+	struct latch latch;
+	int level;
+};
+
+#define board_pause() sluice_nap()
