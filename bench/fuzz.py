@@ -18,11 +18,13 @@ from lockcheck.config.request import Request
 from lockcheck.explain.crash_reader import read_crashes
 from lockcheck.frontend.names.records import read_record
 from lockcheck.frontend.text.blanking import without_comments
-from lockcheck.frontend.text.conditionals import Settings, variants
 from lockcheck.frontend.text.constants import evaluate
 from lockcheck.frontend.text.declarations import KEYWORDS, plain_function_name, read_declaration, read_signature
 from lockcheck.frontend.text.index import index_file
 from lockcheck.frontend.text.macros import assigned_parameters, expand, read_macro
+from lockcheck.frontend.text.settings import Settings
+from lockcheck.frontend.text.surroundings import Surroundings
+from lockcheck.frontend.text.variants import Variants
 from lockcheck.ir.graph import Unreadable
 from lockcheck.run.pipeline import analyse
 from lockcheck.sources.text import decode
@@ -75,7 +77,8 @@ def prepare_source(text: str) -> None:
     index = index_file(text, _SETTINGS, KEYWORDS)
     for _, _, start, body in (*index.functions.values(), *index.others):
         assert text[start] == "{" and text[start + len(body) - 1] == "}", "a body does not lie where it is said to"
-        assert all(len(code) == len(body) for code in variants(body, _SETTINGS)), "a variant moved the offsets"
+        variants = Variants(body, start, Surroundings(index.directives, _SETTINGS, lambda name: None))
+        assert all(len(code) == len(body) for code, _ in variants), "a variant moved the offsets"
 
 
 def learn_macro(text: str) -> None:

@@ -23,6 +23,7 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         ("--pack", "packs", "FILE", "learn more lock primitives from this pack"),
     ):
         reading.add_argument(flag, dest=dest, metavar=metavar, action="append", default=[], help=text)
+    reading.add_argument("--kconfig", metavar="FILE", help="read only the code that this kernel .config builds")
     reading.add_argument("--config", metavar="FILE", help="use this file, not the nearest lockcheck.toml")
     reading.add_argument("--no-config", action="store_true", help="use no configuration file")
 
@@ -46,6 +47,7 @@ def engine_options(arguments: argparse.Namespace, paths: list[str], progress: Pr
         include_dirs=tuple(arguments.include_dirs),
         defines=tuple(arguments.defines),
         undefines=tuple(arguments.undefines),
+        kconfig=arguments.kconfig,
         packs=tuple(arguments.packs),
         config=not arguments.no_config and (arguments.config or True),
         cache=not arguments.no_cache and (arguments.cache_dir or True),

@@ -33,6 +33,7 @@ class Config(NamedTuple):
     include_dirs: tuple[str, ...] = ()
     defines: tuple[tuple[str, str], ...] = ()
     undefines: tuple[str, ...] = ()
+    kconfig: str | None = None
     context: tuple[str, ...] = ()
     packs: tuple[str, ...] = ()
     baseline: str | None = None

@@ -31,6 +31,7 @@ class _Settings(Table, frozen=True, rename="kebab"):
     include_dirs: Words = ()
     defines: Words = ()
     undefines: Words = ()
+    kconfig: Word | None = None
     context: Words = ()
     packs: Words = ()
     baseline: Annotated[str, Meta(pattern=r"\A[^\0]*\Z", description="must not hold a NUL")] = ""
@@ -90,6 +91,7 @@ def _config(settings: _Settings, name: str, folder: str) -> Config:
         include_dirs=_existing(settings.include_dirs, folder, "include-dirs"),
         defines=tuple(parse_define(text, f"{name}: `defines`") for text in _listed(settings.defines)),
         undefines=_listed(settings.undefines),
+        kconfig=settings.kconfig and _existing(settings.kconfig, folder, "kconfig")[0],
         context=_existing(settings.context, folder, "context"),
         packs=_existing(settings.packs, folder, "packs"),
         baseline=_resolved(settings.baseline, folder) if settings.baseline else None,

@@ -22,6 +22,7 @@ class Options(NamedTuple):
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     undefines: tuple[str, ...] = ()
+    kconfig: str | None = None
     packs: tuple[str, ...] = ()
     config: str | bool = True
     """A file, True to search upward from the paths, or False for none."""
@@ -53,6 +54,10 @@ def prepare(options: Options) -> tuple[Request, Config]:
         cache_dir=_cache_dir(options.cache),
         progress=options.progress,
     )
+    if (kconfig := config.kconfig if options.kconfig is None else options.kconfig) is not None:
+        from lockcheck.config.kconfig import read_kconfig
+
+        request = request._replace(build_options=read_kconfig(kconfig, {*defines, *request.undefines}))
     return request, config
 
 

@@ -8,6 +8,13 @@ Progress = Callable[[str, int, int], None]
 """Called with a phase's name, the work done in it, and its total."""
 
 
+class BuildOptions(NamedTuple):
+    """The macros that a build's configuration defines. No other name with the prefix is an option that is on."""
+
+    prefix: str = ""
+    defines: tuple[tuple[str, str], ...] = ()
+
+
 class Request(NamedTuple):
     paths: tuple[str, ...]
     """Files and folders to report on."""
@@ -30,3 +37,4 @@ class Request(NamedTuple):
     progress: Progress | None = None
     forced_includes: tuple[str, ...] = ()
     """Headers that every file is taken to include first, as with a compiler's `-include`."""
+    build_options: BuildOptions = BuildOptions()

@@ -262,6 +262,8 @@ class Function:
     successions: tuple[Succession, ...] = ()
     gated_writes: tuple[GatedWrite, ...] = ()
     stale_uses: tuple[StaleUse, ...] = ()
+    choices: tuple[str, ...] = ()
+    """The answers to `#if` that this variant needs, other than the default ones. Each is a short phrase."""
 
     def leaves(self, family: str, acquired: bool) -> bool:
         """Whether some path ends with such a lock taken, or else released."""

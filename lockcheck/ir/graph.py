@@ -169,6 +169,8 @@ class Graph:
     """A bit for each parameter that is neither a pointer nor a struct."""
     unread: list[tuple[UnreadKind, str]] = field(default_factory=list)
     """What the front end or the flow pass left out of this function, each with the reason."""
+    choices: tuple[str, ...] = ()
+    """The answers to `#if` that it needs, other than the default ones. Each is a short phrase."""
 
     def dismantle(self) -> None:
         """Cuts the loops, so that the blocks are freed without the cycle collector."""

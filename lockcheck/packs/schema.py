@@ -235,6 +235,8 @@ class Knowledge(NamedTuple):
     definers: dict[str, Definer]
     constants: dict[str, int]
     names: Names
+    option_tests: dict[str, tuple[str, ...]]
+    """Macros that ask whether their argument is defined, with one of these suffixes."""
 
     @property
     def blocking_bit(self) -> int:

@@ -268,6 +268,7 @@ class Analyser:
         realm = self.scopes.includes.tree(path).root
         for variant, graph in enumerate(pending.graphs):
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)
+            function.choices = graph.choices
             analyse(graph, function, self.knowledge, callees)
             functions.append(function)
         return functions

@@ -81,13 +81,15 @@ class Scheduler:
         from lockcheck.frontend.names.scope import Language
         from lockcheck.run.file_analysis import Analyser
 
-        language = Language(self.knowledge, dict(self.request.defines), frozenset(self.request.undefines))
+        request, options = self.request, self.request.build_options
+        defined = dict(options.defines + request.defines)
+        language = Language(self.knowledge, defined, frozenset(request.undefines), options.prefix)
         return Analyser(Scopes(self.includes, language))
 
     @cached_property
     def version(self) -> bytes:
         """Of all that a file's facts depend on, other than the source."""
-        settings = repr((self.request.defines, self.request.undefines))
+        settings = repr((self.request.defines, self.request.undefines, self.request.build_options))
         code = keys.code_digest(keys.room_files("ir", "packs", "sources", "frontend", "flow", "store", "run"))
         return keys.key(code, keys.library_digest(), settings, *(content for _, content in self._packs))
 

@@ -71,11 +71,11 @@ def test_functions_that_macros_define_are_listed(project) -> None:
 @pytest.mark.parametrize(
     ("body", "listed"),
     [
-        ("".join(f"#ifdef A{n}\n\tp->level++;\n#else\n{TAKE}{DROP}#endif\n" for n in range(3)), 0),
-        ("".join(f"#ifdef A{n}\n\tp->level++;\n#else\n{TAKE}{DROP}#endif\n" for n in range(5)), 2),
-        (f"#ifdef A\n#else\n#ifdef B\n\tp->level++;\n#else\n{TAKE}#endif\n#endif\n", 1),
-        (f"{TAKE}#ifdef A\n{DROP}#endif\n", 1),
-        (f"#ifdef A\n{TAKE}{DROP}#endif\n#if 0\n{TAKE}#endif\n", 0),
+        ("".join(f"#ifdef A{n}\n\tp->level++;\n#else\n{TAKE}{DROP}#endif\n" for n in range(150)), 0),
+        ("#if 0\n" + "".join(f"#elif A == {n}\n\tp->level = {n};\n" for n in range(102)) + "#endif\n", 2),
+        (f"#ifdef A\n#else\n#ifdef B\n\tp->level++;\n#else\n{TAKE}#endif\n#endif\n", 0),
+        (f"#ifndef A\n\tif (p->level) {{\n{TAKE}#endif\n", 1),
+        (f"#ifdef A\n#else\n\tgoto nowhere;\n#endif\n#if 0\n{TAKE}#endif\n", 1),
     ],
 )
 def test_choices_of_arms_that_were_not_analysed_are_listed(project, body: str, listed: int) -> None:

@@ -7,11 +7,10 @@ from lockcheck.frontend.lower.bodies import ParsedBody, parse_body
 from lockcheck.frontend.lower.calls import returned_expression
 from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.lower.statement_macros import StatementMacros
-from lockcheck.frontend.lower.unread_choices import unread_choices
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.conditionals import settings_for, variants
 from lockcheck.frontend.text.declarations import Declared, Signature, read_declaration, read_signature
 from lockcheck.frontend.text.index import Body
+from lockcheck.frontend.text.variants import Variants
 from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
 from lockcheck.ir.results import UnreadKind
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
@@ -29,26 +28,31 @@ def signature_of(scope: Scope, body: Body) -> Signature:
 
 
 def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody | None = None) -> list[Graph]:
-    """One graph for the chosen `#if` arms, and one for each other choice that may differ in locking."""
-    if body[0] in scope.probed and scope.index.functions[body[0]] is body:
+    """One graph for the default choice of `#if` arms, and then as many as it takes to cover the other arms."""
+    is_chosen = scope.index.functions.get(body[0]) is body
+    if is_chosen and body[0] in scope.probed:
         return [scope.probed.pop(body[0])]
-    settings = scope.language.settings
-    if "#" in body[3]:
-        settings = settings_for(body[3], settings, scope.index.macros, scope.is_withdrawn)
-    chosen, *others = variants(body[3], settings)
-    graphs = [_lower(scope, body, signature, parsed_body or parse_body(chosen, scope))]
-    if body[0] not in scope.accessors and scope.index.functions.get(body[0]) is body:
-        returned = returned_expression(graphs[0])
+    if "#" in body[3] or not is_chosen:
+        return _lower_variants(scope, body, signature)
+    graph = _lower(scope, body, signature, parsed_body or parse_body(body[3], scope))
+    if body[0] not in scope.accessors:
+        returned = returned_expression(graph)
         scope.accessors[body[0]] = returned if returned and _may_be_an_accessor(body[3]) else None
-    read = [chosen]
-    for code in others:
+    return [graph]
+
+
+def _lower_variants(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
+    variants = Variants(body[3], body[2], scope.surroundings())
+    graphs: list[Graph] = []
+    for code, choices in variants:
         try:
             graphs.append(_lower(scope, body, signature, parse_body(code, scope)))
+            graphs[-1].choices = choices
         except Unreadable:
-            continue  # Arms that were never meant to go together.
-        read.append(code)
-    if "#" in body[3]:
-        graphs[0].unread += ((UnreadKind.IF_CHOICE, why) for why in unread_choices(body[3], read, settings, scope))
+            if not graphs:
+                raise
+            variants.reject()
+    graphs[0].unread += ((UnreadKind.IF_CHOICE, f"{arm} is not analysed") for arm in variants.unread())
     return graphs
 
 

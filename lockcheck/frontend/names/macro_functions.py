@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.blanking import without_comments, without_ranges
 from lockcheck.frontend.text.brackets import closing_brace, closing_paren, split_commas
-from lockcheck.frontend.text.conditionals import chosen_code, dead_arms
+from lockcheck.frontend.text.conditionals import chosen_code, default_dead_arms
 from lockcheck.frontend.text.macros import expand
 from lockcheck.ir.graph import Unreadable
 
@@ -35,7 +35,7 @@ def macro_functions(scope: Scope, text: str) -> list[tuple[str, str]]:
         return []
     # Empty braces are left, to tell a macro that is only a function's header.
     code = without_comments(without_ranges(text, [(start + 1, end - 1) for start, end in bodies]))
-    never = [arm for arm in dead_arms(code, scope.language.settings, file_scope=True) if not arm.atoms]
+    never = [arm for arm in default_dead_arms(code, scope.language.settings, file_scope=True) if not arm.is_possible]
     found = []
     for name, arguments, body in _items(chosen_code(code, never)):
         if name in makers and not body:

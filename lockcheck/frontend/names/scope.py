@@ -9,7 +9,6 @@ from functools import lru_cache, partial
 
 from lockcheck.frontend.names.records import CALLABLE, ENUM, Member, Record, read_record
 from lockcheck.frontend.text.brackets import nested, split_commas
-from lockcheck.frontend.text.conditionals import Settings
 from lockcheck.frontend.text.constants import evaluate, number
 from lockcheck.frontend.text.declarations import (
     BASIC_TYPES,
@@ -21,6 +20,8 @@ from lockcheck.frontend.text.declarations import (
 )
 from lockcheck.frontend.text.index import FileIndex
 from lockcheck.frontend.text.macros import Macro, expand, read_macro
+from lockcheck.frontend.text.settings import Settings
+from lockcheck.frontend.text.surroundings import Surroundings
 from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import CONST, FUNCTION, GLOBAL, Term, const
 from lockcheck.packs.schema import Knowledge
@@ -60,9 +61,13 @@ _LONGEST_ACCESSOR = 160
 class Language:
     """What holds for every file of a run."""
 
-    def __init__(self, knowledge: Knowledge, defined: dict[str, str], undefined: frozenset[str]) -> None:
+    def __init__(
+        self, knowledge: Knowledge, defined: dict[str, str], undefined: frozenset[str], option_prefix: str
+    ) -> None:
         self.knowledge = knowledge
-        self.settings = Settings(defined, (undefined | frozenset(knowledge.names.undefined)) - defined.keys())
+        undefined = undefined.union(knowledge.names.undefined).difference(defined)
+        expansions = {name: call.expands for name, call in knowledge.calls.items() if call.expands}
+        self.settings = Settings(defined, undefined, option_prefix, knowledge.option_tests, expansions)
         self.attributes = KEYWORDS | frozenset(knowledge.names.attributes)
         self.context_tests = frozenset(knowledge.names.context_tests)
         self.transparent = {
@@ -132,12 +137,14 @@ class Scope:
         self.constants: dict[str, Term] = {}
         """The symbols so far that are constants."""
         self.call_kinds: dict[str, str] = {}
+        self._surroundings: Surroundings | None = None
 
     def release(self) -> None:
         """Forgets its look-ups. They refer to scopes, so this one could not be freed without the cycle collector."""
         self._symbols.clear()
         self.constants.clear()
         self.call_kinds.clear()
+        self._surroundings = None
 
     def _home(self, name: str) -> Scope | None:
         return self if name in self.names else self._find(name)
@@ -249,9 +256,14 @@ class Scope:
         home = self._home(f"guard {name}")
         return home.index.declarations[f"guard {name}"].split("\0") if home else None
 
-    def is_withdrawn(self, name: str) -> bool:
-        """Whether a file in reach undefines a macro, and none defines it."""
-        return self._home(f"undef {name}") is not None and self._home(name) is None
+    def surroundings(self) -> Surroundings:
+        if self._surroundings is None:
+            self._surroundings = Surroundings(self.index.directives, self.language.settings, self._is_defined)
+        return self._surroundings
+
+    def _is_defined(self, name: str) -> bool | None:
+        """True if a file in reach defines a macro, and False if one undefines it and none defines it."""
+        return True if self._home(name) else False if self._home(f"undef {name}") else None
 
     def prototype(self, name: str) -> str:
         """A function's declaration apart from its body."""
@@ -340,6 +352,8 @@ class _Evaluation:
             return self.known[name]
         if name in scope.language.knowledge.constants:
             return scope.language.knowledge.constants[name]
+        if name in scope.language.settings.defined and name not in scope.index.macros:
+            return scope.language.settings.value(name, arguments)
         if arguments and len(arguments) == 1 and name in _BITS:
             return 1 << (arguments[0] & 63)
         if self.steps > 200 or name in active or len(active) > _DEEPEST:

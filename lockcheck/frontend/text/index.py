@@ -8,8 +8,20 @@ from typing import NamedTuple
 from lockcheck.frontend.text import recovery
 from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, UNCLOSED, without_comments, without_directives
 from lockcheck.frontend.text.brackets import closing_brace, closing_paren, split_commas
-from lockcheck.frontend.text.conditionals import DeadArm, Settings, chosen_code, dead_arms, withdrawn_macros
+from lockcheck.frontend.text.conditionals import (
+    DeadArm,
+    Directive,
+    by_default,
+    chosen_code,
+    conditionals,
+    dead_arms,
+    default_dead_arms,
+    settings_in,
+    with_definitions,
+    withdrawn_macros,
+)
 from lockcheck.frontend.text.declarations import plain_function_name, read_declaration, read_signature
+from lockcheck.frontend.text.settings import Settings
 
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
@@ -48,13 +60,15 @@ class FileIndex(NamedTuple):
     """Macros at file scope: name, arguments and offset."""
     damaged: list[tuple[str, str]]
     """Functions that could not be told apart from their surroundings, with the reason."""
+    directives: list[Directive]
+    """Its conditionals, where they bear on a function, and the definitions of the macros that they test."""
 
     def names(self) -> set[str]:
         return {*self.macros, *self.declarations, *self.enumerators, *self.functions}
 
 
 def empty_index() -> FileIndex:
-    return FileIndex({}, {}, {}, {}, [], [], [], [])
+    return FileIndex({}, {}, {}, {}, [], [], [], [], [])
 
 
 def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
@@ -69,8 +83,8 @@ def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> Fil
 
 class _Splitter:
     def __init__(self, clean: str, settings: Settings, attributes: frozenset[str], half_edited: bool) -> None:
-        self.clean = clean
-        self.settings = settings
+        self.settings = settings_in(clean, settings)
+        self.clean = self.settings.with_options_settled(clean)
         self.attributes = attributes
         self.half_edited = half_edited
         self.index = empty_index()
@@ -81,7 +95,9 @@ class _Splitter:
     def run(self) -> bool:
         """Fills the index, and says whether the braces and conditionals matched."""
         withdrawn = withdrawn_macros(self.clean)
-        dead = dead_arms(self.clean, self.settings.without(withdrawn), file_scope=True)
+        settings = self.settings._replace(undefined=self.settings.undefined | withdrawn) if withdrawn else self.settings
+        directives = conditionals(self.clean, settings, file_scope=True)
+        dead = dead_arms(directives, len(self.clean), by_default(settings), file_scope=True)
         if dead and dead[-1].end == len(self.clean) and not self.half_edited:
             return False
         self._macros(dead)
@@ -91,12 +107,16 @@ class _Splitter:
         if self.half_edited and not balanced:
             self.index.damaged.append(("", recovery.UNMATCHED))
         self._other_arms([arm for arm in dead if bisect(self.braced, arm.start) % 2 == 0], 0, 0)
+        if any("#" in body[3] for body in (*self.index.functions.values(), *self.index.others)):
+            self.index.directives.extend(with_definitions(directives, self.clean))
+        elif any(arm.is_possible for arm in dead):
+            self.index.directives.extend(directives)
         return balanced
 
     def _macros(self, dead: list[DeadArm]) -> None:
         found: list[tuple[str, str]] = []
         start = 0
-        for arm in (*dead, DeadArm(len(self.clean), 0, ())):
+        for arm in (*dead, DeadArm(len(self.clean), 0, False)):
             found += _DEFINE.findall(self.clean, start, arm.start)
             start = arm.end
         self.index.macros.update(reversed(found))
@@ -105,8 +125,8 @@ class _Splitter:
         for arm in arms:
             start = offset + arm.start
             text = self.clean[start : offset + arm.end]
-            if arm.atoms and "{" in text and depth < 8:
-                dead = dead_arms(text, self.settings)
+            if arm.is_possible and "{" in text and depth < 8:
+                dead = default_dead_arms(text, self.settings)
                 code = chosen_code(text, dead)
                 if code.count("{") == code.count("}"):
                     self.braced = []
