@@ -5,16 +5,15 @@ import os
 from typing import TYPE_CHECKING
 
 from lockcheck.cli.failures import CLEAN, FINDINGS, TROUBLE
-from lockcheck.cli.options import add_engine_options, add_rule_options, engine_options
+from lockcheck.cli.options import add_engine_options, add_rule_options, check_output_file, engine_options
 from lockcheck.cli.output import complain, emit, tell, wants_colour
 from lockcheck.cli.progress import progress_bar
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Result, Severity
 from lockcheck.report.formats import FORMATS, Report, render
-from lockcheck.report.tally import closing_line, count, skipped_line, unknown_locks_remark, unread_line
+from lockcheck.report.tally import closing_line, count, left_out_line, skipped_line, unknown_locks_remark, unread_line
 from lockcheck.run.check import History, Outcome, run_check
 from lockcheck.sources.paths import common_folder, upward
-from lockcheck.sources.user_files import check_writable
 
 if TYPE_CHECKING:
     from lockcheck.api import Rule
@@ -55,13 +54,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     history.add_argument("--baseline", metavar="FILE", help="leave out the findings accepted in this file")
     history.add_argument("--no-baseline", action="store_true", help="disregard the configured baseline")
     history.add_argument("--write-baseline", metavar="FILE", help="accept the findings of this run into this file")
+    history.add_argument(
+        "--pre-commit", choices=("all", "new"), metavar="FINDINGS", help="run as a hook, and report all or new findings"
+    )
 
     add_rule_options(parser)
     add_engine_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outcome, has_reader = check_and_print(arguments)
+    changed_since = None
+    if arguments.pre_commit:
+        from lockcheck.run.hook import change_in_hand
+
+        change = change_in_hand()
+        arguments.paths += change.unnamed
+        if not arguments.paths:
+            return CLEAN
+        changed_since = change.base
+        if arguments.pre_commit == "new" and not change.is_empty:
+            arguments.since = arguments.since or change.base
+    outcome, has_reader = check_and_print(arguments, changed_since)
     if has_reader:
         tell_remarks(outcome, arguments)
         tell(closing_line(outcome.result, _asides(outcome, arguments)))
@@ -69,14 +82,13 @@ def run(arguments: argparse.Namespace) -> int:
     return exit_status(outcome, fail_on, arguments.strict or outcome.config.strict)
 
 
-def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
+def check_and_print(arguments: argparse.Namespace, changed_since: str | None = None) -> tuple[Outcome, bool]:
     """Also tells whether anybody is still reading."""
     if not arguments.paths:
         raise InputError("name a C file or a folder to check, as in `lockcheck .`; see `lockcheck --help`")
-    if arguments.output not in (None, "-"):
-        check_writable(arguments.output, "output")
+    check_output_file(arguments, arguments.paths)
     baseline = not arguments.no_baseline and (arguments.baseline or True)
-    history = History(arguments.since, baseline, arguments.write_baseline)
+    history = History(arguments.since, baseline, arguments.write_baseline, changed_since)
     surveyor = None
     if arguments.format == "html":
         from lockcheck.run.queries import Surveyor
@@ -94,8 +106,10 @@ def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
         verbose=arguments.verbose,
         asides=tuple(_asides(outcome, arguments)),
         survey=surveyor.survey if surveyor else None,
+        left_out=_rules_left_out(outcome),
+        mistakes=outcome.mistakes,
     )
-    has_reader = emit(render(arguments.format, report), arguments.output)
+    has_reader = emit(render(arguments.format, report), arguments.output, has_commands=arguments.format == "github")
     if arguments.format == "github" and (summary_file := os.environ.get("GITHUB_STEP_SUMMARY")):
         _append_job_summary(summary_file, report, closing_line(outcome.result, _asides(outcome, arguments)))
     return outcome, has_reader
@@ -104,6 +118,8 @@ def check_and_print(arguments: argparse.Namespace) -> tuple[Outcome, bool]:
 def tell_remarks(outcome: Outcome, arguments: argparse.Namespace) -> None:
     """What the user should know besides the findings."""
     tell_skipped(outcome.result, arguments.verbose)
+    if arguments.verbose and (left_out := _rules_left_out(outcome)):
+        tell(left_out_line(left_out))
     if arguments.unused_suppressions:
         for line in outcome.unused_suppressions:
             tell(line)
@@ -137,7 +153,9 @@ def exit_status(outcome: Outcome, fail_on: Severity | None, strict: bool) -> int
 def _asides(outcome: Outcome, arguments: argparse.Namespace) -> list[str]:
     unused = len(outcome.unused_suppressions) if arguments.unused_suppressions else 0
     accepted = "written to the baseline" if arguments.write_baseline else "in the baseline"
+    left_out = _rules_left_out(outcome)
     asides = (
+        (len(left_out), f"{count(len(left_out), 'rule')} left out"),
         (outcome.excluded, f"{count(outcome.excluded, 'path')} excluded"),
         (outcome.suppressed, f"{outcome.suppressed:,} suppressed"),
         (outcome.in_baseline, f"{outcome.in_baseline:,} {accepted}"),
@@ -154,6 +172,14 @@ def _rules_run(outcome: Outcome) -> "dict[str, Rule]":
 
     chosen = outcome.request.rules
     return {name: rule for name, rule in load_rules().items() if chosen is None or name in chosen}
+
+
+def _rules_left_out(outcome: Outcome) -> tuple[str, ...]:
+    if outcome.request.rules is None:
+        return ()
+    from lockcheck.config.registry import load_rules
+
+    return tuple(name for name in load_rules() if name not in outcome.request.rules)
 
 
 def _repository_root(paths: list[str]) -> str:

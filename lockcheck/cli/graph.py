@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lockcheck.report.lock_graph import render_graph
     from lockcheck.run.queries import run_graph
 
-    check_output(arguments)
+    check_output(arguments, arguments.paths)
     with progress_bar() as progress:
         graph, result = run_graph(engine_options(arguments, arguments.paths, progress))
     found = f"{count(len(graph.orders), 'edge')}, {count(len(only_cycles(graph).cycles), 'reported cycle')}"

@@ -10,13 +10,14 @@ from lockcheck.ir.results import Severity
 _DESCRIPTION = """\
 Check one file for the kernel's build: make C=1 CHECK=lockcheck-kbuild
 
-Of the compiler's flags it uses -I, -isystem, -iquote, -D and -U, and passes over the rest.
+Of the compiler's flags it uses -I, -isystem, -iquote, -include, -D and -U, and passes over the rest.
 It takes the long options below, as in CHECK="lockcheck-kbuild --fail-on warning".
 Findings fail the build only with --fail-on. The default format is short, and the default number of jobs 1."""
 
 _SHARED_FLAGS = {"-I": "-I", "-isystem": "-I", "-iquote": "-I", "-idirafter": "-I", "-D": "-D", "-U": "-U"}
+_SHARED_FLAGS |= {"-include": "--include=", "-imacros": "--include="}
 _OTHER_FLAGS_WITH_VALUE = (
-    *("-include", "-imacros", "-isysroot", "-iprefix", "-o", "-x", "-MF", "-MT", "-MQ", "--param", "--sysroot"),
+    *("-include-pch", "-isysroot", "-iprefix", "-o", "-x", "-MF", "-MT", "-MQ", "--param", "--sysroot"),
     *("-mllvm", "-Xclang", "-target", "-gcc-base-dir", "-multiarch-dir"),
 )
 # These differ for every object and bear on no lock. With them, no two files would share anything in the cache.

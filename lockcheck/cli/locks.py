@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     place = re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", arguments.place, re.DOTALL)
     if place is None or not int(place[2]):
         raise InputError(f"`{arguments.place}` is not a file and a line from 1, as in `pump.c:120`")
-    check_output(arguments)
+    check_output(arguments, [place[1]])
     with progress_bar() as progress:
         locks = run_locks(engine_options(arguments, [place[1]], progress), int(place[2]))
     emit(render_locks(locks, arguments.format, colour(arguments), arguments.verbose), arguments.output)

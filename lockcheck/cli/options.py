@@ -18,6 +18,7 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         ("--context", "context", "PATH", "also read this code, but report it only where a trace touches a named path"),
         ("--exclude", "excludes", "PATTERN", "leave out the files and folders that match"),
         ("-I", "include_dirs", "DIR", "look for headers here too"),
+        ("--include", "forced_includes", "FILE", "read this header as if every file included it first"),
         ("-D", "defines", "NAME[=VALUE]", "take this macro as defined"),
         ("-U", "undefines", "NAME", "take this macro as undefined"),
         ("--pack", "packs", "FILE", "learn more lock primitives from this pack"),
@@ -53,7 +54,21 @@ def engine_options(arguments: argparse.Namespace, paths: list[str], progress: Pr
         cache=not arguments.no_cache and (arguments.cache_dir or True),
         jobs=arguments.jobs,
         progress=progress,
+        forced_includes=tuple(arguments.forced_includes),
     )
+
+
+def check_output_file(arguments: argparse.Namespace, paths: list[str]) -> None:
+    """Refuses now what would otherwise fail, or do harm, only after a long run."""
+    if arguments.output not in (None, "-"):
+        from lockcheck.run.destinations import check_destination
+
+        others = {
+            "the baseline": getattr(arguments, "baseline", None),
+            "the new baseline": getattr(arguments, "write_baseline", None),
+            "the log": getattr(arguments, "report", None),
+        }
+        check_destination(arguments.output, "output", engine_options(arguments, paths), others)
 
 
 def _names(text: str) -> list[str]:

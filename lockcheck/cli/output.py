@@ -1,12 +1,16 @@
 """Standard output for results, standard error for everything else."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from typing import TextIO
 
 from lockcheck.ir.errors import InputError
 from lockcheck.report.terminal import printable
+
+# GitHub Actions obeys a line that starts with `::`. An indented `::: ` names no command, and is part of a finding.
+_COMMAND_START = re.compile(r"(?<![^\r\n])(?! +::: )(?=(?>[^\S\r\n]|\x1b\[[\d;]*m)*+::)")
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -21,8 +25,9 @@ def wants_colour(choice: str, destination: str | None) -> bool:
     return os.environ.get("FORCE_COLOR", "") not in ("", "0") or is_terminal(sys.stdout)
 
 
-def emit(text: str, destination: str | None = None) -> bool:
+def emit(text: str, destination: str | None = None, has_commands: bool = False) -> bool:
     """Write results to a file, or to standard output. False if their reader has gone."""
+    text = _harmless(text, has_commands)
     if destination is not None and destination != "-":
         from lockcheck.sources.user_files import write_text
 
@@ -39,11 +44,17 @@ def emit(text: str, destination: str | None = None) -> bool:
 
 def tell(line: str) -> None:
     with suppress(OSError):
-        _write(sys.stderr, f"{printable(line)}\n")
+        _write(sys.stderr, _harmless(f"{printable(line)}\n"))
 
 
 def complain(message: str) -> None:
     tell(f"lockcheck: {message}")
+
+
+def _harmless(text: str, has_commands: bool = False) -> str:
+    """With no workflow command that a name or a line of source could form. A path and JSON keep their meaning."""
+    text = text.replace("##[", "##\\u005b")
+    return text if has_commands or "::" not in text else _COMMAND_START.sub("./", text)
 
 
 def _write(stream: TextIO | None, text: str) -> None:

@@ -4,10 +4,10 @@ import argparse
 
 from lockcheck.cli.check import tell_skipped
 from lockcheck.cli.failures import CLEAN, TROUBLE
+from lockcheck.cli.options import check_output_file
 from lockcheck.cli.output import emit, tell, wants_colour
 from lockcheck.ir.results import Result
 from lockcheck.report.tally import count, unread_counts
-from lockcheck.sources.user_files import check_writable
 
 DRAWING_FORMATS = ("table", "json", "dot", "mermaid", "svg")
 
@@ -22,10 +22,9 @@ def add_output_options(parser: argparse.ArgumentParser, formats: tuple[str, ...]
     output.add_argument("-v", "--verbose", action="store_true", help=verbose)
 
 
-def check_output(arguments: argparse.Namespace) -> None:
+def check_output(arguments: argparse.Namespace, paths: list[str]) -> None:
     """Refuses now what would otherwise fail after the analysis."""
-    if arguments.output not in (None, "-"):
-        check_writable(arguments.output, "output")
+    check_output_file(arguments, paths)
     if arguments.format == "svg":
         from lockcheck.report.graphviz import require_dot
 

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lockcheck.report.states import render_machines
     from lockcheck.run.queries import run_states
 
-    check_output(arguments)
+    check_output(arguments, arguments.paths)
     with progress_bar() as progress:
         machines, result = run_states(engine_options(arguments, arguments.paths, progress))
     shown = machines if arguments.field is None else pick_machines(machines, arguments.field)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from lockcheck.explain.crash_logs import MOST_REPORTS, load_crashes
 
-    check_output(arguments)
+    check_output(arguments, arguments.paths)
     crashes = load_crashes(arguments.report)
 
     from lockcheck.config.registry import load_rules

@@ -31,6 +31,7 @@ class Options(NamedTuple):
     jobs: int | None = None
     """None uses every core that there is memory for."""
     progress: Progress | None = None
+    forced_includes: tuple[str, ...] = ()
 
 
 def prepare(options: Options) -> tuple[Request, Config]:
@@ -53,6 +54,7 @@ def prepare(options: Options) -> tuple[Request, Config]:
         jobs=options.jobs or default_jobs(),
         cache_dir=_cache_dir(options.cache),
         progress=options.progress,
+        forced_includes=options.forced_includes,
     )
     if (kconfig := config.kconfig if options.kconfig is None else options.kconfig) is not None:
         from lockcheck.config.kconfig import read_kconfig
@@ -61,8 +63,12 @@ def prepare(options: Options) -> tuple[Request, Config]:
     return request, config
 
 
+def config_path(options: Options) -> str | None:
+    return find_config(common_folder(options.paths)) if options.config is True else options.config or None
+
+
 def _config(options: Options) -> Config:
-    path = find_config(common_folder(options.paths)) if options.config is True else options.config
+    path = config_path(options)
     if not isinstance(path, str):
         return Config()
     from lockcheck.config.loader import load_config

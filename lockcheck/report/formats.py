@@ -37,6 +37,10 @@ class Report(NamedTuple):
     """What was set aside, as in "3 suppressed"."""
     survey: "Survey | None" = None
     """The state machines and lock cycles, for a format that draws them."""
+    left_out: tuple[str, ...] = ()
+    """The rules that did not run."""
+    mistakes: tuple[str, ...] = ()
+    """Bad suppression comments, which fail the run."""
 
 
 def render(format_name: str, report: Report) -> str:

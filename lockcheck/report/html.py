@@ -15,7 +15,7 @@ from lockcheck.report.formats import Report
 from lockcheck.report.json_format import VERSION
 from lockcheck.report.lock_graph import cycle_diagram, order_object
 from lockcheck.report.states import machine_diagram, machine_object
-from lockcheck.report.tally import closing_line
+from lockcheck.report.tally import closing_line, count, left_out_line, skipped_line, unknown_locks_remark, unread_counts
 from lockcheck.report.text import argument
 from lockcheck.version import __version__
 
@@ -73,8 +73,26 @@ def _data(report: Report) -> dict[str, object]:
         "source": source,
         "rules": {name: rule.documentation for name, rule in sorted(report.rules().items()) if name in used},
         "skipped": [skipped._asdict() for skipped in result.skipped],
+        "unread": [unread._asdict() for unread in result.unread],
+        "notices": list(_notices(report)),
         **_drawings((report.survey or Survey()).as_reported(result.findings)),
     }
+
+
+def _notices(report: Report) -> Iterator[dict[str, str]]:
+    """Why the findings are not the whole story. Each may name the tab that has the rest."""
+    result = report.result
+    for failure in (*(skipped_line(entry) for entry in result.skipped if entry.internal), *report.mistakes):
+        yield {"level": "error", "title": "The run failed", "text": failure}
+    if report.left_out:
+        yield {"level": "warning", "title": "Not every rule ran", "text": left_out_line(report.left_out)}
+    if result.skipped:
+        text = f"{count(len(result.skipped), 'file or function', 'files or functions')} could not be analysed"
+        yield {"level": "warning", "title": "Code was skipped", "text": text, "tab": "skipped"}
+    if result.unread:
+        yield {"level": "warning", "title": "Code was not read", "text": unread_counts(result), "tab": "unread"}
+    if pack := result.suggested_pack:
+        yield {"level": "warning", "title": "Unknown locks", "text": unknown_locks_remark(result), "pack": pack}
 
 
 def _excerpts(steps: list[TraceStep], context: int) -> Iterator[tuple[str, int]]:

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from lockcheck.ir.results import Diagnostic, Severity, Skipped, TraceStep
+from lockcheck.ir.results import Diagnostic, Severity, Skipped, TraceStep, Unread
 from lockcheck.report.ci import gravest_first, repository_path, well_formed
 from lockcheck.report.formats import Report
 from lockcheck.report.json_format import to_json
@@ -32,8 +32,12 @@ def render(report: Report) -> str:
         "rules": [_rule(rule) for rule in rules.values()],
     }
     invocation = {
-        "executionSuccessful": not any(entry.internal for entry in skipped),
-        "toolExecutionNotifications": [_notification(entry, report.root) for entry in skipped],
+        "executionSuccessful": not report.mistakes and not any(entry.internal for entry in skipped),
+        "toolExecutionNotifications": [
+            *({"level": "error", "message": _message(mistake)} for mistake in report.mistakes),
+            *(_notification(entry, report.root) for entry in skipped),
+            *(_unread_notification(entry, report.root) for entry in report.result.unread),
+        ],
     }
     run = {
         "tool": {"driver": driver},
@@ -57,7 +61,7 @@ def _rule(rule: "Rule") -> _Object:
         "help": {"text": documentation, "markdown": documentation},
         "defaultConfiguration": {"level": rule.severity},
         "properties": {
-            "tags": ["correctness", "concurrency"],
+            "tags": ["correctness", "concurrency", *(f"external/cwe/cwe-{number:03}" for number in rule.cwe)],
             "problem.severity": "recommendation" if rule.severity is Severity.NOTE else rule.severity,
         },
     }
@@ -85,8 +89,8 @@ def _result(finding: Diagnostic, rule_index: int, root: str) -> _Object:
         "level": finding.severity,
         "message": _message("\n".join(lines)),
         "locations": [_location(finding, root)],
-        # GitHub tracks alerts by the first key alone.
-        "partialFingerprints": {"primaryLocationLineHash": finding.fingerprint, "lockcheck/v1": finding.fingerprint},
+        # GitHub's upload action adds `primaryLocationLineHash`, which is its own hash of the line.
+        "partialFingerprints": {"lockcheck/v1": finding.fingerprint},
         "properties": {"locks": finding.locks},
     }
     if finding.trace:
@@ -101,6 +105,14 @@ def _notification(skipped: Skipped, root: str) -> _Object:
         "level": "error" if skipped.internal else "warning",
         "message": _message(f"{subject} was not analysed: {skipped.reason}"),
         "locations": [{"physicalLocation": {"artifactLocation": _artifact(skipped.path, root)}}],
+    }
+
+
+def _unread_notification(unread: Unread, root: str) -> _Object:
+    return {
+        "level": "note",
+        "message": _message(f"Not read: {unread.kind}{unread.name and f' `{unread.name}`'}: {unread.reason}"),
+        "locations": [{"physicalLocation": {"artifactLocation": _artifact(unread.path, root)}}],
     }
 
 

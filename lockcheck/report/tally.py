@@ -19,6 +19,10 @@ def skipped_line(skipped: Skipped) -> str:
     return printable(f"{skipped.path}: skipped {subject}: {fault}{skipped.reason}")
 
 
+def left_out_line(rules: tuple[str, ...]) -> str:
+    return f"{count(len(rules), 'rule')} left out: {', '.join(rules)}"
+
+
 def unread_line(unread: Unread) -> str:
     return printable(f"{unread.path}: not read: {unread.kind}{unread.name and f' `{unread.name}`'}: {unread.reason}")
 

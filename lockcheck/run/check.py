@@ -15,7 +15,6 @@ from lockcheck.ir.results import Result
 from lockcheck.sources.excerpts import SourceText
 from lockcheck.sources.paths import is_under
 from lockcheck.sources.patterns import covers
-from lockcheck.sources.user_files import check_writable
 
 if TYPE_CHECKING:
     from lockcheck.sources.git import Revision
@@ -28,6 +27,8 @@ class History(NamedTuple):
     baseline: str | bool = True
     """A file, True for the configured one, or False for none."""
     write_baseline: str | None = None
+    changed_since: str | None = None
+    """Without `since`: the commit against which a named header counts as changed, so that its users are checked."""
 
 
 class Outcome(NamedTuple):
@@ -55,13 +56,20 @@ def run_check(options: Options, history: History, analyse: Callable[[Request], R
     if history.write_baseline is not None and history.since is not None:
         raise InputError("--write-baseline accepts every finding, so it cannot go with --since")
     request, config = prepare(options)
-    # A hook names every staged file, excluded or not.
-    request = request._replace(
-        paths=tuple(path for path in request.paths if not (covers(request.excludes, path) and os.path.exists(path)))
-    )
-    # Both can be refused, which should not have to wait for the analysis.
+    if history.write_baseline is not None:
+        from lockcheck.run.destinations import check_destination
+
+        check_destination(history.write_baseline, "baseline", options, {})
+    # These can be refused too, which should not have to wait for the analysis.
     accepted = _accepted(history, config)
     revision = _revision(history.since, options.paths)
+    if base := revision or _revision(history.changed_since, options.paths):
+        from lockcheck.run.since import with_users
+
+        request = with_users(base, request)
+    # A hook names every staged file, excluded or not.
+    excluded = {path for path in request.paths if covers(request.excludes, path) and os.path.exists(path)}
+    request = request._replace(paths=tuple(path for path in request.paths if path not in excluded))
 
     result = analyse(request) if analyse and request.paths else _analyse(request)
     source = SourceText()
@@ -97,7 +105,7 @@ def run_check(options: Options, history: History, analyse: Callable[[Request], R
         request=request,
         config=config,
         source=source,
-        excluded=len(options.paths) - len(request.paths),
+        excluded=len(excluded),
         suppressed=len(result.findings) - len(findings),
         in_baseline=len(in_baseline),
         stale=len(stale),
@@ -120,7 +128,6 @@ def _accepted(history: History, config: Config) -> Sequence[Known | CoarseEntry]
     path = config.baseline if history.baseline is True else history.baseline
     if history.write_baseline is not None:
         path = history.write_baseline
-        check_writable(path, "baseline")
         # An existing baseline is read, to keep its entries for the files and rules that this run leaves out.
         if not os.path.isfile(path) or not os.path.getsize(path):
             return []

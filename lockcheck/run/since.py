@@ -6,9 +6,32 @@ from collections.abc import Mapping
 from lockcheck.config.request import Request
 from lockcheck.filters.matching import files_in_view
 from lockcheck.ir.results import Result
+from lockcheck.sources.boundary import ConfinedSources
+from lockcheck.sources.discovery import INCLUDED_SUFFIXES
 from lockcheck.sources.git import Revision
+from lockcheck.sources.includers import includers
+from lockcheck.sources.includes import Includes
 from lockcheck.sources.paths import is_under
 from lockcheck.sources.patterns import covers
+
+
+def with_users(revision: Revision, request: Request) -> Request:
+    """Adds the files that include a named header which differs from the revision's. That header may be gone."""
+    real = {path: os.path.realpath(path) for path in request.paths}
+    headers = {path for path in real.values() if path.endswith(INCLUDED_SUFFIXES)}
+    overlay = revision.overlay(request.paths) if headers else {}
+    if not (changed := headers.intersection(overlay)):
+        return request
+    gone = {path: old for path, old in overlay.items() if old is not None and not os.path.lexists(path)}
+    sources = ConfinedSources(gone, (revision.root,), request.include_dirs)
+    includes = Includes(sources, request.include_dirs, False, request.forced_includes)
+    users = set(includers(changed, revision.root, includes)).difference(gone, real.values())
+    kept = (
+        path
+        for path in request.paths
+        if real[path] not in changed or (real[path].endswith(".h") and real[path] not in gone)
+    )
+    return request._replace(paths=(*kept, *sorted(path for path in users if not covers(request.excludes, path))))
 
 
 def analyse_revision(revision: Revision, request: Request, now: Result) -> tuple[Result, Mapping[str, bytes | None]]:

@@ -30,6 +30,22 @@ def trees_of(paths: Iterable[str]) -> list[str]:
     return sorted(set(map(tree_of, folders)))
 
 
+def outward_link(path: str, trees: list[str]) -> str | None:
+    """The first link on the way to `path` that lies in one of the trees and leads out of it."""
+    pending = [os.path.join(os.getcwd(), path)]
+    seen = set()
+    for path in pending:
+        for step in reversed(upward(path)):
+            link = os.path.join(os.path.realpath(os.path.dirname(step)), os.path.basename(step))
+            if link not in seen and os.path.islink(link):
+                seen.add(link)
+                tree = next((tree for tree in trees if is_under(link, tree)), None)
+                if tree and not is_under(os.path.realpath(link), tree):
+                    return link
+                pending.append(os.path.join(os.path.dirname(link), os.readlink(link)))
+    return None
+
+
 class ConfinedSources(Sources):
     """Does not see the links that lead out of the checked trees, unless they lead to what the user has named."""
 

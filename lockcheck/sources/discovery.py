@@ -13,6 +13,7 @@ from lockcheck.sources.paths import shown
 
 FRAGMENT_SUFFIXES = (".inc", ".inl", ".def")
 """Of C that is meant to be included, and is no header."""
+INCLUDED_SUFFIXES = (".h", *FRAGMENT_SUFFIXES)
 CPP_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".cp", ".cppm", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".tpp")
 _NOT_READ = "C++ is not analysed"
 
@@ -69,7 +70,7 @@ def select_files(
         if is_excluded(link, excludes) or (is_folder and os.path.basename(link).startswith(".")):
             continue
         if link.startswith(roots):
-            if any(files_under(os.path.realpath(link), sources, excludes)) if is_folder else _is_source(link):
+            if any(files_under(os.path.realpath(link), sources, excludes)) if is_folder else is_source_name(link):
                 passed_over[link] = f"{LEADS_OUT}; name it to have it checked"
         elif link.endswith(".c") and os.path.dirname(link) in beside:
             unread.add(Unread(UnreadKind.OUTWARD_LINK, link, "", LEADS_OUT))
@@ -92,7 +93,7 @@ def _is_cpp(path: str) -> bool:
     return path.endswith((".C", ".H")) or path.lower().endswith(CPP_SUFFIXES)
 
 
-def _is_source(path: str) -> bool:
+def is_source_name(path: str) -> bool:
     return path.lower().endswith(SOURCE_SUFFIXES + FRAGMENT_SUFFIXES + CPP_SUFFIXES)
 
 
@@ -110,7 +111,7 @@ def files_under(
         prefix = os.path.join(folder, "")
         for name, is_folder in sources.listing(folder).items():
             path = prefix + name
-            if not (is_folder or _is_source(name)) or name == ".git" or (excludes and is_excluded(path, excludes)):
+            if not (is_folder or is_source_name(name)) or name == ".git" or (excludes and is_excluded(path, excludes)):
                 continue
             if not is_folder and name.endswith(SOURCE_SUFFIXES):
                 yield os.path.realpath(path) if path in sources.links and os.path.isfile(path) else path

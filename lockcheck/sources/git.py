@@ -4,9 +4,10 @@ import os
 import subprocess
 
 from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.sources.discovery import INCLUDED_SUFFIXES
 from lockcheck.sources.paths import common_folder, is_under, shown
 
-_SOURCE_SUFFIXES = (b".c", b".h", b".inc")
+TRACKED_SUFFIXES = (".c", *INCLUDED_SUFFIXES)
 _ABSENT_MODE = b"000000"
 _FILE_MODES = (b"100644", b"100755")
 
@@ -14,23 +15,24 @@ _FILE_MODES = (b"100644", b"100755")
 class Revision:
     """A commit of the repository that holds `paths`."""
 
-    def __init__(self, ref: str, paths: tuple[str, ...]) -> None:
+    def __init__(self, ref: str, paths: tuple[str, ...], asked_by: str = "--since") -> None:
         self._ref = ref
+        self._origin = f"{asked_by} {ref}"
         # A repository's settings can name programs for git to start. None of them may run.
         self._overrides = {"core.fsmonitor": "false"}
         # Git takes the folder that it starts in for the top when GIT_DIR is set, as it is in some hooks.
-        self._root = os.getcwd() if "GIT_DIR" in os.environ else common_folder(paths)
-        self._root = os.path.realpath(os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+        self.root = os.getcwd() if "GIT_DIR" in os.environ else common_folder(paths)
+        self.root = os.path.realpath(os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n")))
         for path in paths:
-            if not is_under(os.path.realpath(path), self._root):
-                raise InputError(f"--since {ref}: `{path}` lies outside the repository at {self._root}")
+            if not is_under(os.path.realpath(path), self.root):
+                raise InputError(f"{self._origin}: `{path}` lies outside the repository at {self.root}")
         filters = self._git("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
         self._overrides |= {os.fsdecode(key): "" for key in filters.split(b"\0") if key}
         self._tree = self._resolve()
 
     def overlay(self, paths: tuple[str, ...]) -> dict[str, bytes | None]:
         """What turns the working tree into the revision. Untracked files are looked for only around `paths`."""
-        inside = tuple(real for path in paths if is_under(real := os.path.realpath(path), self._root))
+        inside = tuple(real for path in paths if is_under(real := os.path.realpath(path), self.root))
         untracked = self._git("ls-files", "-z", "--others", "--exclude-standard", "--", common_folder(inside))
         blobs: dict[bytes, bytes | None] = dict.fromkeys(untracked.split(b"\0"))
         fields = self._git("diff-index", "-z", "--raw", "--no-renames", "--ignore-submodules", self._tree, "--")
@@ -39,9 +41,28 @@ class Revision:
             old_mode, _, old_blob, *_ = change.removeprefix(b":").split()
             if old_mode in (*_FILE_MODES, _ABSENT_MODE):
                 blobs[name] = None if old_mode == _ABSENT_MODE else old_blob
-        blobs = {name: blob for name, blob in blobs.items() if name.endswith(_SOURCE_SUFFIXES)}
+        blobs = {name: blob for name, blob in blobs.items() if os.fsdecode(name).endswith(TRACKED_SUFFIXES)}
         contents = self._read_blobs(sorted({blob for blob in blobs.values() if blob}))
-        return {os.path.join(self._root, os.fsdecode(name)): blob and contents[blob] for name, blob in blobs.items()}
+        return {os.path.join(self.root, os.fsdecode(name)): blob and contents[blob] for name, blob in blobs.items()}
+
+    def staged(self) -> list[str]:
+        """The files that the index has otherwise than this commit."""
+        return self._names("diff-index", "--cached", "--ita-invisible-in-index", self._tree)
+
+    def changed_between(self, start: str, end: str) -> list[str]:
+        return self._names("diff-tree", "-r", start, self._lookup(end) or "HEAD")
+
+    def merge_base(self, other: str) -> str:
+        """This commit itself, if the two have no common history in this clone."""
+        found = self._git("merge-base", self._tree, self._lookup(other) or "HEAD", may_fail=True)
+        return found.decode().strip() or self._tree
+
+    def is_merging(self) -> bool:
+        return self._lookup("MERGE_HEAD") is not None
+
+    def _names(self, command: str, *arguments: str) -> list[str]:
+        names = self._git(command, "-z", "--name-only", "--no-renames", "--ignore-submodules", *arguments, "--")
+        return [os.path.join(self.root, os.fsdecode(name)) for name in names.split(b"\0") if name]
 
     def _resolve(self) -> str:
         # In two steps, since a suffix would become a part of a search such as `:/text`.
@@ -54,7 +75,7 @@ class Revision:
             hint = "; this clone is shallow, so fetch it first (`git fetch --unshallow`, or `fetch-depth: 0` in CI)"
         else:
             hint = suggestion(self._ref, os.fsdecode(self._git("for-each-ref", "--format=%(refname:short)")).split())
-        raise InputError(f"--since {self._ref}: the repository at {self._root} has no such commit{hint}")
+        raise InputError(f"{self._origin}: the repository at {self.root} has no such commit{hint}")
 
     def _lookup(self, name: str) -> str | None:
         if name.startswith(("-", "^")):
@@ -68,7 +89,7 @@ class Revision:
             start = stream.index(b"\n", offset) + 1
             size = stream[offset:start].split()[-1]
             if not size.isdigit():
-                raise InputError(f"--since {self._ref}: the repository lacks the object {blob.decode()}")
+                raise InputError(f"{self._origin}: the repository lacks the object {blob.decode()}")
             contents[blob] = stream[start : start + int(size)]
             offset = start + int(size) + 1
         return contents
@@ -81,12 +102,12 @@ class Revision:
             # -c would split a key that holds an equals sign.
             for word in (("-c", f"{key}={value}") if value else (f"--config-env={key}=LOCKCHECK_EMPTY",))
         ]
-        command = ["git", "-C", self._root, *overrides, *arguments]
+        command = ["git", "-C", self.root, *overrides, *arguments]
         try:
             run = subprocess.run(command, input=feed, capture_output=True, env=environment, check=False)
         except OSError as error:
-            raise InputError(f"--since {self._ref}: cannot run git: {error.strerror}") from None
+            raise InputError(f"{self._origin}: cannot run git: {error.strerror}") from None
         if run.returncode and not may_fail:
             cause = " ".join(os.fsdecode(run.stderr).removeprefix("fatal: ").split())
-            raise InputError(f"--since {self._ref}: git failed in `{shown(self._root)}`: {cause}")
+            raise InputError(f"{self._origin}: git failed in `{shown(self.root)}`: {cause}")
         return b"" if run.returncode else run.stdout

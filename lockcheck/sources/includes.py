@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import sha1
 from itertools import compress
 from typing import NamedTuple
@@ -162,15 +162,19 @@ class Includes:
         """The files that one includes itself."""
         return self._edges_of(path, self.tree(path))
 
-    def loose_ends(self, paths: Iterable[str]) -> LooseEnds:
-        queue = list(paths)
-        seen, given = set(queue), len(queue)
+    def with_private_headers(self, paths: list[str]) -> list[str]:
+        """`paths`, and then what they include, directly or not, other than the kernel's own headers."""
+        queue, seen = list(paths), set(paths)
         for path in queue:
             for edge in self.direct(path):
                 if edge not in seen:
                     seen.add(edge)
                     if not self.is_shared(edge, self.tree(path)):
                         queue.append(edge)
+        return queue
+
+    def loose_ends(self, paths: list[str]) -> LooseEnds:
+        queue, given = self.with_private_headers(paths), len(paths)
         return LooseEnds(
             sorted({(path, name) for path in queue for name in self._unfound.get(path, ())}),
             sorted((path, self._unreadable[path]) for path in queue[given:] if path in self._unreadable),

@@ -27,26 +27,19 @@ def read_text(path: str, what: str) -> str:
         raise InputError(f"{shown(path)}: cannot read the {what}: {error.strerror}") from None
 
 
-def check_writable(path: str, what: str) -> None:
-    """Refuse now what would otherwise fail, or do harm, only after a long run."""
-    folder = os.path.dirname(os.path.abspath(path))
-    if not path or os.path.isdir(path):
-        cause = "it is a folder"
-    elif not os.path.isdir(folder):
-        cause = f"there is no folder `{shown(folder)}`"
-    elif path.endswith((".c", ".h")):
-        cause = "that is the name of a C file"
-    else:
-        return
-    raise InputError(f"{path}: cannot write the {what}: {cause}")
+def is_stream(path: str) -> bool:
+    """Whether a path stands for a device, a pipe or an open descriptor, which is written to and never replaced."""
+    if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def write_text(path: str, text: str, what: str) -> None:
     """Replace a file in one step, so that an interrupted run leaves the old one whole."""
     data = text.encode(errors="backslashreplace")
     try:
-        if os.path.abspath(path).startswith("/dev/") or (os.path.exists(path) and not os.path.isfile(path)):
-            with open(path, "wb") as stream:
+        if is_stream(path):
+            with open(path, "ab") as stream:
                 stream.write(data)
         else:
             _replace(os.path.realpath(path), data)

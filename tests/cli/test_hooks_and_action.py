@@ -65,6 +65,77 @@ def test_lockcheck_refuses_all_but_the_baseline(repository, install_hook) -> Non
     assert status == 0 and "Passed" in output
 
 
+LEAVE = "struct pump { struct mutex lock; };\n#define LEAVE(p) mutex_unlock(&(p)->lock)\n"
+USER = """#include "outer.h"
+int run(struct pump *p, int n)
+{
+	mutex_lock(&p->lock);
+	if (n)
+		LEAVE(p);
+	else
+		mutex_unlock(&p->lock);
+	return 0;
+}
+"""
+
+
+def run_hook(*words: str) -> tuple[int, str]:
+    run = subprocess.run([sys.executable, "-m", "pre_commit", "run", *words], capture_output=True, text=True)
+    return run.returncode, run.stdout
+
+
+@pytest.mark.parametrize("hook", ["lockcheck", "lockcheck-new"])
+@pytest.mark.parametrize(("header", "deletes"), [("pump.h", False), ("pump.h", True), ("pump.inc", False)])
+def test_a_header_that_breaks_an_unchanged_file_is_refused(repository, install_hook, hook, header, deletes) -> None:
+    repository.write(f"include/{header}", LEAVE)
+    repository.write("include/outer.h", f'#include "{header}"\n')
+    repository.write("src/deep/user.c", USER)
+    repository.write(f"other/{header}", "")
+    repository.driver("other/namesake.c", "leak_elsewhere")
+    repository.edit("other/namesake.c", "struct", f'#include "{header}"\nstruct')
+    install_hook(hook)
+    repository.edit(f"include/{header}", "#define", "/* Harmless. */\n#define")
+    assert try_commit("-a")[0] == 0
+
+    repository.edit(f"include/{header}", "mutex_unlock(&(p)->lock)", "do { } while (0)")
+    if deletes:
+        os.remove(f"include/{header}")
+    status, output = try_commit("-a")
+    assert status == 1 and "src/deep/user.c" in output and "leak_elsewhere" not in output
+    assert repository.found("--since", "HEAD", f"include/{header}") == ["src/deep/user.c:run"]
+    assert repository.found("--since", "HEAD", "--exclude", "src", f"include/{header}") == []
+    repository.commit()
+    assert run_hook("--from-ref", "HEAD^", "--to-ref", "HEAD")[0] == 1
+
+
+def test_lockcheck_new_judges_a_range_from_where_it_branched_off(repository, install_hook) -> None:
+    repository.driver("pump.c", "leak_old")
+    install_hook("lockcheck-new")
+    repository.git("branch", "topic")
+    repository.driver("pump.c", "mended")
+    repository.commit()
+    repository.git("switch", "topic")
+    repository.driver("pump.c", "leak_old", "sound")
+    repository.commit()
+    assert run_hook("--from-ref", "main", "--to-ref", "HEAD")[0] == 0
+    repository.driver("pump.c", "leak_old", "sound", "leak_new")
+    repository.commit()
+    status, output = run_hook("--from-ref", "main", "--to-ref", "HEAD")
+    assert status == 1 and "leak_new" in output and "leak_old" not in output
+
+
+def test_with_no_source_staged_lockcheck_new_reports_all_but_the_baseline(repository, install_hook) -> None:
+    repository.driver("pump.c", "leak_old")
+    install_hook("lockcheck-new")
+    assert [run_hook(*words)[0] for words in ((), ("--all-files",), ("--files", "pump.c"))] == [0, 1, 1]
+    repository.write("README", "")
+    repository.git("add", "README")
+    assert (run_hook()[0], run_hook("--all-files")[0]) == (0, 1)
+    repository.write("lockcheck.toml", "baseline = 'accepted.json'")
+    repository.run("--write-baseline", "accepted.json", ".")
+    assert run_hook("--all-files")[0] == 0
+
+
 def run_action(project, **inputs: str) -> subprocess.CompletedProcess[str]:
     step = ACTION["runs"]["steps"][-1]
     values = {name: inputs.get(name.replace("-", "_"), spec["default"]) for name, spec in ACTION["inputs"].items()}

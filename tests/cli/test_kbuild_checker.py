@@ -27,6 +27,18 @@ def test_findings_fail_the_build_only_on_request(project) -> None:
     assert project.run("--fail-on", "warning", *FLAGS, "pump.c", command=main).status == 1
 
 
+def test_a_forced_header_is_read(project) -> None:
+    project.write("conf/compat.h", "#define ENTER(p) mutex_lock(&(p)->lock)\n")
+    project.driver("src/pump.c", "leak")
+    project.edit("src/pump.c", "mutex_lock(&p->lock)", "ENTER(p)")
+    assert "lock-leak" not in project.run("src/pump.c", command=main).out
+    for flags in ("-include conf/compat.h", "-includeconf/compat.h", "-Iconf -include compat.h"):
+        assert "lock-leak" in project.run(*flags.split(), "src/pump.c", command=main).out
+    project.write("conf/compat.h", "")
+    assert "lock-leak" not in project.run("-include", "conf/compat.h", "src/pump.c", command=main).out
+    assert "gone.h" in project.run("--verbose", "-include", "gone.h", "src/pump.c", command=main).err
+
+
 def test_the_probe_gets_silence(project) -> None:
     project.driver("tmp.x1Yz", "leak")
     assert project.run("--fail-on=error", "tmp.x1Yz", command=main) == (0, "", "")

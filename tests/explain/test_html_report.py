@@ -51,6 +51,29 @@ def made_up(findings: list[Diagnostic], line: str, skipped: tuple[Skipped, ...] 
     return render("html", Report(Result(tuple(findings), skipped, 1, 1), lambda path, number: line, dict, "/"))
 
 
+def test_the_page_says_what_the_run_left_out(lockcheck, show, tmp_path: Path) -> None:
+    source = tmp_path / "a.c"
+    source.write_text("int sound(void) { return 0; }\n")
+    expect(show(lockcheck(str(source), "--format", "html").out).locator(".notice")).to_have_count(0)
+    source.write_text(
+        '#include "gone.h"\n/* lockcheck: ignore[no-such-rule] why */\n'
+        "void run(gate_t *g)\n{\n\tmutex_enter(g);\n\tmutex_exit(g);\n}\nvoid torn(void)\n{\n\tif (1) {\n"
+    )
+    run = lockcheck(str(source), "--format", "html", "--ignore", "lock-order")
+    page = show(run.out)
+    assert "1 rule left out" in run.err
+    titles = ["The run failed", "Not every rule ran", "Code was skipped", "Code was not read", "Unknown locks"]
+    expect(page.locator(".notice > b")).to_have_text([f"{title}: " for title in titles])
+    expect(page.locator("#notices")).to_contain_text("lock-order")
+    page.click(".notice a[href='#unread']")
+    expect(page.locator("#detail")).to_contain_text("gone.h")
+
+
+def test_an_internal_error_is_an_alert(show) -> None:
+    page = show(made_up([], "", (Skipped("a.c", "f", f"internal error: {MARKUP}", internal=True),)))
+    expect(page.get_by_role("alert")).to_contain_text(f"The run failed: a.c: skipped f: internal error: {MARKUP}")
+
+
 def test_stepping_through_a_trace(lockcheck, show) -> None:
     page = show(lockcheck("kiln", "--format", "html").out)
     page.select_option("#rule", "lock-leak")

@@ -30,7 +30,7 @@ SOURCES = {
     "lib/valve.c": [""] * 99 + ["\t/* 弁 */ mutex_lock(&v->lock); mutex_lock(&v->pump->lock);"],
 }
 RULES = {
-    name: SimpleNamespace(name=name, summary="In brief.", severity=severity, documentation=documentation)
+    name: SimpleNamespace(name=name, summary="In brief.", severity=severity, documentation=documentation, cwe=(77, 667))
     for name, severity, documentation in (
         ("lock-leak", Severity.ERROR, "In brief.\n\nAt more\nlength.\n\nFor one:\n\n    lock(a);\n"),
         ("lock-order", Severity.WARNING, "In brief.\n\n" + "Long. " * 200),
@@ -189,6 +189,16 @@ def test_a_large_job_summary_gets_briefer_and_then_is_cut(monkeypatch: pytest.Mo
     monkeypatch.setattr(github, "SUMMARY_BYTES", 100)
     summary = github.job_summary(report_of(), "")
     assert "[lock-leak]" in summary and "no room for 4 more lines" in summary
+
+
+def test_sarif_has_cwe_tags_and_leaves_the_line_hash_to_github() -> None:
+    (run,) = json.loads(render("sarif", report_of()._replace(mistakes=("a.c:1: bad",))))["runs"]
+    assert run["tool"]["driver"]["rules"][0]["properties"]["tags"][2:] == [
+        "external/cwe/cwe-077",
+        "external/cwe/cwe-667",
+    ]
+    assert run["results"][0]["partialFingerprints"] == {"lockcheck/v1": "lock-leak-print"}
+    assert not run["invocations"][0]["executionSuccessful"]
 
 
 def test_sarif_descriptions_fit_code_scanning() -> None:

@@ -12,7 +12,7 @@ from lockcheck.frontend.text.conditionals import chosen_code, default_dead_arms
 from lockcheck.frontend.text.macros import expand
 from lockcheck.ir.graph import Unreadable
 
-_STARTS_AN_ITEM = re.compile(r"\n(?:[ \t]*+(?:static |inline )*+(\w++)[ \t]*+\(|([A-Z]\w*+);?(?=\n))")
+_STARTS_AN_ITEM = re.compile(r"\n(?:[ \t]*+(?>static |inline )*+(\w++)[ \t]*+\(|([A-Z]\w*+);?(?=\n))")
 _ITEM = re.compile(r"(\w++)\s*+(\()?|\{")
 _BODY_FOLLOWS = re.compile(r"(?:\s*+__\w++\s*+\([^{};]*?\))*\s*+\{")
 _CALLED = re.compile(r"(\w++)\s*+\(")

@@ -14,6 +14,7 @@ const TABS = new Map([
   ["machines", { title: "State machines", all: data.machines, row: machineRow, detail: machineDetail }],
   ["cycles", { title: "Lock cycles", all: data.cycles, row: cycleRow, detail: cycleDetail }],
   ["skipped", { title: "Skipped", all: data.skipped, row: skippedRow, detail: skippedDetail }],
+  ["unread", { title: "Not read", all: data.unread, row: unreadRow, detail: unreadDetail }],
 ]);
 for (const [name, { all }] of TABS) {
   all.forEach((item, index) => (item.address = `#${name}/${name === "findings" ? item.fingerprint : index}`));
@@ -154,6 +155,30 @@ function skippedDetail(skipped) {
   ];
 }
 
+function unreadRow(unread) {
+  const name = unread.name && element("b", {}, code(unread.name));
+  return [element("div", { class: "tag" }, unread.kind), name, element("span", { class: "place" }, unread.path)];
+}
+
+function unreadDetail(unread) {
+  return [
+    element("div", {}, unreadRow(unread)),
+    element("p", {}, prose(`Not read: ${unread.reason}.`)),
+    element("p", { class: "help" }, "This report says nothing about the locks in code that was not read."),
+  ];
+}
+
+function notice({ level, title, text, tab, pack }) {
+  return element(
+    "div",
+    { class: `notice ${level}`, role: level === "error" ? "alert" : "note" },
+    element("b", {}, `${title}: `),
+    element("span", {}, prose(text), " "),
+    tab && element("a", { href: `#${tab}` }, "Show the list"),
+    pack && element("details", {}, element("summary", {}, "The lines"), element("pre", {}, pack)),
+  );
+}
+
 function foldersOf(path) {
   return [...path.matchAll(/\//g)].filter((slash) => slash.index).map((slash) => path.slice(0, slash.index + 1));
 }
@@ -210,7 +235,8 @@ function choose(item) {
   byId("list").children[index]?.scrollIntoView({ block: "nearest" });
   view.chosen = item;
   view.move = null;
-  const nothing = view.tab.all.length ? "No finding passes the filters." : `${view.tab.title}: none.`;
+  const caveat = view.tab.all === findings && data.notices.length ? " in what was checked; see the notices above" : "";
+  const nothing = view.tab.all.length ? "No finding passes the filters." : `${view.tab.title}: none${caveat}.`;
   const parts = item ? view.tab.detail(item) : [element("p", { class: "empty" }, nothing)];
   byId("detail").replaceChildren(...parts.filter(Boolean));
   byId("detail").scrollTop = 0;
@@ -252,6 +278,7 @@ function onKey(event) {
 }
 
 byId("summary").textContent = data.summary;
+byId("notices").append(...data.notices.map(notice));
 for (const [name, tab] of TABS) {
   tab.link = element("a", { href: `#${name}` }, tab.title, element("span", {}, tab.all.length.toLocaleString("en")));
   byId("tabs").append(tab.link);
