@@ -74,6 +74,6 @@ class ConfinedSources(Sources):
 
     def leads_out(self, path: str) -> bool:
         tree = next((tree for tree in self._trees if is_under(path, tree)), None)
-        if tree is None or is_under(real := os.path.realpath(path), tree):
+        if tree is None or is_under(real := self.real_path(path), tree):
             return False
         return os.path.exists(real) and not any(is_under(real, named) for named in self._named)

@@ -18,6 +18,7 @@ class Sources:
         self._overlay = overlay
         self._listings: dict[str, dict[str, bool]] = {}
         self._added: dict[str, dict[str, bool]] = {}
+        self._real: dict[str, str] = {}
         self.links: set[str] = set()
         """The symbolic links in the folders that were listed."""
         self.unlistable: dict[str, str] = {}
@@ -76,6 +77,15 @@ class Sources:
     def is_file(self, path: str) -> bool:
         folder, _, name = path.replace(os.sep, "/").rpartition("/")
         return self.listing(folder or "/").get(name) is False
+
+    def real_path(self, path: str) -> str:
+        """`os.path.realpath`, which looks at each folder on the way only once."""
+        if path not in self._real:
+            parent, name = os.path.split(path)
+            # Windows has junctions too, which are no links.
+            is_plain = os.name == "posix" and parent and name not in ("", ".", "..") and not os.path.islink(path)
+            self._real[path] = os.path.join(self.real_path(parent), name) if is_plain else os.path.realpath(path)
+        return self._real[path]
 
     def is_folder(self, path: str) -> bool:
         return path in self._added or os.path.isdir(path)

@@ -133,7 +133,9 @@ class Includes:
     def _scan(self, path: str) -> list[tuple[bytes, bytes]]:
         saved = self.sources.read_as_saved(path)
         if self._with_digests:
-            digest = self.digests[path] = _hashed([os.fsencode(path), b"\0", saved])
+            hasher = sha1(os.fsencode(path) + b"\0", usedforsecurity=False)
+            hasher.update(saved)
+            digest = self.digests[path] = hasher.digest()
             if digest in self.earlier_scans:
                 return self.earlier_scans[digest]
         return [self._spellings.setdefault(name, name) for name in included_names(normalised(saved))]
