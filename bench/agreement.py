@@ -9,7 +9,7 @@ from typing import NamedTuple
 from compiler_view import CallSite, Definition, FileView, LockSite
 from lockcheck.config.request import Request
 from lockcheck.ir.facts import Function
-from lockcheck.ir.graph import Call, span_range
+from lockcheck.ir.graph import SPAN_BITS, Call, span_range
 from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.terms import plain
 from lockcheck.run.pipeline import Linked, linked
@@ -59,10 +59,17 @@ class _Comparison:
         self.renamed = {(view.path, start): macro for view in views for start, macro in _naming_macros(view)}
 
     def file(self, view: FileView) -> Iterator[Verdict]:
-        ours = {f.end: f for f in reversed(self.symbols.units[view.path].functions)}
+        functions = self.symbols.units[view.path].functions[::-1]
+        # One use of a macro may make several, which all lie at that use.
+        made = {f.name: f for f in functions if f.span >> SPAN_BITS != span_range(f.span)[0]}
+        ours = {f.end: f for f in functions if f.span >> SPAN_BITS == span_range(f.span)[0]}
         starts = {span_range(f.span)[0]: end for end, f in ours.items()}
         for theirs in view.functions:
             place = view.path, theirs.start, theirs.name
+            if theirs.name in made and span_range(made[theirs.name].span)[0] <= theirs.start:
+                del made[theirs.name]
+                yield Verdict(EXTENTS, AGREES, "", *place)
+                continue
             function = ours.pop(starts.get(theirs.start, theirs.end), None)
             if function is None:
                 yield Verdict(EXTENTS, DIFFERS, "missed" if theirs.written else MADE_BY_A_MACRO, *place)
@@ -75,7 +82,7 @@ class _Comparison:
                     kind = NAMED_BY_A_MACRO if (view.path, theirs.start) in self.renamed else "another name"
                     yield Verdict(EXTENTS, DIFFERS, kind, view.path, theirs.start, function.name)
                 yield from self._body(view, theirs, function)
-        for name, start in ((f.name, span_range(f.span)[0]) for f in ours.values()):
+        for name, start in ((f.name, span_range(f.span)[0]) for f in (*ours.values(), *made.values())):
             if _is_active(view, start):
                 yield Verdict(EXTENTS, DIFFERS, "the compiler has no such function", view.path, start, name)
             else:

@@ -14,22 +14,27 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lockcheck.config.registry import read_packs
 from lockcheck.config.request import Request
 from lockcheck.explain.crash_reader import read_crashes
 from lockcheck.frontend.names.records import read_record
 from lockcheck.frontend.text.blanking import without_comments
 from lockcheck.frontend.text.constants import evaluate
-from lockcheck.frontend.text.declarations import KEYWORDS, plain_function_name, read_declaration, read_signature
-from lockcheck.frontend.text.index import index_file
+from lockcheck.frontend.text.declarations import plain_function_name, read_declaration, read_signature
+from lockcheck.frontend.text.dialect import KEYWORDS, Dialect
+from lockcheck.frontend.text.index import split_file
+from lockcheck.frontend.text.macro_functions import with_macro_functions
 from lockcheck.frontend.text.macros import assigned_parameters, expand, read_macro
 from lockcheck.frontend.text.settings import Settings
 from lockcheck.frontend.text.surroundings import Surroundings
 from lockcheck.frontend.text.variants import Variants
 from lockcheck.ir.graph import Unreadable
+from lockcheck.packs.loader import load_packs
 from lockcheck.run.pipeline import analyse
 from lockcheck.sources.text import decode
 
 ROOT = Path(__file__).parent.parent
+_DIALECT = Dialect(load_packs(read_packs(())))
 _SETTINGS = Settings({}, frozenset())
 _TOKEN = re.compile(r"\w+|->|\s+|.", re.S)
 _SPLINTERS = (
@@ -74,11 +79,13 @@ def _reports() -> list[str]:
 def prepare_source(text: str) -> None:
     clean = without_comments(text)
     assert len(clean) == len(without_comments(text, half_edited=True)) == len(text), "blanking moved the offsets"
-    index = index_file(text, _SETTINGS, KEYWORDS)
+    split = split_file(text, _SETTINGS, _DIALECT)
+    index = split.index
     for _, _, start, body in (*index.functions.values(), *index.others):
         assert text[start] == "{" and text[start + len(body) - 1] == "}", "a body does not lie where it is said to"
         variants = Variants(body, start, Surroundings(index.directives, _SETTINGS, lambda name: None))
         assert all(len(code) == len(body) for code, _ in variants), "a variant moved the offsets"
+    with_macro_functions(split, None)
 
 
 def learn_macro(text: str) -> None:
@@ -91,9 +98,9 @@ def learn_macro(text: str) -> None:
 
 def read_declarations(text: str) -> None:
     read_declaration(text, KEYWORDS)
-    read_record("tag", "", f"{{{text}}}", KEYWORDS).member("a")
-    signature = read_signature(text, KEYWORDS)
-    assert plain_function_name(text, KEYWORDS) in ("", signature and signature.name), "two readers disagree"
+    read_record("tag", "", f"{{{text}}}", _DIALECT, bool).member("a")
+    signature = read_signature(text, _DIALECT)
+    assert plain_function_name(text, _DIALECT) in ("", signature and signature.name), "two readers disagree"
     assert not signature or text.startswith(signature.name, signature.offset), "a name is not at its offset"
 
 

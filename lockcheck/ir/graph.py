@@ -13,6 +13,10 @@ Span = int
 
 SPAN_BITS = 10
 LONGEST_SPAN = (1 << SPAN_BITS) - 1
+_NAME_BITS, _TEXT_BITS = 6, 20
+_LONGEST_NAME = (1 << _NAME_BITS) - 1
+LONGEST_GENERATED = 1 << _TEXT_BITS
+_GENERATED = 1 << 52
 
 
 def span_of(start: int, end: int) -> Span:
@@ -20,8 +24,24 @@ def span_of(start: int, end: int) -> Span:
     return start << SPAN_BITS | (length if length < LONGEST_SPAN else LONGEST_SPAN)
 
 
+def generated_offset(use: int, length: int) -> int:
+    """Where the text that a macro writes at file scope is taken to start: past every file, so that its spans differ.
+
+    The number holds the offset and length of the macro's name, and leaves room for offsets in that text.
+    """
+    return _GENERATED | (use << _NAME_BITS | min(length, _LONGEST_NAME)) << _TEXT_BITS
+
+
+def source_range(start: int, end: int) -> tuple[int, int]:
+    """In the file. For text that a macro writes, that of the macro's name."""
+    if start < _GENERATED:
+        return start, end
+    use = (start - _GENERATED) >> _TEXT_BITS
+    return use >> _NAME_BITS, (use >> _NAME_BITS) + (use & _LONGEST_NAME)
+
+
 def span_range(span: Span) -> tuple[int, int]:
-    return span >> SPAN_BITS, (span >> SPAN_BITS) + (span & LONGEST_SPAN)
+    return source_range(span >> SPAN_BITS, (span >> SPAN_BITS) + (span & LONGEST_SPAN))
 
 
 class Unreadable(Exception):

@@ -76,7 +76,6 @@ class UnreadKind(StrEnum):
     CPP_FILE = "C++ file"
     HIDDEN_FOLDER = "hidden folder"
     OUTWARD_LINK = "outward link"
-    MACRO_FUNCTION = "macro-defined function"
     IF_CHOICE = "#if choice"
     MACRO_JUMP = "macro jump"
 

@@ -18,7 +18,7 @@ _SLEEPS = Primitive(sleeps=True)
 
 def load_packs(packs: Sequence[tuple[str, bytes]]) -> Knowledge:
     """Merge packs, given as pairs of display path and content. A later entry replaces an earlier one; lists add up."""
-    knowledge = Knowledge({}, {}, {}, {}, {}, {}, {}, Names(), {})
+    knowledge = Knowledge({}, {}, {}, {}, {}, {}, {}, Names(), {}, {}, {}, {})
     origins: dict[tuple[str, str], str] = {}
     path = ""
     try:

@@ -37,6 +37,8 @@ class Kind(Table, frozen=True):
     """False where one task may release what another took, as with a counting semaphore."""
     imitates: tuple[str, ...] = ()
     """Kinds whose calls a program may define in terms of this one. Such a definition beats the pack's entry."""
+    types: tuple[str, ...] | None = None
+    """The C types of such locks, as `name_t` or `struct name`. If they are not given, any type may be one."""
 
 
 class Handler(Table, frozen=True):
@@ -152,6 +154,25 @@ class Guard(Table, frozen=True):
     exit: str
 
 
+class GuardDefiner(Table, frozen=True):
+    """`[guard_definers]`: a macro that defines a class of guard, whose name is its first argument."""
+
+    enter: Argument
+    """The argument with the code that locks."""
+    object: str
+    """The variable by which that code refers to the guard."""
+    exit: Argument | None = None
+    """The argument with the code that unlocks. With none, it adds a form that may fail to the class that it names,
+    and its second argument is the suffix of that form's name."""
+    members: tuple[str, ...] = ()
+    """The members of `object` that hold the guard's arguments. With none, `object` is its one argument."""
+    constructs: bool = False
+    """The code that locks also gives the object. It is a guard only if that is its argument."""
+    success: Argument | None = None
+    """The argument with a test of `result` that says that the lock was taken. Without one, not zero does."""
+    result: str = ""
+
+
 class Iterator(Table, frozen=True):
     """`[iterators]`: a loop macro. One that is not listed is learnt from its `#define`."""
 
@@ -222,6 +243,26 @@ class Names(Table, frozen=True):
     """Constants that make a mutex recursive: as its static initialiser, or passed to a call with `initialises`."""
     context_tests: tuple[str, ...] = ()
     """Calls that ask whether the code may sleep, or runs in an interrupt."""
+    exports: tuple[str, ...] = ()
+    """Macros that let code outside the tree call the function in their first argument. They may hold a `*`."""
+    unexpanded: tuple[str, ...] = ()
+    """Macros at file scope that define no variable, and no function that is to be read. They may hold a `*`."""
+    member_groups: tuple[str, ...] = ()
+    """Macros in a struct whose last arguments are members of that struct."""
+    container_of: tuple[str, ...] = ()
+    """Macros that take a pointer to a member, a type and the member's name, and give the object around it."""
+    bit_masks: tuple[str, ...] = ()
+    """Macros that give 1 shifted left by their argument."""
+    feigned_locks: tuple[str, ...] = ()
+    """Calls that only tell a checker that a lock is taken. The function that makes one releases that lock."""
+    feigned_unlocks: tuple[str, ...] = ()
+    """Calls that only tell a checker that a lock is released. The function that makes one keeps that lock."""
+    resets_lookahead: tuple[str, ...] = ()
+    """Macros that fetch the `lookahead` of a walk anew."""
+    never_returns: tuple[str, ...] = ()
+    """Words in a prototype that say that the function does not return."""
+    fallback_headers: tuple[str, ...] = ()
+    """The paths of shared headers whose definitions yield to any other's. They may hold a `*`."""
 
 
 class Knowledge(NamedTuple):
@@ -237,6 +278,11 @@ class Knowledge(NamedTuple):
     names: Names
     option_tests: dict[str, tuple[str, ...]]
     """Macros that ask whether their argument is defined, with one of these suffixes."""
+    annotations: dict[str, Literal["acquires", "releases", "must_hold"]]
+    """Macros in a function's header that say what it does with the locks in their arguments."""
+    guard_uses: dict[str, Literal["declaration", "block", "block_or_else"]]
+    """Macros that put a guard in force: to the end of the scope, or for the statement that they head."""
+    guard_definers: dict[str, GuardDefiner]
 
     @property
     def blocking_bit(self) -> int:

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.lower.bodies import ParsedBody, batches, parse_batch
-from lockcheck.frontend.lower.functions import is_declared_fatal, lower, lower_prototype, signature_of
+from lockcheck.frontend.lower.functions import lower, lower_prototype, signature_of
 from lockcheck.frontend.names.comments import documented_guards
+from lockcheck.frontend.names.fatal_calls import is_declared_fatal
 from lockcheck.frontend.names.headers import Scopes
 from lockcheck.frontend.names.initialisers import recursive_locks
-from lockcheck.frontend.names.macro_functions import macro_functions
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.names.tables import exported_names, registrations, table_flows
 from lockcheck.frontend.text.index import Body
 from lockcheck.ir.facts import Function, Unit
-from lockcheck.ir.graph import Graph, Unreadable
-from lockcheck.ir.results import Unread, UnreadKind
+from lockcheck.ir.graph import Graph, Unreadable, source_range
+from lockcheck.ir.results import Unread
 from lockcheck.ir.summary import NO_EFFECT, Revision, Summary
 from lockcheck.run.skip_reasons import Problem, problem
 
@@ -63,6 +63,7 @@ class _Notes:
     """A function that is revised once mostly is again."""
     parsed: dict[int, ParsedBody] = field(default_factory=dict)
     """Of the functions that come next, by the offset of their body."""
+    others: list[Body] | None = None
 
 
 def _lasting_problem(name: str, error: Exception) -> Problem:
@@ -101,10 +102,7 @@ class Analyser:
             scope = self.scopes.scope(path, data)
             flows, handlers = tuple(table_flows(scope)), tuple(registrations(scope))
             guards, recursive = documented_guards(scope, data), recursive_locks(scope)
-            unread = [
-                Unread(UnreadKind.MACRO_FUNCTION, path, function, f"`{macro}` defines it")
-                for function, macro in macro_functions(scope, data.decode())
-            ]
+            others = self._others(scope)
         except Exception as error:
             return Unit(path, skipped=(_lasting_problem("", error),))
         results = []
@@ -113,7 +111,7 @@ class Analyser:
             notes.parsed = parse_batch([body for body in batch if body[0] not in notes.analysed], scope)
             results += [self._analysed(scope, body[0]) for body in batch]
         notes.parsed = {}
-        for body in scope.index.others:
+        for body in others:
             result = self._run(scope, body)
             for function in result.functions:
                 function.variant += 100 * (function.name in scope.index.functions)
@@ -132,8 +130,15 @@ class Analyser:
             exported_names(scope),
             guards,
             recursive,
-            (*unread, *(entry for result in results for entry in result.unread)),
+            tuple(entry for result in results for entry in result.unread),
         )
+
+    def _others(self, scope: Scope) -> list[Body]:
+        """The functions of a file that its own calls do not lead to."""
+        notes = self._notes[scope.path]
+        if notes.others is None:
+            notes.others = scope.index.others + self.scopes.unindexed_functions(scope)
+        return notes.others
 
     def _inlines(self, path: str, results: list[Analysed]) -> tuple[Function, ...]:
         queue = list(dict.fromkeys(callee for result in results for callee in result.callees))
@@ -158,7 +163,7 @@ class Analyser:
             known = {symbol: NO_EFFECT if summary == NO_EFFECT else summary for symbol, summary in summaries}
             callees = self._known_callees(scope, known)
             bodies = [
-                body for body in (scope.index.functions.get(name), *scope.index.others) if body and body[0] == name
+                body for body in (scope.index.functions.get(name), *self._others(scope)) if body and body[0] == name
             ]
             for body in bodies:
                 try:
@@ -175,7 +180,7 @@ class Analyser:
 
     def graphs(self, path: str, name: str) -> list[Graph]:
         scope = self.scopes.scope(path)
-        bodies = [body for body in (*scope.index.functions.values(), *scope.index.others) if body[0] == name]
+        bodies = [body for body in (*scope.index.functions.values(), *self._others(scope)) if body[0] == name]
         return [graph for body in bodies for graph in self._lower(scope, body).graphs]
 
     def _known_callees(self, scope: Scope, summaries: Mapping[str, Summary | None]) -> Callees:
@@ -191,11 +196,10 @@ class Analyser:
         return callees
 
     def _unread(self, scope: Scope, name: str) -> Summary:
-        prototype = scope.prototype(name)
-        if is_declared_fatal(prototype):
+        if is_declared_fatal(scope, name):
             return NO_EFFECT._replace(never_returns=True)
         try:
-            graph = lower_prototype(scope, name) if "__" in prototype else None
+            graph = lower_prototype(scope, name)
         except Unreadable:
             return NO_EFFECT
         return annotated_summary(graph, self.knowledge) if graph else NO_EFFECT
@@ -264,7 +268,7 @@ class Analyser:
 
     def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
         path, functions = pending.scope.path, []
-        end = pending.body[2] + len(pending.body[3])
+        _, end = source_range(pending.body[2], pending.body[2] + len(pending.body[3]))
         realm = self.scopes.includes.tree(path).root
         for variant, graph in enumerate(pending.graphs):
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)

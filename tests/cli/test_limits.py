@@ -111,9 +111,9 @@ def test_how_far_down_a_sleep_is_seen(project, depth, found):
 
 def test_what_is_not_read(project):
     leak = "int leak(int n) { mutex_lock(&gate); if (n) return 1; mutex_unlock(&gate); return 0; }"
-    project.write("a.c", f"#define DEFINE(leak) {leak}\nDEFINE(made)\n#if 0\n{leak}\n#endif\n")
+    project.write("a.c", f"#if 0\n{leak}\n#endif\n")
     for name in (".hidden/b.c", "c.cpp", "d.inc"):
         project.write(name, leak)
-    unread = "1 included file, 1 C++ file, 1 hidden folder, 1 macro-defined function"
+    unread = "1 included file, 1 C++ file, 1 hidden folder"
     assert project.run(".").err == f"Checked 1 file and 0 functions, skipped none: no findings. Not read: {unread}.\n"
     assert project.found(".hidden") == [".hidden/b.c:leak"]

@@ -56,18 +56,6 @@ def test_statements_that_a_function_includes_are_listed(project) -> None:
     assert unread(project, "a.c") == [("included file", "body.inc", "")]
 
 
-def test_functions_that_macros_define_are_listed(project) -> None:
-    project.write(
-        "pump.h",
-        PUMP + "#define GETTER(n) static int get_##n(struct pump *p) { mutex_lock(&p->lock); return p->n; }\n"
-        "#define BOTH(a, b) GETTER(a) GETTER(b)\n#define PLAIN(n) int plain_##n(void) { return 1; }\n"
-        "#define HEADER(n) int n(struct pump *p)\n#define WITH(n, body) void n(struct pump *p) body\n",
-    )
-    uses = "GETTER(a)\n  BOTH(b, c);\nPLAIN(d)\nHEADER(e)\n{\n\treturn f(p);\n}\n#if 0\nGETTER(g)\n#endif\n"
-    project.write("a.c", f'#include "pump.h"\n{uses}WITH(h, {{ mutex_lock(&p->lock); }});\n')
-    assert [name for _, _, name in unread(project, "a.c")] == ["get_a", "get_b", "get_c", "h"]
-
-
 @pytest.mark.parametrize(
     ("body", "listed"),
     [

@@ -16,14 +16,14 @@ def test_a_function_past_a_limit_costs_only_itself(tmp_path):
 
 
 def test_a_fault_in_a_header_is_listed(tmp_path, monkeypatch):
-    index_file = headers.index_file
+    split_file = headers.split_file
 
     def failing(text, *rest):
         if "define say" in text:
             raise ValueError("broken")
-        return index_file(text, *rest)
+        return split_file(text, *rest)
 
-    monkeypatch.setattr(headers, "index_file", failing)
+    monkeypatch.setattr(headers, "split_file", failing)
     (tmp_path / "pump.h").write_text("#define say(text) pr_info(text)\n")
     (tmp_path / "pump.c").write_text('#include "pump.h"\nvoid greet(void) { say("hello"); }\n')
     result = lockcheck.check(tmp_path / "pump.c", cache=False, jobs=1)

@@ -4,17 +4,20 @@ import pytest
 
 import lockcheck
 from lockcheck.config.request import Request
-from lockcheck.frontend.text.index import index_file
+from lockcheck.frontend.text.dialect import Dialect
+from lockcheck.frontend.text.index import split_file
 from lockcheck.frontend.text.settings import Settings
 from lockcheck.frontend.text.surroundings import Surroundings
 from lockcheck.frontend.text.variants import Variants
+from lockcheck.packs.loader import load_packs
 from lockcheck.run.pipeline import linked
 
+PLAIN_C = Dialect(load_packs([]))
 NOTHING_SET = Settings({}, frozenset(), "", {"IS_ENABLED": ("", "_MODULE")}, {"VERSION": "($0) * 100 + ($1)"})
 
 
 def variants(body, settings=NOTHING_SET, before="", after=""):
-    index = index_file(f"{before}\nvoid run(void) {{\n{body}\n}}\n{after}", settings, frozenset())
+    index = split_file(f"{before}\nvoid run(void) {{\n{body}\n}}\n{after}", settings, PLAIN_C).index
     ((_, _, offset, text),) = (*index.functions.values(), *index.others)
     found = list(Variants(text, offset, Surroundings(index.directives, settings, lambda name: None)))
     assert {len(code) for code, _ in found} == {len(body) + 4}, "offsets must be kept"
@@ -134,4 +137,4 @@ def test_an_unlock_that_a_build_can_leave_out_is_a_leak(tmp_path):
     ],
 )
 def test_a_fallback_at_file_scope_is_chosen(text, is_read):
-    assert ("take" in index_file(text, Settings({}, frozenset()), frozenset()).functions) == is_read
+    assert ("take" in split_file(text, NOTHING_SET, PLAIN_C).index.functions) == is_read

@@ -4,8 +4,12 @@ from dataclasses import astuple
 
 import pytest
 
+from lockcheck.config.registry import read_packs
 from lockcheck.frontend.text.declarations import read_declaration, read_signature
+from lockcheck.frontend.text.dialect import Dialect
+from lockcheck.packs.loader import load_packs
 
+DIALECT = Dialect(load_packs(read_packs(())))
 ATTRIBUTES = frozenset(("static", "const", "inline", "__init", "__rcu"))
 
 
@@ -33,11 +37,11 @@ def test_declarations(text, expected):
     ],
 )
 def test_headers(head, name, parameters):
-    signature = read_signature(head, ATTRIBUTES)
+    signature = read_signature(head, DIALECT)
     assert (signature.name, signature.parameters) == (name, parameters)
     assert head[signature.offset :].startswith(name)
 
 
 def test_annotations_are_not_the_name():
-    signature = read_signature("void nap(struct pump *p) __releases(&p->lock) __acquires(&p->lock)", ATTRIBUTES)
+    signature = read_signature("void nap(struct pump *p) __releases(&p->lock) __acquires(&p->lock)", DIALECT)
     assert (signature.name, signature.annotations) == ("nap", [("releases", "&p->lock"), ("acquires", "&p->lock")])

@@ -11,17 +11,16 @@ from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.declarations import Declared, Signature, read_declaration, read_signature
 from lockcheck.frontend.text.index import Body
 from lockcheck.frontend.text.variants import Variants
-from lockcheck.ir.graph import Annotation, Graph, Unreadable, span_of
+from lockcheck.ir.graph import Annotation, Graph, Unreadable, source_range, span_of
 from lockcheck.ir.results import UnreadKind
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 
 _LONGEST_ACCESSOR = 400
-_NORETURN = re.compile(r"(?:\b_*|ATTR\w*_)no_?return_*\b", re.I)
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
 
 def signature_of(scope: Scope, body: Body) -> Signature:
-    signature = read_signature(body[1], scope.language.attributes)
+    signature = read_signature(body[1], scope.language.dialect)
     if signature is None:
         raise Unreadable("its header cannot be read")
     return signature
@@ -42,7 +41,7 @@ def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBod
 
 
 def _lower_variants(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
-    variants = Variants(body[3], body[2], scope.surroundings())
+    variants = Variants(body[3], source_range(body[2], body[2])[0], scope.surroundings())
     graphs: list[Graph] = []
     for code, choices in variants:
         try:
@@ -56,24 +55,21 @@ def _lower_variants(scope: Scope, body: Body, signature: Signature) -> list[Grap
     return graphs
 
 
-def is_declared_fatal(prototype: str) -> bool:
-    """Whether a function's prototype says that it does not return."""
-    return "return" in prototype.lower() and _NORETURN.search(prototype) is not None
-
-
 def lower_prototype(scope: Scope, name: str) -> Graph | None:
     """A graph that holds only the annotations of a function whose body is elsewhere."""
     head = scope.prototype(name)
-    if "__acquires" not in head and "__releases" not in head:
+    dialect = scope.language.dialect
+    signature = read_signature(head, dialect) if head.count("(") > 1 else None
+    if signature is None or all(verb == "must_hold" for verb, _ in signature.annotations):
         return None
-    signature = read_signature(head, scope.language.attributes)
-    return signature and _lower(scope, (name, head, len(head), "{}"), signature, parse_body("{}", scope))
+    return _lower(scope, (name, head, len(head), "{}"), signature, parse_body("{}", scope))
 
 
 def _lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody) -> Graph:
     name, head, offset, _ = body
     start = offset - len(head) + signature.offset
-    graph = Graph(name, name + scope.file_mark, span_of(start, start + len(name)), signature.returns.pointer)
+    span = scope.index.name_spans.get(offset) or span_of(start, start + len(name))
+    graph = Graph(name, name + scope.file_mark, span, signature.returns.pointer)
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
     plain_locals, parsed = parsed_body
     code = parsed.text
@@ -117,8 +113,8 @@ def _parameters(signature: Signature, head: str) -> list[str]:
 
 def _annotate(lowering: StatementMacros, signature: Signature, scope: Scope) -> None:
     annotations = signature.annotations
-    if not annotations and not signature.static and "__" in (prototype := scope.prototype(signature.name)):
-        declared = read_signature(prototype, scope.language.attributes)
+    if not annotations and not signature.static and (prototype := scope.prototype(signature.name)).count("(") > 1:
+        declared = read_signature(prototype, scope.language.dialect)
         annotations = declared.annotations if declared else []
     code = lowering.block.code
     for verb, text in annotations:

@@ -10,8 +10,8 @@ from tree_sitter import Node
 
 from lockcheck.frontend.names.scope import Language
 from lockcheck.frontend.text.blanking import spaces
-from lockcheck.frontend.text.brackets import braced, closing_paren, nested
-from lockcheck.frontend.text.declarations import KEYWORDS
+from lockcheck.frontend.text.brackets import braced, closing_brace, closing_paren, nested
+from lockcheck.frontend.text.dialect import KEYWORDS
 from lockcheck.ir.graph import Unreadable
 
 GRAMMAR = tree_sitter.Language(tree_sitter_c.language())
@@ -34,9 +34,10 @@ _ANY_TYPE_ARGUMENT = re.compile(r"(?:,|\w\s*\()\s*+((?>\w++\s++)*+\w++[\s*]*+(?:
 _DUNDER = re.compile(r"__\w++", re.A)
 _TYPEOF = re.compile(r"\b(?:__)?typeof(?:__|_unqual)?\s*\(", re.A)
 _CASE_RANGE = re.compile(r"\.\.\.(?>[^:;\[\].]++|\.(?!\.\.)|\[[^:;\[\]]*+\])*+(?=[:\]])")
-_MACRO_AFTER_DO = re.compile(rf"(\}}\s*+)(while_\w++\s*+\({nested(4)}\))(?=\s*+;)", re.A)
+_DO_BLOCK = re.compile(r"\bdo\s*+\{", re.A)
+_MACRO_AFTER_DO = re.compile(rf"\}}\s*+(?!while\b)(\w++\s*+\({nested(4)}\))\s*+;", re.A)
 _BARE_LABEL = re.compile(r":\s(?=\s*\})", re.A)
-_STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?[A-Z_]++\s*\()(?:const)?", re.A)
+_STATIC_MACRO = re.compile(r"static\s++(?=(?:const\s++)?\w++\s*+\((?!\s*+\*))(?:const\b)?", re.A)
 _ASM = re.compile(r"\b(?:__)?asm(?:__|_inline|_volatile_goto|_goto_output)?\b(?>\s*+\w++){0,8}+\s*+\(", re.A)
 _STRINGS = re.compile(rf'(?>\b\w++(?:\({nested(2)}\))?\s*+)*+""(?>\s*+(?:""|\w++(?:\({nested(2)}\))?))*+')
 _EMPTY_ARGUMENT = re.compile(r"(?<=[(,])\s(?=\s*,)|(?<=,)\s(?=\s*\))", re.A)
@@ -248,7 +249,10 @@ def _follows_control(text: str, close: int, loops: dict[int, tuple[str, int, int
 
 def _rewrite_harder(code: str, language: Language, loops: dict[int, tuple[str, int, int]]) -> str:
     code = _BARE_LABEL.sub(":;", code)
-    code = _MACRO_AFTER_DO.sub(lambda match: match[1] + "while(_)".ljust(len(match[2])), code)
+    for block in _DO_BLOCK.finditer(code):
+        if macro := _MACRO_AFTER_DO.match(code, closing_brace(code, block.end() - 1)):
+            if len(macro[1]) >= len("while(_)"):
+                code = code[: macro.start(1)] + "while(_)".ljust(len(macro[1])) + code[macro.end(1) :]
     code = _PASTED_NAME.sub("_", code)
     # The grammar takes only a member's plain name there.
     code = _OFFSETOF.sub(lambda match: "sizeof(0)".ljust(len(match[0])), code)

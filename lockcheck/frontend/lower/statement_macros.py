@@ -11,23 +11,21 @@ from lockcheck.frontend.lower.calls import DEEPEST_EXPANSION
 from lockcheck.frontend.lower.expressions import Frame, child
 from lockcheck.frontend.lower.graph_builder import Exit
 from lockcheck.frontend.lower.statements import Statements, Target
+from lockcheck.frontend.names.lock_calls import calls_a_lock
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.brackets import split_commas
+from lockcheck.frontend.names.statement_heads import head_of
+from lockcheck.frontend.text.brackets import closing_paren, split_commas
 from lockcheck.frontend.text.macros import assigned_parameters, expand
 from lockcheck.ir.graph import Found, Graph, Read, Span
 from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
 from lockcheck.packs.schema import Iterator
 
-_LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
-_HEADS_A_STATEMENT = re.compile(rf"guard|scoped|{_LOOP_NAME.pattern}", re.I)
-_STARTS_WITH_A_CALL = re.compile(r"[^\W\dA-Z]\w*\(")
-_CALLS_A_LOCK = re.compile(r"_lock\w*\s*\(|_locked\b")
-_LOOP_WORD = re.compile(r"\b(?:for|while|if)\b")
+_STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\(")
+_ONE_CALL = re.compile(r"(?!(?:for|while|if)\b)(\w+)\s*\(")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
-_GUARD_STATE = re.compile(r"\b_T\s*->\s*(\w+)")
 # The index keeps a macro's argument with commas for its semicolons.
-_GIVES_ITS_ARGUMENT = re.compile(r"\(\{(.*)[,;]\s*_T\s*[,;]\s*\}\)", re.S)
-_GUARD_SUCCESS = {"_RET==0": "zero", "!_RET": "zero", "_RET>=0": "nonnegative"}
+_GIVES_A_VARIABLE = re.compile(r"\(\{(.*)[,;]\s*(\w+)\s*[,;]\s*\}\)", re.S)
+_GUARD_SUCCESS = {"$==0": "zero", "!$": "zero", "$>=0": "nonnegative"}
 
 
 class GuardText(NamedTuple):
@@ -47,24 +45,26 @@ class StatementMacros(Statements):
     def macro_loop(
         self, node: Node, body: Node, name: str, arguments: list[str], span: Span, renamed: tuple[str, ...] = ()
     ) -> None:
-        if name in ("scoped_guard", "scoped_cond_guard") and arguments:
-            failure = arguments.pop(1) if name == "scoped_cond_guard" and len(arguments) > 1 else ""
+        use = self.language.knowledge.guard_uses.get(name, "declaration")
+        if use != "declaration" and arguments:
+            failure = arguments.pop(1) if use == "block_or_else" and len(arguments) > 1 else ""
             self._scoped_guard(node, body, arguments, failure, span)
             return
         iterator = self.language.knowledge.iterators.get(name)
         macro = None if iterator else self.scope.symbol(name).macro
-        if macro is not None:
-            head = re.match(r"(\w+)\s*\((.*)\)$", expand(macro, arguments))
-            if head and not _LOOP_WORD.search(macro.body) and _HEADS_A_STATEMENT.search(head[1]):
+        head = head_of(self.scope, name)
+        if macro is not None and head != "statement" and len(renamed) < DEEPEST_EXPANSION:
+            text = expand(macro, arguments)
+            inner = _ONE_CALL.match(text)
+            if inner and closing_paren(text, inner.end() - 1) == len(text) - 1 and inner[1] not in renamed:
                 # It is another such macro under a new name.
-                if len(renamed) < DEEPEST_EXPANSION and head[1] not in renamed:
-                    self.macro_loop(node, body, head[1], split_commas(head[2]), span, (*renamed, name))
-                    return
-        if not iterator and "scoped" in name and not _LOOP_NAME.search(name) and macro and _is_open_loop(macro.body):
-            self._scoped_guard(node, body, [name], "", span)
-        elif iterator or _LOOP_NAME.search(name) or (macro and _is_open_loop(macro.body)):
+                self.macro_loop(node, body, inner[1], split_commas(text[inner.end() : -1]), span, (*renamed, name))
+                return
+        if head == "block":
+            self._scoped_guard(node, body, [name, *filter(_STARTS_WITH_A_CALL.match, arguments)], "", span)
+        elif head == "loop":
             cursors = assigned_parameters(macro) if macro else []
-            if macro and _CALLS_A_LOCK.search(f"{name} {macro.body}"):
+            if macro and calls_a_lock(self.scope, macro.body):
                 self._note_unseen_locking(name, span)
             iterator = iterator or Iterator(cursors[0] if cursors else 0)
             if self._fetches_the_next_anew(iterator, arguments, body):
@@ -84,9 +84,9 @@ class StatementMacros(Statements):
         if iterator.lookahead is None or iterator.lookahead >= len(arguments):
             return False
         text = self.source(body)
-        return (
-            "_reset_next(" in text or re.search(rf"\s{re.escape(arguments[iterator.lookahead])} = ", text) is not None
-        )
+        if any(f"{name}(" in text for name in self.language.knowledge.names.resets_lookahead):
+            return True
+        return re.search(rf"[\s;{{}}]{re.escape(arguments[iterator.lookahead])}\s*=(?!=)", text) is not None
 
     def _iterate(
         self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
@@ -164,7 +164,7 @@ class StatementMacros(Statements):
         head, arguments = node.children
         name = self.source(child(head, 0))
         words = split_commas(self.source(child(head, 1))[1:-1])
-        if name not in ("guard", "CLASS", "ACQUIRE") or not words:
+        if self.language.knowledge.guard_uses.get(name) != "declaration" or not words:
             return False
         span = self.span(node)
         texts = split_commas(self.source(arguments)[1:-1])
@@ -224,25 +224,24 @@ class StatementMacros(Statements):
         definition = self.scope.guard(kind)
         if definition is None:
             return None
-        form, base, *rest = definition
+        definer, texts = self.language.knowledge.guard_definers[definition[0]], definition[1:]
+        itself = re.escape(definer.object)
 
         def bound(text: str) -> str:
-            if form.startswith("LOCK_GUARD"):
-                fields = dict(zip(("lock", "lock2"), holders, strict=False))
-                return _GUARD_STATE.sub(lambda state: fields.get(state[1], f"{first}_{state[1]}"), text)
-            return re.sub(r"\b_T\b", first, text)
+            if not definer.members:
+                return re.sub(rf"\b{itself}\b", first, text)
+            fields = dict(zip(definer.members, holders, strict=False))
+            return re.sub(rf"\b{itself}\s*->\s*(\w+)", lambda state: fields.get(state[1], f"{first}_{state[1]}"), text)
 
-        if form.endswith("COND"):
-            plain = self._guard_text(base, holders) if base != kind else None
-            success = "".join("".join(rest[2:]).split())
-            return plain and GuardText(bound(rest[1]), plain.exit, _GUARD_SUCCESS.get(success, "nonzero"))
-        if form == "CLASS":
-            enter = _GIVES_ITS_ARGUMENT.fullmatch(rest[2]) if len(rest) == 4 else None
-            return enter and GuardText(bound(enter[1]), bound(rest[1]), None)
-        texts = rest if form == "LOCK_GUARD_0" else rest[1:]
-        return GuardText(bound(texts[0]), bound(texts[1]), None) if len(texts) > 1 else None
-
-
-def _is_open_loop(body: str) -> bool:
-    """Whether a macro's replacement is the head of a statement, and not a whole one."""
-    return bool(_LOOP_WORD.search(body)) and not body.endswith((";", "}")) and not body.startswith("do")
+        enter = texts[definer.enter]
+        if definer.exit is None:
+            plain = self._guard_text(texts[0], holders) if texts[0] != kind else None
+            test = "" if definer.success is None else "".join("".join(texts[definer.success :]).split())
+            success = _GUARD_SUCCESS.get(test.replace(definer.result, "$"), "nonzero")
+            return plain and GuardText(bound(enter), plain.exit, success)
+        if definer.constructs:
+            given = _GIVES_A_VARIABLE.fullmatch(enter)
+            if given is None or given[2] != definer.object or len(texts) != definer.enter + 2:
+                return None
+            enter = given[1]
+        return GuardText(bound(enter), bound(texts[definer.exit]), None)

@@ -28,7 +28,7 @@ def _call_kind(scope: Scope, name: str) -> CallKind:
     primitive = language.knowledge.calls.get(name)
     if primitive is not None and not is_namesake and not is_redefined(scope, name, primitive):
         return "primitive"
-    if name in ("container_of", "container_of_const"):
+    if name in language.knowledge.names.container_of:
         return "container_of"
     if not is_namesake and language.is_inert(name):
         return "inert"

@@ -7,7 +7,9 @@ from collections import OrderedDict
 from collections.abc import Container, Iterator
 
 from lockcheck.frontend.names.scope import Language, Scope
-from lockcheck.frontend.text.index import FileIndex, empty_index, index_file
+from lockcheck.frontend.text.dialect import Patterns
+from lockcheck.frontend.text.index import Body, FileIndex, Splitter, split_file
+from lockcheck.frontend.text.macro_functions import with_macro_functions
 from lockcheck.sources.includes import DEFAULT_ARCH, Includes
 from lockcheck.store import codec
 
@@ -15,6 +17,7 @@ _LARGE, _HUGE = 1 << 16, 1 << 20
 _MACRO_WITH_PARAMETERS = re.compile(rb"define[ \t]++\w++\(")
 _KEPT_PRIVATE = 1000
 _KEPT_NAMES = 150_000
+_KEPT_TEXT = 8_000_000
 _Packed = tuple[str, bytes]
 """A header's names, and its index. They stand apart: of most headers only the names are ever wanted."""
 
@@ -40,6 +43,9 @@ class Scopes:
         self._recent: OrderedDict[str, Scope] = OrderedDict()
         self._recent_names = 0
         self._register_lists: set[str] = set()
+        self._splits: dict[str, Splitter] = {}
+        """The private headers of which only the macros were wanted so far."""
+        self._fallbacks = Patterns(language.knowledge.names.fallback_headers)
         self._loaded = 0
         self.sieve = _Sieve()
         self._definers: dict[str, str | list[str]] = {}
@@ -50,13 +56,36 @@ class Scopes:
             index: FileIndex | None = codec.unpack(packed[1], FileIndex)
             if index is not None:
                 return index
+        split = self._splits.pop(path, None) or self._split(path, data)
+        if self.includes.is_shared(path, self.includes.tree(path)):
+            # Its index is kept under its own content alone.
+            return with_macro_functions(split, None)
+        return with_macro_functions(split, _MacroFinder(self, path).find)
+
+    def _split(self, path: str, data: bytes | None = None) -> Splitter:
         if path in self._register_lists:
-            return empty_index()
-        data = self.includes.sources.read_or_empty(path) if data is None else data
-        if is_register_list(data):
+            data = b""
+        elif is_register_list(data := self.includes.sources.read_or_empty(path) if data is None else data):
             self._register_lists.add(path)
-            return empty_index()
-        return index_file(data.decode(), self.language.settings, self.language.attributes)
+            data = b""
+        return split_file(data.decode(), self.language.settings, self.language.dialect)
+
+    def macros(self, path: str) -> dict[str, str]:
+        """Of a private header. Its scope needs the macros of others, so this makes none."""
+        if scope := self._recent.get(path):
+            return scope.index.macros
+        if path not in self._splits:
+            self._splits[path] = self._split(path)
+        return self._splits[path].index.macros
+
+    def unindexed_functions(self, scope: Scope) -> list[Body]:
+        """Those that a shared header defines with the macros of another."""
+        path = scope.path
+        if not self.includes.is_shared(path, self.includes.tree(path)):
+            return []
+        index = with_macro_functions(self._split(path), _MacroFinder(self, path).find)
+        known = {body[2] for body in scope.index.bodies()} | {body[0] for body in scope.index.bodies()}
+        return [body for body in index.bodies() if body[2] not in known and body[0] not in known]
 
     def pack(self, path: str) -> bytes:
         index = self.index(path)
@@ -82,6 +111,8 @@ class Scopes:
             yield scope.path
         if len(self.sieve.names) > _KEPT_NAMES:
             self.sieve = _Sieve()
+        if sum(len(split.clean) for split in self._splits.values()) > _KEPT_TEXT:
+            self._splits.clear()
 
     def release(self) -> None:
         """Lets everything be freed without the cycle collector."""
@@ -122,7 +153,8 @@ class Scopes:
         definers = self._definers
         for name in names & definers.keys():
             known = definers[name]
-            definers[name] = sorted([known, header] if isinstance(known, str) else [*known, header], key=_precedence)
+            headers = [known, header] if isinstance(known, str) else [*known, header]
+            definers[name] = sorted(headers, key=lambda path: (path in self._fallbacks, path))
             names.remove(name)
         definers.update(dict.fromkeys(names, header))
 
@@ -135,11 +167,6 @@ class Scopes:
             if mask >> bits[header] & 1:
                 return self._scopes.get(header) or self.scope(header)
         return None
-
-
-def _precedence(header: str) -> tuple[bool, str]:
-    """Fallbacks come last."""
-    return "generic" in header or header.endswith(("_up.h", "_rt.h", "tiny.h")), header
 
 
 class _Sieve:
@@ -155,6 +182,29 @@ class _Sieve:
                 self._paths.add(path)
                 self.names |= names
         return self.names
+
+
+class _MacroFinder:
+    """Looks a macro up in the headers that one file reaches, while that file is being indexed."""
+
+    def __init__(self, scopes: Scopes, path: str) -> None:
+        self._scopes = scopes
+        self._path = path
+        self._shared: int | None = None
+        self._private: list[dict[str, str]] = []
+
+    def find(self, name: str) -> str | None:
+        scopes = self._scopes
+        if self._shared is None:
+            private, shared = scopes.includes.reach(self._path)
+            self._private = list(filter(None, map(scopes.macros, private)))
+            scopes.load_shared(shared)
+            self._shared = shared
+        for macros in self._private:
+            if name in macros:
+                return macros[name]
+        home = scopes.shared_definer(name, self._shared)
+        return home.index.macros.get(name) if home else None
 
 
 class _Finder:

@@ -7,7 +7,7 @@ from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.declarations import read_declaration
 from lockcheck.ir.terms import GLOBAL
 
-_NAMED_VALUE = re.compile(r"(\.?)\b(\w++)\s*+=\s*+([A-Z_][A-Z_\d]*+)\b")
+_NAMED_VALUE = re.compile(r"(\.?)\b(\w++)\s*+=\s*+([^\W\d]\w*+)")
 _LOCAL_STATIC = re.compile(r"static\s[^;(){}]*+;")
 _MOST_ALIASES = 4
 
@@ -27,12 +27,11 @@ def _globals(scope: Scope) -> Iterator[str]:
 
 def _members(scope: Scope) -> Iterator[str]:
     for head, body in scope.index.tables:
-        # To look every name of every table up would cost more than all else that is done with them.
-        if "mutex" in body or "MUTEX" in body or "lock" in body:
-            declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
-            record = scope.type_of(declared[-1]) if declared else None
-            for dot, name, value in _NAMED_VALUE.findall(body) if record and record.has_lock else ():
-                if dot and record and _is_recursive(scope, value) and record.member(name):
+        declared = read_declaration(head.rpartition("=")[0], scope.language.attributes) if "=" in body else ()
+        record = scope.type_of(declared[-1]) if declared else None
+        if record and record.has_lock:
+            for dot, name, value in _NAMED_VALUE.findall(body):
+                if dot and _is_recursive(scope, value) and record.member(name):
                     yield record.key(name)
 
 

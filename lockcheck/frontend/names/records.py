@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from lockcheck.frontend.text.declarations import read_declaration
+from lockcheck.frontend.text.declarations import BASIC_TYPES, read_declaration
+from lockcheck.frontend.text.dialect import Dialect
 
 _BRACE = re.compile(r"([{}])")
 _INNER = re.compile(r"\b(struct|union|enum)\b\s*(\w*)[^{;]*\Z")
-_GROUP = re.compile(r"\b_*struct_group\w*\s*\([^;]*,(?=[^,;()]*;)|\b_*struct_group\w*\s*\(\s*\w+\s*,")
+_EMBEDDED = re.compile(r";((?>(?:struct|union)\s++)?+\w++)\s++\w[^*;,\[(]*+(?=[;,\[]|\((?!\s*+\*))")
 _DEEPEST = 20
 
 
@@ -37,10 +38,15 @@ class Record:
     Few members are ever used, so each is read when it is first asked for.
     """
 
-    __slots__ = ("_attributes", "_entries", "has_lock", "known", "mark", "tag")
+    __slots__ = ("_attributes", "_entries", "_has_lock", "has_lock", "known", "mark", "tag")
 
     def __init__(
-        self, tag: str, mark: str, entries: Sequence[_Entry] = (), attributes: frozenset[str] = frozenset()
+        self,
+        tag: str,
+        mark: str,
+        entries: Sequence[_Entry] = (),
+        attributes: frozenset[str] = frozenset(),
+        has_lock: Callable[[list[str]], bool] = bool,
     ) -> None:
         self.tag = tag
         self.mark = mark
@@ -48,7 +54,8 @@ class Record:
         self._attributes = attributes
         self.known: dict[str, Member | None] = {}
         """The answers of `member` so far."""
-        self.has_lock = False
+        self._has_lock = has_lock
+        self.has_lock = has_lock(_embedded_types(entries, attributes))
 
     def member(self, name: str) -> Member | None:
         if name not in self.known:
@@ -60,7 +67,9 @@ class Record:
             if name in text:
                 for declared in read_declaration(text, self._attributes):
                     if declared.name == name:
-                        inner = body and _build(body[0] or f"{self.tag}.{name}", self.mark, body[1], self._attributes)
+                        inner = body and Record(
+                            body[0] or f"{self.tag}.{name}", self.mark, body[1], self._attributes, self._has_lock
+                        )
                         if inner:
                             inner.has_lock |= self.has_lock
                         inner = inner or (CALLABLE if declared.callable else None)
@@ -72,14 +81,29 @@ class Record:
         return f"{self.tag}.{field}{self.mark}"
 
 
+def _embedded_types(entries: Sequence[_Entry], attributes: frozenset[str]) -> list[str]:
+    """Those of the members that are no pointers."""
+    texts = [text for text, _ in entries]
+    firsts = dict.fromkeys(_EMBEDDED.findall(f";{';'.join(texts)};"))
+    if qualifiers := tuple(attributes.intersection(firsts)):
+        declared = (read_declaration(text, attributes) for text in texts if text.startswith(qualifiers))
+        firsts |= {members[0].base: None for members in declared if members and not members[0].pointer}
+    return [
+        f"struct {words[1]}" if len(words := first.split()) > 1 else first
+        for first in firsts
+        if first not in BASIC_TYPES and first not in attributes and first != "enum"
+    ]
+
+
 CALLABLE = Record("function", "")
 ENUM = Record("enum", "")
 
 
-def read_record(tag: str, mark: str, body: str, attributes: frozenset[str]) -> Record:
+def read_record(tag: str, mark: str, body: str, dialect: Dialect, has_lock: Callable[[list[str]], bool]) -> Record:
     """`body` runs from brace to brace. The members of an anonymous struct or union count as its parent's."""
-    if "struct_group" in body:
-        body = _GROUP.sub(" ", body)
+    attributes = dialect.attributes
+    if "(" in body and any(map(body.__contains__, dialect.member_groups)):
+        body = dialect.member_group.sub(" ", body)
     stack: list[tuple[str, list[_Entry]]] = []
     entries: list[_Entry] = []
     closed: tuple[str, list[_Entry]] | None = None
@@ -98,18 +122,4 @@ def read_record(tag: str, mark: str, body: str, attributes: frozenset[str]) -> R
         elif brace and stack:
             name, outer = stack.pop()
             closed, entries = (name, entries if len(stack) < _DEEPEST else []), outer
-    return _build(tag, mark, entries, attributes)
-
-
-def _build(tag: str, mark: str, entries: list[_Entry], attributes: frozenset[str]) -> Record:
-    record = Record(tag, mark, entries, attributes)
-    record.has_lock = any(
-        not declared.pointer and _speaks_of_a_lock(declared.base) and "block" not in declared.base
-        for text in filter(_speaks_of_a_lock, [text for text, _ in entries])
-        for declared in read_declaration(text, attributes)
-    )
-    return record
-
-
-def _speaks_of_a_lock(text: str) -> bool:
-    return "lock" in text or "mutex" in text or "mtx" in text or "sem" in text
+    return Record(tag, mark, entries, attributes, has_lock)

@@ -7,17 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+from lockcheck.frontend.names.lock_types import LockTypes
 from lockcheck.frontend.names.records import CALLABLE, ENUM, Member, Record, read_record
 from lockcheck.frontend.text.brackets import nested, split_commas
 from lockcheck.frontend.text.constants import evaluate, number
 from lockcheck.frontend.text.declarations import (
     BASIC_TYPES,
-    KEYWORDS,
     Declared,
     function_result,
     plain_result,
     read_declaration,
 )
+from lockcheck.frontend.text.dialect import Dialect, Patterns
 from lockcheck.frontend.text.index import FileIndex
 from lockcheck.frontend.text.macros import Macro, expand, read_macro
 from lockcheck.frontend.text.settings import Settings
@@ -33,7 +34,6 @@ _RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}")
 _PICKS_AN_OBJECT = re.compile(r"->|[.\[?]|(?:^|\()\s*+&")
 _OPERATOR = re.compile(r"[&*!<>]|==")
 _WORD = re.compile(r"\w+")
-_BITS = ("BIT", "BIT_ULL")
 _NAME = re.compile(r"(?<!\w)[^\W\d]")
 _JUMP = re.compile(r"\b(?:return|goto)\b")
 _LOOP_JUMP = re.compile(r"\b(?:break|continue)\b")
@@ -68,29 +68,22 @@ class Language:
         undefined = undefined.union(knowledge.names.undefined).difference(defined)
         expansions = {name: call.expands for name, call in knowledge.calls.items() if call.expands}
         self.settings = Settings(defined, undefined, option_prefix, knowledge.option_tests, expansions)
-        self.attributes = KEYWORDS | frozenset(knowledge.names.attributes)
+        self.dialect = Dialect(knowledge)
+        self.attributes = self.dialect.attributes
+        self.lock_types = LockTypes(knowledge, self.attributes)
         self.context_tests = frozenset(knowledge.names.context_tests)
         self.transparent = {
             n for n, p in knowledge.calls.items() if p.expands in ("($0)", "!!($0)") and not p.unordered
         }
         """The macros that, as a condition, are their argument."""
         self.imitated = {kind for other in knowledge.kinds.values() for kind in other.imitates}
-        inert = knowledge.names.inert
-        self._inert = frozenset(inert) | _NOT_CALLS | BASIC_TYPES | self.attributes
-        self._prefixes = ("__builtin_", *(name[:-1] for name in inert if name[-1] == "*" and name[0] != "*"))
-        self._suffixes = tuple(name[1:] for name in inert if name[0] == "*" and name[-1] != "*")
-        self._infixes = tuple(name[1:-1] for name in inert if name[0] == "*" == name[-1])
+        self._inert = Patterns((*knowledge.names.inert, *_NOT_CALLS, *BASIC_TYPES, *self.attributes, "__builtin_*"))
         self._answers: dict[str, bool] = {}
 
     def is_inert(self, name: str) -> bool:
         answer = self._answers.get(name)
         if answer is None:
-            answer = self._answers[name] = name not in self.knowledge.calls and (
-                name in self._inert
-                or name.startswith(self._prefixes)
-                or name.endswith(self._suffixes)
-                or any(map(name.__contains__, self._infixes))
-            )
+            answer = self._answers[name] = name not in self.knowledge.calls and name in self._inert
         return answer
 
 
@@ -137,16 +130,20 @@ class Scope:
         self.constants: dict[str, Term] = {}
         """The symbols so far that are constants."""
         self.call_kinds: dict[str, str] = {}
+        self.lock_effects: dict[tuple[str, int], int] = {}
+        self._lock_types: dict[str, bool] = {}
         self._surroundings: Surroundings | None = None
 
     def release(self) -> None:
         """Forgets its look-ups. They refer to scopes, so this one could not be freed without the cycle collector."""
         self._symbols.clear()
+        self._types = {"": None}
         self.constants.clear()
         self.call_kinds.clear()
         self._surroundings = None
 
-    def _home(self, name: str) -> Scope | None:
+    def home(self, name: str) -> Scope | None:
+        """The file that defines or declares a name."""
         return self if name in self.names else self._find(name)
 
     def symbol(self, name: str) -> Symbol:
@@ -176,16 +173,16 @@ class Scope:
             return self._macro_symbol(name, read_macro(index.macros[name]))
         if name in index.enumerators:
             return Symbol((CONST, self.enumerator(name), name))
-        attributes = self.language.attributes
+        dialect = self.language.dialect
         if name in index.functions:
-            result = function_result(index.functions[name][1], attributes)
+            result = function_result(index.functions[name][1], dialect)
             return Symbol((FUNCTION, name + self.file_mark), result, home=self)
         text = index.declarations.get(name, "")
-        if result := plain_result(text, name, attributes):
+        if result := plain_result(text, name, dialect):
             return Symbol((FUNCTION, name), result)
-        declared = next((d for d in read_declaration(text, attributes) if d.name == name), None)
+        declared = next((d for d in read_declaration(text, dialect.attributes) if d.name == name), None)
         if declared is None or (declared.callable and "(*" not in text.partition(name)[0].replace(" ", "")):
-            return Symbol((FUNCTION, name), function_result(text, attributes))
+            return Symbol((FUNCTION, name), function_result(text, dialect))
         return Symbol((GLOBAL, self._qualified(name) if "static" in text.split() else name), declared)
 
     def _qualified(self, static: str) -> str:
@@ -193,7 +190,7 @@ class Scope:
 
     def _undeclared(self, name: str) -> Symbol:
         """A name that only a macro declares, or that no header which was found does."""
-        if home := self._home(f"object {name}"):
+        if home := self.home(f"object {name}"):
             text = home.index.declarations[f"object {name}"]
             first = split_commas(text.partition("(")[2])[0]
             typed = read_declaration(f"{first} {name}", self.language.attributes) if "," in text else []
@@ -244,7 +241,11 @@ class Scope:
         return not set(macro.parameters or ()).isdisjoint(_WORD.findall(rest))
 
     def _gives_nothing_known(self, name: str, depth: int) -> bool:
-        if name in self.language.knowledge.calls or name in _NOT_CALLS or name in _BITS:
+        if (
+            name in self.language.knowledge.calls
+            or name in _NOT_CALLS
+            or name in self.language.knowledge.names.bit_masks
+        ):
             return False
         if self.language.is_inert(name):
             return True
@@ -253,7 +254,7 @@ class Scope:
 
     def guard(self, name: str) -> list[str] | None:
         """The form and the arguments of the macro that defines a guard class."""
-        home = self._home(f"guard {name}")
+        home = self.home(f"guard {name}")
         return home.index.declarations[f"guard {name}"].split("\0") if home else None
 
     def surroundings(self) -> Surroundings:
@@ -263,7 +264,7 @@ class Scope:
 
     def _is_defined(self, name: str) -> bool | None:
         """True if a file in reach defines a macro, and False if one undefines it and none defines it."""
-        return True if self._home(name) else False if self._home(f"undef {name}") else None
+        return True if self.home(name) else False if self.home(f"undef {name}") else None
 
     def prototype(self, name: str) -> str:
         """A function's declaration apart from its body."""
@@ -291,24 +292,40 @@ class Scope:
     def _read_type(self, base: str) -> Record | None:
         if base.startswith("enum "):
             return ENUM
-        home = self._home(base)
+        home = self.home(base)
         if base.startswith("struct "):
             if home is None:
                 return Record(base[7:], "" if self.path.endswith(".c") else self.type_mark)
             if home is not self:
                 return home.record(base)
-            return read_record(base[7:], self.type_mark, self.index.declarations[base], self.language.attributes)
+            return read_record(
+                base[7:], self.type_mark, self.index.declarations[base], self.language.dialect, self._has_lock
+            )
         text = home.index.declarations.get(base, "") if home else ""
         return self.type_of(_typedef(text, base, self.language.attributes)) if "typedef" in text else None
 
+    def _has_lock(self, bases: list[str]) -> bool:
+        return not self.language.lock_types.listed.isdisjoint(bases) or any(map(self._is_lock, bases))
+
+    def _is_lock(self, base: str) -> bool:
+        if base not in self._lock_types:
+            home = self.home(base) or self
+            is_lock = self.language.lock_types.is_lock(base, self._definer) if home is self else home._is_lock(base)
+            self._lock_types[base] = is_lock
+        return self._lock_types[base]
+
+    def _definer(self, name: str) -> FileIndex | None:
+        home = self.home(name)
+        return home.index if home else None
+
     def raw_macro(self, name: str) -> tuple[Scope, Macro] | None:
-        home = self._home(name)
+        home = self.home(name)
         if home is None or name not in home.index.macros or name in home.index.functions:
             return None
         return home, read_macro(home.index.macros[name])
 
     def enum_home(self, name: str) -> Scope | None:
-        home = self._home(name)
+        home = self.home(name)
         return home if home and name in home.index.enumerators else None
 
     def enumerator(self, name: str) -> int | None:
@@ -354,7 +371,7 @@ class _Evaluation:
             return scope.language.knowledge.constants[name]
         if name in scope.language.settings.defined and name not in scope.index.macros:
             return scope.language.settings.value(name, arguments)
-        if arguments and len(arguments) == 1 and name in _BITS:
+        if arguments and len(arguments) == 1 and name in scope.language.knowledge.names.bit_masks:
             return 1 << (arguments[0] & 63)
         if self.steps > 200 or name in active or len(active) > _DEEPEST:
             return None
@@ -379,9 +396,9 @@ def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
             if primitive := language.knowledge.calls.get(name):
                 if primitive.expands is None and primitive.returns != "pure":
                     return True
-                if primitive.expands and any(word in primitive.expands for word in ("container_of", "lock", "abort")):
-                    return True
-            elif name != "container_of" and (found := scope.raw_macro(name)):
+                if primitive.expands:
+                    pending.append((scope, Macro((), False, primitive.expands)))
+            elif name not in language.knowledge.names.container_of and (found := scope.raw_macro(name)):
                 pending.append(found)
             elif not ('""' in macro.body and _only_names_something(scope, name)):
                 return True
@@ -390,7 +407,7 @@ def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
 
 def _only_names_something(scope: Scope, name: str) -> bool:
     """Whether a function in a message does no more than return what an inert call gives, such as a device's name."""
-    home = scope._home(name)
+    home = scope.home(name)
     function = home and home.index.functions.get(name)
     returned = _RETURNS_A_CALL.fullmatch(function[3]) if function else None
     return returned is not None and scope.language.is_inert(returned[1])

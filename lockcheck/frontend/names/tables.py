@@ -1,10 +1,12 @@
 """Finds the function pointers that a file hands out at file scope: in initialisers, and through macros."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from lockcheck.frontend.names.records import Record
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.brackets import split_commas
+from lockcheck.frontend.text.brackets import closing_paren, split_commas
 from lockcheck.frontend.text.declarations import read_declaration
 from lockcheck.frontend.text.macros import expand
 from lockcheck.ir.facts import Registration
@@ -12,7 +14,10 @@ from lockcheck.ir.graph import Flow, span_of
 from lockcheck.ir.terms import FUNCTION, GLOBAL
 
 _TOKEN = re.compile(r"[{}]|((?>\.\w++\s*+)++)=|(?<![\w.>])([^\W\d]\w*+)(?=\s*+[,})])")
-_LOWER_CASE_NAME = re.compile(r"(?<![\w.])[^\W\dA-Z]\w*+\s*+[,})]")
+# Commas are fewer than characters, so the names before them are looked for in the reversed text.
+_VALUE_BACKWARD = re.compile(r"[,})]\s*+(\w*[^\W\d])\b")
+_CALLED = re.compile(r"(\w++)\s*+\(")
+_DEEPEST = 3
 UNKNOWN_SLOT = "?"
 """Holds the functions whose address is taken in a way that was not understood."""
 
@@ -20,20 +25,21 @@ UNKNOWN_SLOT = "?"
 def table_flows(scope: Scope) -> list[Flow]:
     flows: list[Flow] = []
     for head, body in scope.index.tables:
-        if _LOWER_CASE_NAME.search(body):
+        names = {name[::-1] for name in set(_VALUE_BACKWARD.findall(body[::-1]))}
+        if functions := {name: symbol for name in names if (symbol := function_named(scope, name))}:
             declared = read_declaration(head.rpartition("=")[0], scope.language.attributes)
             term = scope.symbol(declared[-1].name).term if declared and declared[-1].name else None
             whole = term[1] if term and term[0] == GLOBAL else UNKNOWN_SLOT
-            flows += _initialiser(scope, scope.type_of(declared[-1]) if declared else None, whole, body)
+            flows += _initialiser(scope, scope.type_of(declared[-1]) if declared else None, whole, body, functions)
     for name, arguments, _ in scope.index.invocations:
-        if not name.startswith("EXPORT_"):
+        if name not in scope.language.dialect.exports:
             for word in re.findall(r"\w+", arguments):
                 if word in scope.index.functions:
                     flows.append(Flow(UNKNOWN_SLOT, word + scope.file_mark))
     return list(dict.fromkeys(flows))
 
 
-def _initialiser(scope: Scope, record: Record | None, whole: str, body: str) -> list[Flow]:
+def _initialiser(scope: Scope, record: Record | None, whole: str, body: str, functions: dict[str, str]) -> list[Flow]:
     flows = []
     stack: list[tuple[Record | None, str]] = []
     outer = current = (record, whole)
@@ -50,13 +56,19 @@ def _initialiser(scope: Scope, record: Record | None, whole: str, body: str) -> 
                 slot = inner.key(name) if inner else f"?.{name}"
                 inner = scope.member_type(member) if member else None
             current = (inner, slot)
-        elif not token[2].isupper() and (symbol := function_named(scope, token[2])):
+        elif symbol := functions.get(token[2]):
             flows.append(Flow(current[1], symbol))
             current = outer
     return flows
 
 
 def function_named(scope: Scope, name: str) -> str | None:
+    home = scope.home(name)
+    if home is None or name in home.index.enumerators:
+        return None
+    # Most names in a table are constants, which need not be worked out.
+    if name not in home.index.functions and not home.index.macros.get(name, name).strip().isidentifier():
+        return None
     symbol = scope.symbol(name)
     if symbol.macro is not None and symbol.macro.parameters is None and symbol.macro.body.isidentifier():
         symbol = scope.symbol(symbol.macro.body)
@@ -73,9 +85,7 @@ def registrations(scope: Scope) -> list[Registration]:
 def _registered(scope: Scope, name: str, text: str, span: int, depth: int) -> list[Registration]:
     definer = scope.language.knowledge.definers.get(name)
     if definer is None:
-        macro = scope.symbol(name).macro if depth < 3 and "ATTR" in name else None
-        inner = re.search(r"([A-Z_]\w*)\s*\((.*)\)", expand(macro, split_commas(text))) if macro else None
-        return _registered(scope, inner[1], inner[2], span, depth + 1) if inner else []
+        return list(_registered_inside(scope, name, text, span, depth)) if depth < _DEEPEST else []
     arguments = split_commas(text)
     if definer.name >= len(arguments):
         return []
@@ -93,6 +103,31 @@ def _registered(scope: Scope, name: str, text: str, span: int, depth: int) -> li
     return found
 
 
+def _may_register(scope: Scope, body: str, depth: int) -> bool:
+    for name in _outer_calls(body):
+        if name in scope.language.knowledge.definers:
+            return True
+        found = scope.raw_macro(name) if depth > 1 and not scope.language.dialect.describes(name) else None
+        if found and _may_register(scope, found[1].body, depth - 1):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1000)
+def _outer_calls(body: str) -> list[str]:
+    """The macros that stand as items of their own, and not in a value."""
+    return [call[1] for item in body.split(";") if "=" not in item and (call := _CALLED.search(item))]
+
+
+def _registered_inside(scope: Scope, name: str, text: str, span: int, depth: int) -> Iterator[Registration]:
+    """By the macros that one uses."""
+    found = None if scope.language.dialect.describes(name) else scope.raw_macro(name)
+    if found and found[1].parameters is not None and _may_register(scope, found[1].body, _DEEPEST - depth):
+        expansion, at = expand(found[1], split_commas(text)), 0
+        while (call := _CALLED.search(expansion, at)) and (at := closing_paren(expansion, call.end() - 1)) > 0:
+            yield from _registered(scope, call[1], expansion[call.end() : at], span, depth + 1)
+
+
 def exported_names(scope: Scope) -> frozenset[str]:
-    invocations = scope.index.invocations
-    return frozenset(text.partition(",")[0].strip() for name, text, _ in invocations if name.startswith("EXPORT_"))
+    exports = scope.language.dialect.exports
+    return frozenset(text.partition(",")[0].strip() for name, text, _ in scope.index.invocations if name in exports)

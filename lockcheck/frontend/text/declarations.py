@@ -7,44 +7,11 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from lockcheck.frontend.text.brackets import closing_paren, nested, split_commas
+from lockcheck.frontend.text.dialect import Dialect
 
-KEYWORDS = frozenset(
-    [
-        "const",
-        "volatile",
-        "static",
-        "extern",
-        "inline",
-        "register",
-        "auto",
-        "typedef",
-        "restrict",
-        "_Atomic",
-        "_Noreturn",
-        "_Thread_local",
-        "__thread",
-        "__inline",
-        "__inline__",
-        "__restrict",
-        "__restrict__",
-        "__const",
-        "__volatile__",
-        "__extension__",
-        "__attribute__",
-        "__attribute",
-        "__declspec",
-        "_Alignas",
-    ]
-)
 BASIC_TYPES = frozenset(
     ["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "bool", "_Bool"]
 )
-ANNOTATIONS = {
-    "__acquires": "acquires",
-    "__cond_acquires": "acquires",
-    "__releases": "releases",
-    "__must_hold": "must_hold",
-}
 _TAGS = ("struct", "union", "enum")
 _WORD = re.compile(r"[^\W\d]\w*")
 _CALLED = re.compile(r"\b(\w++)\s*+\(")
@@ -143,42 +110,47 @@ def _split_type(words: list[str]) -> tuple[str, list[str]]:
 
 
 @lru_cache(maxsize=2000)
-def _plain_header(head: str, attributes: frozenset[str]) -> tuple[str, str, str] | None:
+def _plain_header(head: str, dialect: Dialect) -> tuple[str, str, str] | None:
     """Nearly all headers have one pair of parentheses, and are quick to split into result, name and parameters."""
     start, _, rest = head.partition("(")
     parameters, closed, _ = rest.partition(")")
     before, name = _split_name(start)
-    if not closed or "(" in rest or not name or name[0].isupper() or parameters.lstrip()[:1] == "*":
+    if not closed or "(" in rest or not name or parameters.lstrip()[:1] == "*":
         return None
-    return None if name in attributes or name in ANNOTATIONS or name.isupper() else (before, name, parameters)
+    return (
+        None
+        if name in dialect.attributes or name in dialect.annotations or name.isupper()
+        else (before, name, parameters)
+    )
 
 
-def plain_function_name(head: str, attributes: frozenset[str]) -> str:
+def plain_function_name(head: str, dialect: Dialect) -> str:
     """The function's name, if `head` is beyond doubt its header and nothing more."""
     if len(head) > _LONGEST_PLAIN_HEADER or "=" in head or not head.rstrip().endswith(")") or head.count(")") > 1:
         return ""
-    plain = _plain_header(head, attributes)
+    plain = _plain_header(head, dialect)
     return plain[1] if plain else ""
 
 
-def function_result(head: str, attributes: frozenset[str]) -> Declared | None:
-    if plain := _plain_header(head, attributes):
-        return _specifiers(plain[0], attributes)[0]
-    signature = read_signature(head, attributes)
+def function_result(head: str, dialect: Dialect) -> Declared | None:
+    if plain := _plain_header(head, dialect):
+        return _specifiers(plain[0], dialect.attributes)[0]
+    signature = read_signature(head, dialect)
     return signature.returns if signature else None
 
 
-def plain_result(text: str, name: str, attributes: frozenset[str]) -> Declared | None:
+def plain_result(text: str, name: str, dialect: Dialect) -> Declared | None:
     """What `name` returns, if `text` is beyond doubt its prototype."""
-    plain = _plain_header(text, attributes)
-    if plain is None or plain[1] != name or _whole_type(plain[0], attributes) is None:
+    plain = _plain_header(text, dialect)
+    if plain is None or plain[1] != name or _whole_type(plain[0], dialect.attributes) is None:
         return None
-    return _specifiers(plain[0], attributes)[0]
+    return _specifiers(plain[0], dialect.attributes)[0]
 
 
-def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
+def read_signature(head: str, dialect: Dialect) -> Signature | None:
     """The function that `head` declares, if any. Macros that lack their semicolon may stand before it."""
-    if plain := _plain_header(head, attributes):
+    attributes = dialect.attributes
+    if plain := _plain_header(head, dialect):
         before, name, listed = plain
         returns, static = _specifiers(before, attributes)
         return Signature(name, head.rindex(name, 0, head.index("(")), returns, split_commas(listed), static, [])
@@ -191,8 +163,8 @@ def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
             return None
         word = call[1]
         at = close + 1
-        if word in ANNOTATIONS:
-            annotations += [(ANNOTATIONS[word], lock) for lock in split_commas(head[call.end() : close])]
+        if word in dialect.annotations:
+            annotations += [(dialect.annotations[word], lock) for lock in split_commas(head[call.end() : close])]
         elif head[call.end() : close].lstrip().startswith("*"):
             # It returns a function pointer, so its name is inside.
             at = call.end()
@@ -215,7 +187,7 @@ def read_signature(head: str, attributes: frozenset[str]) -> Signature | None:
 def _macro_signature(
     call: re.Match[str], arguments: list[str], returns: Declared, annotations: list[tuple[str, str]]
 ) -> Signature:
-    """A macro writes the header. One whose name ends in a count takes types and names in turn."""
+    """An unread macro writes the header. One whose name ends in a count takes types and names in turn."""
     name, *rest = arguments
     if "_" in call[1] and call[1][-1].isdigit():
         rest = [f"{kind} {parameter}" for kind, parameter in zip(rest[::2], rest[1::2], strict=False)]

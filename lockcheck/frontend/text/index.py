@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lockcheck.frontend.text import recovery
@@ -21,7 +21,9 @@ from lockcheck.frontend.text.conditionals import (
     withdrawn_macros,
 )
 from lockcheck.frontend.text.declarations import plain_function_name, read_declaration, read_signature
+from lockcheck.frontend.text.dialect import Dialect
 from lockcheck.frontend.text.settings import Settings
+from lockcheck.ir.graph import Span, span_of
 
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
@@ -31,7 +33,6 @@ _PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)")
 _MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([^\W\d]\w*+)\s*+\((?!\s*\*)")
 _OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z")
 _STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;")
-_GUARD = re.compile(r"\bDEFINE_(GUARD|GUARD_COND|LOCK_GUARD_[0-9]|LOCK_GUARD_1_COND|CLASS)\s*\(")
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
 _WORD = re.compile(r"\w+")
@@ -62,42 +63,84 @@ class FileIndex(NamedTuple):
     """Functions that could not be told apart from their surroundings, with the reason."""
     directives: list[Directive]
     """Its conditionals, where they bear on a function, and the definitions of the macros that they test."""
+    name_spans: dict[int, Span]
+    """By the offset of its body, the place of each function whose header is a macro's expansion."""
+
+    def bodies(self) -> list[Body]:
+        return [*self.functions.values(), *self.others]
 
     def names(self) -> set[str]:
         return {*self.macros, *self.declarations, *self.enumerators, *self.functions}
 
 
 def empty_index() -> FileIndex:
-    return FileIndex({}, {}, {}, {}, [], [], [], [], [])
+    return FileIndex({}, {}, {}, {}, [], [], [], [], [], {})
 
 
-def index_file(text: str, settings: Settings, attributes: frozenset[str]) -> FileIndex:
+class Header(NamedTuple):
+    """What the macros before a function's body expand to."""
+
+    name: str
+    text: str
+    distance: int
+    """From the word that stands for the name in the source, to the body."""
+    length: int
+
+
+class Stretch(NamedTuple):
+    """The chosen code of a file, or that of one other arm."""
+
+    code: str
+    offset: int
+    chosen: bool
+    gaps: list[tuple[int, int]]
+    """The ranges outside all braces."""
+
+
+def split_file(text: str, settings: Settings, dialect: Dialect) -> "Splitter":
     marked = recovery.with_conflicts_marked(text) if ">>>>>>>" in text or "<<<<<<<" in text else text
-    splitter = _Splitter(without_comments(text), settings, attributes, half_edited=False)
+    splitter = Splitter(without_comments(text), settings, dialect, half_edited=False)
     if marked != text or UNCLOSED in splitter.clean or not splitter.run():
         clean = recovery.with_conditionals_marked(without_comments(marked, half_edited=True))
-        splitter = _Splitter(clean, settings, attributes, half_edited=True)
+        splitter = Splitter(clean, settings, dialect, half_edited=True)
         splitter.run()
-    return splitter.index
+    return splitter
 
 
-class _Splitter:
-    def __init__(self, clean: str, settings: Settings, attributes: frozenset[str], half_edited: bool) -> None:
+class Splitter:
+    def __init__(self, clean: str, settings: Settings, dialect: Dialect, half_edited: bool) -> None:
         self.settings = settings_in(clean, settings)
         self.clean = self.settings.with_options_settled(clean)
-        self.attributes = attributes
+        self.dialect = dialect
+        self.attributes = dialect.attributes
         self.half_edited = half_edited
         self.index = empty_index()
+        self.dead: list[DeadArm] = []
+        self.stretches: list[Stretch] = []
+        self.headers: Mapping[int, Header] = {}
         self.braced: list[int] = []
         self.balanced = True
         self.chosen = True
+        self.has_guards = dialect.guard_definition.search(clean) is not None
+
+    def again(self, clean: str, headers: Mapping[int, Header]) -> FileIndex:
+        """The index of an edited text, in which the bodies at these offsets have these headers."""
+        splitter = Splitter(clean, self.settings, self.dialect, self.half_edited)
+        splitter.headers = headers
+        splitter.run()
+        return splitter.index
+
+    def of_expansion(self, text: str) -> "Splitter":
+        splitter = Splitter(text, self.settings, self.dialect, half_edited=False)
+        splitter.run()
+        return splitter
 
     def run(self) -> bool:
         """Fills the index, and says whether the braces and conditionals matched."""
         withdrawn = withdrawn_macros(self.clean)
         settings = self.settings._replace(undefined=self.settings.undefined | withdrawn) if withdrawn else self.settings
         directives = conditionals(self.clean, settings, file_scope=True)
-        dead = dead_arms(directives, len(self.clean), by_default(settings), file_scope=True)
+        dead = self.dead = dead_arms(directives, len(self.clean), by_default(settings), file_scope=True)
         if dead and dead[-1].end == len(self.clean) and not self.half_edited:
             return False
         self._macros(dead)
@@ -107,7 +150,7 @@ class _Splitter:
         if self.half_edited and not balanced:
             self.index.damaged.append(("", recovery.UNMATCHED))
         self._other_arms([arm for arm in dead if bisect(self.braced, arm.start) % 2 == 0], 0, 0)
-        if any("#" in body[3] for body in (*self.index.functions.values(), *self.index.others)):
+        if any("#" in body[3] for body in self.index.bodies()):
             self.index.directives.extend(with_definitions(directives, self.clean))
         elif any(arm.is_possible for arm in dead):
             self.index.directives.extend(directives)
@@ -160,8 +203,11 @@ class _Splitter:
     def _items(self, code: str, offset: int) -> None:
         done = 0
         pending = ""
+        gaps: list[tuple[int, int]] = []
+        self.stretches.append(Stretch(code, offset, self.chosen, gaps))
         for start, end, closed in self._braced(code):
             self.braced += (start, end)
+            gaps.append((done, start))
             gap = code[done:start]
             cut = gap.rfind(";") + 1
             head = gap[cut:].lstrip()
@@ -171,7 +217,10 @@ class _Splitter:
             if cut:
                 self._declarations(pending + gap[:cut], offset + done - len(pending))
                 pending = ""
-            if name := "" if self.half_edited else plain_function_name(head, self.attributes):
+            if self.headers and (header := self.headers.get(offset + start)):
+                self._file_under_header(header, offset + start, code[start:end], closed)
+                pending = ""
+            elif name := "" if self.half_edited else plain_function_name(head, self.dialect):
                 self._file_function((name, head, offset + start, self.clean[offset + start : offset + end]), False)
                 pending = ""
             else:
@@ -179,13 +228,14 @@ class _Splitter:
                 first_name = following[1] if following else ""
                 pending = self._braced_item(pending, head, code[start:end], offset + start, closed, first_name)
             done = end
+        gaps.append((done, len(code)))
         self._declarations(pending + code[done:], offset + done - len(pending))
 
     def _braced_item(self, pending: str, head: str, body: str, start: int, closed: bool, first_name: str) -> str:
         """Files one item, and returns the start of a declaration that goes on after the braces."""
         index = self.index
         tail = head[-_HEAD_REACH:].rstrip()
-        if "DEFINE_" in head:
+        if self.has_guards:
             self._guards(head)
         is_argument = tail.count("(") > tail.count(")")
         is_value = "=" in tail or (pending.endswith("0") and not tail.endswith(")"))
@@ -213,7 +263,7 @@ class _Splitter:
                 index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
             return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
         head = head[-_HEAD_REACH:]
-        signature = read_signature(head, self.attributes) if "(" in tail else None
+        signature = read_signature(head, self.dialect) if "(" in tail else None
         name, by_macro = (signature.name, signature.by_macro) if signature else ("", False)
         if self.half_edited and self._note_damage(name, head + body, closed):
             return ""
@@ -224,6 +274,11 @@ class _Splitter:
         else:
             self._note_lost(tail, body, closed)
         return ""
+
+    def _file_under_header(self, header: Header, start: int, body: str, closed: bool) -> None:
+        if not self._note_damage(header.name, body, closed):
+            self._file_function((header.name, header.text, start, self.clean[start : start + len(body)]), False)
+            self.index.name_spans[start] = span_of(start - header.distance, start - header.distance + header.length)
 
     def _file_function(self, function: Body, by_macro: bool) -> None:
         if self.chosen and not by_macro and function[0] not in self.index.functions:
@@ -248,7 +303,7 @@ class _Splitter:
         declarations = self.index.declarations
         if self.half_edited:
             self._note_damage("", text)
-        if "DEFINE_" in text:
+        if self.has_guards:
             self._guards(text)
         for piece in text.split(";"):
             offset += len(piece) + 1
@@ -259,9 +314,11 @@ class _Splitter:
                 if macro := _MACRO_ITEM.match(piece):
                     arguments = piece[macro.end() : piece.rfind(")")]
                     self.index.invocations.append((macro[1], arguments, offset - len(piece) - 1 + macro.start(1)))
-                    if macro[1].isupper():
+                    if macro[1] in self.dialect.definers or (
+                        macro[1].isupper() and macro[1] not in self.dialect.unexpanded
+                    ):
                         for name in split_commas(arguments)[:2]:
-                            if name.isidentifier() and "EXPORT" not in macro[1] and "MODULE" not in macro[1]:
+                            if name.isidentifier():
                                 declarations.setdefault(f"object {name}", piece.strip())
                     continue
                 if "typedef" not in piece and (prototype := _PROTOTYPE.match(piece)):
@@ -277,8 +334,9 @@ class _Splitter:
 
     def _guards(self, text: str) -> None:
         end = 0
-        while (guard := _GUARD.search(text, end)) and (end := closing_paren(text, guard.end() - 1)) > 0:
-            arguments = split_commas(text[guard.end() : end])
-            if len(arguments) >= 3:
-                name = arguments[0] + arguments[1] * guard[1].endswith("COND")
+        pattern = self.dialect.guard_definition
+        while (guard := pattern.search(text, end)) and (end := closing_paren(text, guard.end() - 1)) > 0:
+            definer, arguments = self.dialect.guard_definers[guard[1]], split_commas(text[guard.end() : end])
+            if len(arguments) > max(definer.enter, definer.exit or 1) and not _WORD.match(text[: guard.start()][-1:]):
+                name = arguments[0] + arguments[1] * (definer.exit is None)
                 self.index.declarations[f"guard {name}"] = "\0".join((guard[1], *arguments))

@@ -19,6 +19,7 @@ class Macro(NamedTuple):
     body: str
 
 
+@lru_cache(maxsize=5000)
 def read_macro(text: str) -> Macro:
     """`text` is what follows the name."""
     text = (
