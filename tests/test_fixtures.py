@@ -80,7 +80,8 @@ def test_findings_are_those_marked(case, with_header, scratch):
             wanted.remove(place)
         elif not is_note or finding.rule in noted:
             wrong.append(
-                f"{finding.path}:{finding.line}: unexpected {finding.rule}{' note' * is_note}: {finding.message}"
+                f"{finding.path}:{finding.line}: unexpected {finding.rule}{' note' * is_note}: "
+                f"{finding.message} {finding.open}"
             )
     wrong += [f"{path}:{line}: missing {rule}" for path, line, rule in sorted(alarms)]
     wrong += [f"{path}:{line}: missing {rule} note" for path, line, rule in sorted(notes)]

@@ -1,36 +1,121 @@
 """All that a rule may import. `docs/writing-rules.md` says which attributes of these types are promised.
 
-It may import `link` and the rooms below it.
+It may import `verify` and the rooms below it.
 """
 
 import sys
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Function, Hold, Site
+from lockcheck.ir.facts import (
+    LAST_PUT,
+    Access,
+    Fault,
+    Function,
+    Hold,
+    Holding,
+    Imbalance,
+    Site,
+    StaleUse,
+    Succession,
+    Transition,
+)
+from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.results import Severity
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import plain
+from lockcheck.ir.terms import object_of, plain
+from lockcheck.link.chains import Chain
+from lockcheck.link.effects import ACQUIRE, BH, FREE, IRQ, SLEEP, WAIT, Effect
+from lockcheck.link.guards import Guarded, guard_of, guarded_fields
+from lockcheck.link.handlers import Handler
+from lockcheck.link.lock_order import Dependency
+from lockcheck.link.offences import Offence, cannot_fault, relocks, sleeps
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
+from lockcheck.link.removals import Removal, Removals
+from lockcheck.link.unlocked_paths import unlocked_paths
+from lockcheck.verify.balance import Follows, Unbalanced
+from lockcheck.verify.claims import AnyOf, Assumes, Claim, Configured, Need, Requires, Unless
+from lockcheck.verify.cycles import cycles, harmless, order_need
+from lockcheck.verify.identity import OneLock, share_a_module
+from lockcheck.verify.reach import Reaches
+from lockcheck.verify.waits import Awaits, lies_beside, may_await
+from lockcheck.verify.wording import CONTEXTS, branch_steps, held, is_section, listed, lock_name, taken
 
 __all__ = [
+    "ACQUIRE",
+    "BH",
+    "CONTEXTS",
+    "FREE",
+    "IRQ",
+    "LAST_PUT",
+    "SLEEP",
+    "WAIT",
+    "Access",
+    "AnyOf",
+    "Assumes",
+    "Awaits",
+    "Chain",
+    "Claim",
+    "Configured",
+    "Dependency",
+    "Effect",
+    "Fault",
     "Finding",
+    "Follows",
     "Function",
+    "Guarded",
+    "Handler",
     "Hold",
+    "Holding",
+    "Imbalance",
     "Lock",
+    "Need",
+    "Offence",
+    "OneLock",
     "Place",
     "Program",
+    "Reaches",
+    "Removal",
+    "Removals",
+    "Requires",
     "Rule",
     "Severity",
     "Site",
+    "StaleUse",
     "Step",
+    "Succession",
+    "Transition",
+    "Unbalanced",
+    "Unless",
+    "branch_steps",
+    "cannot_fault",
+    "cycles",
+    "guard_of",
+    "guarded_fields",
+    "harmless",
+    "held",
+    "is_private_name",
+    "is_section",
+    "lies_beside",
+    "listed",
+    "lock_name",
+    "may_await",
+    "object_of",
+    "order_need",
     "plain",
+    "relocks",
     "rule",
+    "share_a_module",
+    "sleeps",
+    "taken",
+    "unlocked_paths",
 ]
 
 
 class Finding(NamedTuple):
+    """Reported as it stands, with the severity that its rule gives it. A `Claim` is verified first."""
+
     severity: Severity
     at: Place
     message: str
@@ -43,7 +128,7 @@ class Finding(NamedTuple):
     fields: tuple[str, ...] = ()
 
 
-Check = Callable[[Program], Iterable[Finding]]
+Check = Callable[[Program], Iterable[Claim | Finding]]
 
 
 class Rule(NamedTuple):

@@ -11,7 +11,15 @@ from lockcheck.cli.progress import progress_bar
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Result, Severity
 from lockcheck.report.formats import FORMATS, Report, render
-from lockcheck.report.tally import closing_line, count, left_out_line, skipped_line, unknown_locks_remark, unread_line
+from lockcheck.report.tally import (
+    closing_line,
+    count,
+    left_out_line,
+    refuted_line,
+    skipped_line,
+    unknown_locks_remark,
+    unread_line,
+)
 from lockcheck.run.check import History, Outcome, run_check
 from lockcheck.sources.paths import common_folder, upward
 
@@ -41,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--color", choices=("auto", "always", "never"), default="auto", metavar="WHEN", help="auto, always or never"
     )
+    output.add_argument("--notes", action="store_true", help="also list the open claims: neither shown nor refuted")
+    output.add_argument("--show-refuted", action="store_true", help="list the claims that were dropped, and why")
     output.add_argument("--unused-suppressions", action="store_true", help="list the suppressions that hid nothing")
 
     failing = parser.add_argument_group("what fails the run")
@@ -95,10 +105,10 @@ def check_and_print(arguments: argparse.Namespace, changed_since: str | None = N
 
         surveyor = Surveyor()
     with progress_bar() as progress:
-        options = engine_options(arguments, arguments.paths, progress)
+        options = engine_options(arguments, arguments.paths, progress)._replace(keep_refuted=arguments.show_refuted)
         outcome = run_check(options, history, surveyor.analyse if surveyor else None)
     report = Report(
-        result=outcome.result,
+        result=_listed(outcome, arguments),
         source_line=outcome.source.line,
         rules=lambda: _rules_run(outcome),
         root=_repository_root(arguments.paths),
@@ -115,9 +125,19 @@ def check_and_print(arguments: argparse.Namespace, changed_since: str | None = N
     return outcome, has_reader
 
 
+def _listed(outcome: Outcome, arguments: argparse.Namespace) -> Result:
+    result = outcome.result
+    fails_on_notes = Severity(arguments.fail_on or outcome.config.fail_on) is Severity.NOTE
+    if arguments.format in ("json", "html") or arguments.notes or arguments.verbose or fails_on_notes:
+        return result
+    return result._replace(findings=tuple(finding for finding in result.findings if not finding.is_open))
+
+
 def tell_remarks(outcome: Outcome, arguments: argparse.Namespace) -> None:
     """What the user should know besides the findings."""
     tell_skipped(outcome.result, arguments.verbose)
+    for claim in outcome.result.refuted:
+        tell(refuted_line(claim))
     if arguments.verbose and (left_out := _rules_left_out(outcome)):
         tell(left_out_line(left_out))
     if arguments.unused_suppressions:
@@ -155,6 +175,7 @@ def _asides(outcome: Outcome, arguments: argparse.Namespace) -> list[str]:
     accepted = "written to the baseline" if arguments.write_baseline else "in the baseline"
     left_out = _rules_left_out(outcome)
     asides = (
+        (len(outcome.result.findings) - len(_listed(outcome, arguments).findings), "--notes lists the open claims"),
         (len(left_out), f"{count(len(left_out), 'rule')} left out"),
         (outcome.excluded, f"{count(outcome.excluded, 'path')} excluded"),
         (outcome.suppressed, f"{outcome.suppressed:,} suppressed"),

@@ -28,6 +28,7 @@ class Options(NamedTuple):
     """A file, True to search upward from the paths, or False for none."""
     cache: str | bool = True
     """A folder, True for the user's own, or False for none."""
+    keep_refuted: bool = False
     jobs: int | None = None
     """None uses every core that there is memory for."""
     progress: Progress | None = None
@@ -51,6 +52,7 @@ def prepare(options: Options) -> tuple[Request, Config]:
         undefines=tuple(sorted({*config.undefines} - redefined | {*options.undefines})),
         packs=(*config.packs, *options.packs),
         rules=_rules(options, config),
+        keep_refuted=options.keep_refuted,
         jobs=options.jobs or default_jobs(),
         cache_dir=_cache_dir(options.cache),
         progress=options.progress,

@@ -29,6 +29,7 @@ class Request(NamedTuple):
     """The user's pack files. They are loaded after the built-in ones, and win."""
     rules: frozenset[str] | None = None
     """None runs every rule."""
+    keep_refuted: bool = False
     jobs: int = 1
     cache_dir: str | None = None
     """None turns the cache off."""

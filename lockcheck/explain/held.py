@@ -11,7 +11,7 @@ from lockcheck.explain.point import Point
 from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.terms import plain
-from lockcheck.link.call_graph import CROWDED, Edge
+from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import describe
 from lockcheck.link.effects import SLEEP
 from lockcheck.link.program import Program
@@ -111,12 +111,11 @@ def _callers(program: Program, function: Function, dropped: frozenset[str]) -> I
     while queue:
         callee = queue.popleft()
         for edge in program.callers(callee.function) if len(callee.way) < _FARTHEST_CALLER else ():
-            if edge.choices <= CROWDED:
-                yield _Caller(edge.caller, (edge, *callee.way), callee.dropped)
-                onward = callee.dropped | edge.site.holding.dropped
-                if (edge.caller, onward) not in seen and not edge.is_through_parameter:
-                    seen.add((edge.caller, onward))
-                    queue.append(_Caller(edge.caller, (edge, *callee.way), onward))
+            yield _Caller(edge.caller, (edge, *callee.way), callee.dropped)
+            onward = callee.dropped | edge.site.holding.dropped
+            if (edge.caller, onward) not in seen and not edge.is_through_parameter:
+                seen.add((edge.caller, onward))
+                queue.append(_Caller(edge.caller, (edge, *callee.way), onward))
 
 
 def _brought(program: Program, locator: Locator, callers: list[_Caller]) -> Iterator[tuple[str, Held]]:
@@ -181,6 +180,6 @@ def _sleeps(program: Program, locator: Locator, function: Function, line: range)
     found = [(effect, chain) for _, effect, chain in effects.acquisitions(function)]
     found += [item for site in function.sites for item in effects.at(function, site)]
     chains = (chain for effect, chain in found if effect.what == SLEEP and span_range(chain.span)[0] in line)
-    best = min(chains, key=lambda chain: chain.cost, default=None)
+    best = min(chains, key=lambda chain: chain[:2], default=None)
     steps = best.steps(f"{best.end.label} may sleep") if best else []
     return tuple(locator.note(step.at.function, step.at.span, step.message) for step in steps)

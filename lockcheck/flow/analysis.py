@@ -3,18 +3,21 @@
 from contextlib import suppress
 
 from lockcheck.flow.events import Events
-from lockcheck.flow.hedging import Hedges
+from lockcheck.flow.imbalances import imbalances
 from lockcheck.flow.lifetimes import LifetimeWalk, may_go_stale
+from lockcheck.flow.lock_tests import LockTests
 from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
+from lockcheck.flow.path_conditions import is_error
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.single_pass import SinglePassWalk
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Function, StaleUse
-from lockcheck.ir.graph import Call, Graph, Unreadable, Write
+from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Unreadable, Write
 from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.ranges import EVERYTHING
 from lockcheck.ir.summary import NO_EFFECT, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
+    ANY,
     APPLY,
     CONST,
     FIELD,
@@ -22,6 +25,8 @@ from lockcheck.ir.terms import (
     INDEX,
     LOAD,
     OUTER,
+    PARAM,
+    THREAD_EXIT,
     ZERO,
     Term,
     exported,
@@ -31,8 +36,6 @@ from lockcheck.ir.terms import (
     replace,
 )
 from lockcheck.packs.schema import Knowledge
-
-_SMALL_PREDICATE = 12
 
 
 def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Callees) -> None:
@@ -48,12 +51,15 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     if graph.annotations:
         function.annotated = tuple((verb, lock_class(lock, ()) or str(lock)) for verb, lock in graph.annotations)
     summary = NO_EFFECT if walk is None else _conclude(walk, function)
-    results = [block.result for block in graph.blocks if block.result is not None]
+    results = [block.result for block in graph.blocks if block.result and block.result != THREAD_EXIT]
     if not results or (walk and not walk.endings):
         summary = summary._replace(never_returns=_never_returns(graph))
     if results and graph.returns_value:
         function.never_fails = results.count(ZERO) == len(results)
-        function.asks_context = not function.sites and _asks_context(graph, results, knowledge)
+        if not function.sites and _asks_context(graph, results, knowledge):
+            summary = summary._replace(asks_context=True)
+        elif not function.sites and not graph.returns_pointer and _changes_objects(graph):
+            summary = summary._replace(changes_objects=True)
     if graph.returns_pointer:
         summary = _with_returned_object(summary, plan, results, locks=bool(function.acquisitions))
     if events.writes and function.static:
@@ -63,13 +69,12 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
 
 def _conclude(walk: Walk, function: Function) -> Summary:
     """Fills in what the walk has shown, and returns what callers are to hear of it."""
-    plan, hedges = walk.plan, Hedges(walk)
+    plan, tests = walk.plan, LockTests(walk)
     if walk.faults:
-        function.faults = tuple(fault._replace(hedged=hedges.before(fault)) for fault in walk.faults.values())
+        function.faults = tuple(fault._replace(asked=tests.before(fault)) for fault in walk.faults.values())
     function.sections = tuple(walk.sections.values())
     function.successions = tuple(walk.successions.values())
     function.undoes = undone(walk)
-    function.blurred = walk.blurred
     function.unsettled = frozenset(hold.lock.family for hold in left_over(walk))
     if plan.found and function.acquisitions and not plan.exchanges:
         function.stale_uses = _stale_uses(plan) if may_go_stale(plan, {span for span, _ in walk.releases}) else ()
@@ -77,9 +82,48 @@ def _conclude(walk: Walk, function: Function) -> Summary:
         return NO_EFFECT
     ends = Ends(walk, function.static)
     outcomes = ends.outcomes()
-    function.imbalances = ends.imbalances(hedges)
+    function.imbalances = imbalances(ends, tests)
+    function.only_locks = bool(function.imbalances) and _only_locks(walk)
+    keeping = [end.result[0] > 0 for end in ends.ends if end.held] if plan.graph.returns_pointer else []
+    function.returns_locked = any(keeping) and not any(i.ambiguous for i in function.imbalances)
     function.gated_writes = ends.gated_writes()
     return Summary(outcomes, reach=ends.reach if outcomes else 0)
+
+
+def _only_locks(walk: Walk) -> bool:
+    """It does no work in its own part of the critical section, as one would that had lost the other half."""
+    plan, ends = walk.plan, {ending.state.locks for ending in walk.endings}
+    acquires = any(not hold.borrowed for locks in ends for hold in locks.held)
+    if walk.balanced or acquires == any(locks.owed for locks in ends):
+        return False
+    harmless = {part for hold in left_over(walk) for part in parts(hold.lock.address)}
+    operations = {span for span, _ in walk.takings | walk.releases}
+
+    def is_inside(point: Block | Instruction) -> bool:
+        return any(bool(locks.held) if acquires else not locks.owed for locks in walk.seen.get(point, ()))
+
+    for block in plan.graph.blocks:
+        inside = was_inside = is_inside(block)
+        for instruction in block.code:
+            if type(instruction) is Call and (instruction.span in operations or instruction in walk.demanded):
+                harmless.add(instruction.result)
+            elif inside and _is_work(instruction, harmless):
+                return False
+            inside = is_inside(instruction) if instruction in walk.seen else inside
+            was_inside |= inside
+        if was_inside and block.is_busy:
+            return False
+    results = (value for block in plan.graph.blocks if block.result for value in plan.choices(block.result))
+    return all(value in harmless or value == ANY or value[0] == CONST or is_error(value) for value in results)
+
+
+def _is_work(instruction: Instruction, harmless: set[Term]) -> bool:
+    """To find the lock, or to tell the caller of it, is none."""
+    if type(instruction) is Call:
+        return instruction.result not in harmless
+    if type(instruction) is Write:
+        return bool(instruction.address[0] != PARAM)
+    return type(instruction) is not Read or (LOAD, instruction.address) not in harmless
 
 
 def _with_returned_object(summary: Summary, plan: Plan, results: list[Term], locks: bool) -> Summary:
@@ -109,7 +153,7 @@ def _walk(plan: Plan) -> Walk:
         if rough is None and not plan.exchanges and plan.gate is None:
             raise
     rough = rough or _run(plan, precise=False)
-    rough.precise = rough.blurred = True
+    rough.precise = True
     return rough
 
 
@@ -148,11 +192,15 @@ def _looked_into(plan: Plan, results: set[Term]) -> Term | None:
 
 
 def _asks_context(graph: Graph, results: list[Term], knowledge: Knowledge) -> bool:
-    if len(graph.blocks) > _SMALL_PREDICATE:
-        return False
     terms = results + [block.test for block in graph.blocks if block.test is not None]
     applied = {part[1] for term in terms if term[0] != CONST for part in parts(term) if part[0] == APPLY}
     return not applied.isdisjoint(knowledge.names.context_tests)
+
+
+def _changes_objects(graph: Graph) -> bool:
+    return any(
+        type(i) is Write and object_of(i.address)[0] == PARAM != i.address[0] for b in graph.blocks for i in b.code
+    )
 
 
 def _never_returns(graph: Graph) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from itertools import repeat
 
-from lockcheck.flow.path_conditions import PathConditions, null_checks
+from lockcheck.flow.path_conditions import PathConditions
 from lockcheck.flow.plan import Plan, compared_with
 from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk, state_name
 from lockcheck.ir.facts import (
     LAST_PUT,
     NOTHING_HELD,
-    OPTIONAL_LOCK,
+    OPTIONAL,
     Access,
     Acquisition,
     Demand,
@@ -18,6 +18,7 @@ from lockcheck.ir.facts import (
     Guards,
     Hold,
     Holding,
+    Premise,
     Site,
     Transition,
 )
@@ -30,6 +31,7 @@ from lockcheck.ir.terms import (
     INDEX,
     LOCAL,
     PARAM,
+    PHI,
     Term,
     is_exportable,
     object_of,
@@ -128,15 +130,19 @@ class Events:
                     holding = self._holding(seen[instruction])
         if walk:
             holds = (*walk.entry_holds, *(h for h in walk.retaken.values() if walk.kind(h.lock).excludes))
-            function.sets = frozenset(self._set)
-            self.demands += [Demand(hold.lock, hold.name, (), int(not hold.borrowed), hold.span) for hold in holds]
+            self.demands += [
+                Demand(h.lock, h.name, (), () if h.borrowed else (Premise(OPTIONAL, h.name, h.span),), h.span)
+                for h in holds
+            ]
             function.demands = tuple(self.demands)
-            function.acquisitions = self._weighed_acquisitions(walk) if self.acquisitions else ()
+            function.acquisitions = self._with_optional_locks(walk) if self.acquisitions else ()
+        if self._set:
+            function.sets = frozenset(self._set)
         function.sites = tuple(self.sites)
         function.accesses = tuple(self.accesses.values())
         function.transitions = tuple(self.transitions)
 
-    def _weighed_acquisitions(self, walk: Walk) -> tuple[Acquisition, ...]:
+    def _with_optional_locks(self, walk: Walk) -> tuple[Acquisition, ...]:
         """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
         for point, properties in walk.seen.items():
             if len(properties) > 1 and type(point) is Block and point.test is not None:
@@ -145,7 +151,7 @@ class Events:
         return tuple(
             taking
             if taking.guards or taking.hold not in optional
-            else taking._replace(doubt=taking.doubt + OPTIONAL_LOCK)
+            else taking._replace(premises=(*taking.premises, Premise(OPTIONAL, taking.hold.name, taking.hold.span)))
             for taking in self.acquisitions
         )
 
@@ -161,14 +167,14 @@ class Events:
         if walk:
             if call in walk.taken:
                 taking = plan.knowledge.calls[call.callee]
-                guards, doubt, tests, present = self._path_conditions[block.condition]
-                doubt += LAST_PUT * taking.last_put
+                path = self._path_conditions[block.condition]
+                last_put = (Premise(LAST_PUT, "", call.span),) * taking.last_put
                 for hold in walk.taken[call].values():
-                    mine = doubt and doubt - null_checks(present, (hold.lock.address,))
-                    self.acquisitions.append(Acquisition(hold, taking.waits, holding, guards, mine, tests))
+                    premises = path.premises_of((hold.lock.address,)) + last_put
+                    self.acquisitions.append(Acquisition(hold, taking.waits, holding, path.guards, premises))
             elif demanded := walk.demanded.get(call):
-                guards, doubt, _, _ = self._path_conditions[block.condition]
-                self.demands.append(Demand(demanded.lock, demanded.name, guards, doubt, call.span))
+                guards, premises, _ = self._path_conditions[block.condition]
+                self.demands.append(Demand(demanded.lock, demanded.name, guards, premises, call.span))
         primitive = None if call.indirect else plan.knowledge.calls.get(call.callee)
         if call in plan.idle or (primitive is not None and not matters_to_callers(primitive)):
             return
@@ -180,25 +186,34 @@ class Events:
             for index, argument in enumerate(arguments):
                 if object_of(argument) in self._private:
                     fresh |= 1 << index
-        guards, doubt, tests, present = self._path_conditions[block.condition]
-        if not doubt:
-            tests = ()
-        elif present:
-            doubt -= null_checks(present, call.arguments)
-        site = (call.callee, arguments, holding, guards, doubt, call.span, call.indirect, fresh, tests)
+        path = self._path_conditions[block.condition]
+        premises = path.premises and path.premises_of(call.arguments, call.callee)
+        site = (call.callee, arguments, holding, path.guards, premises, call.span, call.indirect, fresh, call.pointer)
         self.sites.append(make(Site, site))
+        if primitive is not None and primitive.registers:
+            self._register_each_choice(self.sites[-1], primitive)
+
+    def _register_each_choice(self, site: Site, primitive: Primitive) -> None:
+        for at in (handler.function for handler in primitive.registers):
+            if at < len(site.arguments) and site.arguments[at][0] == PHI:
+                before, after = site.arguments[:at], site.arguments[at + 1 :]
+                choices = self.plan.choices(site.arguments[at])
+                self.sites += [site._replace(arguments=(*before, choice, *after)) for choice in choices]
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
             self._access(write, holding, self._path_conditions[block.condition][0])
         address, value = write.address, write.value
+        if address[0] == GLOBAL and value[0] == CONST:
+            self._set.add(address[1])
         if address[0] != FIELD:
             return
         if block.index == 0 and len(self.writes) < _MOST_WRITES:
             if object_of(address)[0] == PARAM and is_exportable(address):
                 self.writes.append(address)
-        if value[0] == CONST:
+        if value[0] in (CONST, PARAM, PHI) or value == ANY:
             self._set.add(address[2])
+            self._set.update([f"{address[2]}={v[2]}" for v in self.plan.choices(value) if v[0] == CONST and v[2]])
         if "state" in address[2] and write is not self.plan.gate and value != ANY:
             if "state" in plain(address[2]).rpartition(".")[2] and object_of(address)[0] != LOCAL:
                 old = state_name(compared_with(block, address) or ANY)

@@ -1,6 +1,5 @@
 """Follows the elements that are found under a lock, to see whether they are used after it is gone."""
 
-import re
 from collections.abc import Container, Iterable
 
 from lockcheck.flow.plan import Plan
@@ -17,9 +16,6 @@ WALKING, INTERRUPTED = "walking", "interrupted"
 _AFTER_UNLOCK = {PROTECTED: STALE, WALKING: INTERRUPTED}
 _MOST_MARKS = 4
 _NO_ELEMENTS = frozenset((PARAM, GLOBAL, LOCAL, LOAD))
-_CLAIMING = re.compile(
-    r"get|hold|ref|try|grab|pin|inc|claim|lock|acquire|take|use|set|del|remove|cancel|busy|active|^[^@]*\."
-)
 
 
 def may_go_stale(plan: Plan, releases: Container[Span]) -> bool:
@@ -103,7 +99,7 @@ class LifetimeWalk(Walk):
         return ""
 
     def _protects(self, hold: Hold) -> bool:
-        return self.kind(hold.lock).excludes or "rcu" in hold.lock.kind
+        return self.kind(hold.lock).excludes or self.kind(hold.lock).defers_frees
 
     def _unprotected(self, state: State, span: Span) -> State:
         held, marks = state.locks.held, state.locks.marks
@@ -146,9 +142,12 @@ class LifetimeWalk(Walk):
         return (touches or near) and not self._only_asks(instruction)
 
     def _only_asks(self, call: Instruction) -> bool:
-        """It does little or is tested on the spot, and its name promises no more than an answer."""
+        """It is called for its answer, and either changes nothing or was not read and is not given the element."""
         assert type(call) is Call
-        return (call in self.plan.idle or call.result[0] == APPLY) and not _CLAIMING.search(call.callee)
+        if call in self.plan.idle:
+            return call.used
+        is_unread = call.callee.isidentifier() and call not in self.plan.summaries and not call.indirect
+        return is_unread and call.result[0] == APPLY and self.plan.found.keys().isdisjoint(call.arguments)
 
     def _report(self, state: State, mark: Mark, span: Span, how: str, field: str) -> None:
         found, hold = self._origins[mark.span], mark.holds[-1]

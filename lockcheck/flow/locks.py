@@ -1,6 +1,5 @@
 """What taking, releasing and asserting a lock does to a state."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from lockcheck.flow.matching import find, same_instance
@@ -71,7 +70,6 @@ class LockSolver(Solver):
         self.sections: dict[tuple[Span, Span, str], Section] = {}
         self.operations: dict[tuple[str, bool], Span] = {}
         """For each lock family, the last place that acquires it and the last that releases it."""
-        self.addresses: defaultdict[str, set[Term]] = defaultdict(set)
         self.takings: set[tuple[Span, str]] = set()
         self.releases: set[tuple[Span, str]] = set()
         self.balanced: set[Span] = set()
@@ -106,7 +104,6 @@ class LockSolver(Solver):
     def acquire(self, state: State, hold: Hold) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, True] = hold.span
-        self.addresses[lock.family].add(lock.address)
         self.takings.add((hold.span, lock.family))
         at = find(owed, lock, bool(hold.through)) if owed else -1
         if at >= 0 and (owed[at].lock.cls == lock.cls or not owed[at].plural):
@@ -155,7 +152,6 @@ class LockSolver(Solver):
     def release(self, state: State, hold: Hold, prefer: Span = 0) -> State:
         lock, held, owed = hold.lock, state.locks.held, state.locks.owed
         self.operations[lock.family, False] = hold.span
-        self.addresses[lock.family].add(lock.address)
         self.releases.add((hold.span, lock.family))
         at = find(held, lock, bool(hold.through))
         if at < 0 and held:

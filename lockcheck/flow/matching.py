@@ -2,7 +2,7 @@
 
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import ANY, FIELD, GLOBAL, INDEX, PARAM, Term, mentions, plain, surely_distinct
+from lockcheck.ir.terms import ANY, FIELD, GLOBAL, INDEX, LOAD, PARAM, Term, mentions, plain, surely_distinct
 
 
 def same_instance(first: Lock, second: Lock) -> bool:
@@ -36,6 +36,8 @@ def find(holds: tuple[Hold, ...], lock: Lock, by_callee: bool = False) -> int:
 
 
 def _may_alias(first: Lock, second: Lock) -> bool:
+    if _are_sibling_pointers(first.address, second.address):
+        return False
     if _is_pointer(first.address) or _is_pointer(second.address):
         return first.cls != first.kind and second.cls != second.kind
     if first.address[0] == second.address[0] == FIELD and not (first.cls and second.cls):
@@ -46,6 +48,13 @@ def _may_alias(first: Lock, second: Lock) -> bool:
         and first.address[2] == second.address[2]
         and (first.address[2] in (first.cls, second.cls))
     )
+
+
+def _are_sibling_pointers(first: Term, second: Term) -> bool:
+    """A struct has two pointers to locks because they can lead to two."""
+    if not first[0] == second[0] == LOAD or not first[1][0] == second[1][0] == FIELD:
+        return False
+    return bool(first[1][1] == second[1][1] and first[1][2] != second[1][2])
 
 
 def _is_named(lock: Lock) -> bool:

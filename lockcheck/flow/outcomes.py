@@ -1,16 +1,13 @@
-"""Turns the ends of a function's paths into its summary, and finds the ends that are out of balance."""
+"""Turns the ends of a function's paths into its summary."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
-from lockcheck.flow.hedging import Hedges
 from lockcheck.flow.solver import Ending
-from lockcheck.flow.state import LOCKING, TRUE, Crumb, branches
 from lockcheck.flow.walk import WRITTEN, Walk, state_name
-from lockcheck.ir.facts import GatedWrite, Hold, Imbalance, Undoing
-from lockcheck.ir.graph import Call, Span, Write
+from lockcheck.ir.facts import GatedWrite, Hold, Undoing
+from lockcheck.ir.graph import Call, Write
 from lockcheck.ir.ranges import (
     EVERYTHING,
     IS_ZERO,
@@ -18,8 +15,6 @@ from lockcheck.ir.ranges import (
     NONZERO,
     POSITIVE,
     Range,
-    constraint,
-    contains,
     hull,
     meet,
 )
@@ -31,6 +26,7 @@ from lockcheck.ir.terms import (
     OP,
     PARAM,
     RESULT,
+    THREAD_EXIT,
     Term,
     exported,
     is_exportable,
@@ -45,11 +41,8 @@ from lockcheck.ir.terms import (
 
 _MOST_OUTCOMES = 12
 _MOST_COMPARED = 60
-_MOST_ALIKE = 60
-"""Exits that leave one hold over in the same way. More say nothing new, and each is weighed against every call."""
 _FARTHEST_EXCHANGE = 1
 _FARTHEST_EFFECT = 6
-_FEW_ROUTES = 3
 
 
 class End(NamedTuple):
@@ -58,6 +51,7 @@ class End(NamedTuple):
     conditions: dict[Term, Range]
     held: tuple[Hold, ...]
     owed: tuple[Hold, ...]
+    stores: dict[Term, Range]
 
     def net(self, family: str) -> int | None:
         """None where a loose hold leaves it open."""
@@ -81,6 +75,8 @@ def _reach(walk: Walk, hold: Hold) -> int:
     """Hand-overs are short, and vague ones pass through wrappers only. Else one misreading would taint every caller."""
     if not hold.through:
         return 0
+    if len(walk.graph.blocks) == 1 and not hold.lock.loose and len(walk.plan.summaries) == 1:
+        return walk.reaches[hold.through]
     if walk.is_wrapper:
         return walk.reaches[hold.through] + (3 if hold.lock.loose else 1)
     return walk.reaches[hold.through] + (_FARTHEST_EFFECT + 1 if hold.lock.loose else 2)
@@ -95,13 +91,11 @@ class Ends:
         self.walk = walk
         self.static = static
         self.written = {place_name(i.address) for b in walk.graph.blocks for i in b.code if type(i) is Write}
+        self._distinct: dict[str, dict[int, list[End]]] = {}
         self._stable: dict[Term, bool] = {}
-        self._answers_by_pointer = any(
-            type(i) is Write and i.address[0] == PARAM and i.value[0] == CONST
-            for block in walk.graph.blocks
-            for i in block.code
-        )
-        """Its callers go by a flag that it sets, which no outcome records, and not by the memory that it tests."""
+        self.written |= {
+            place_name(address) for s in walk.plan.summaries.values() for o in s.outcomes for address, _ in o.stores
+        }
         self._settled = self._settled_families()
         reaches = [(hold.lock.family, _reach(walk, hold)) for hold in left_over(walk)]
         near = {family for family, reach in reaches if reach <= _FARTHEST_EFFECT}
@@ -113,7 +107,9 @@ class Ends:
                 e.ending.result,
                 e.result,
                 frozenset(e.conditions.items()),
-                *e[3:],
+                e.held,
+                e.owed,
+                frozenset(e.stores.items()),
                 e.ending.state.locks.attempts,
             ): e
             for e in map(self._end, reversed(walk.endings))
@@ -144,12 +140,16 @@ class Ends:
         if self.walk.graph.returns_pointer and any(root_of(h.lock.address) == root_of(ending.result) for h in held):
             result = meet(result, POSITIVE) or result
         conditions = {term: values for term, values in state.facts.items() if self._is_entry_condition(term)}
-        return End(ending, result, conditions, held, owed)
+        stores = {t[1]: values for t, values in state.facts.items() if t[0] == LOAD and self._is_stored(t[1])}
+        return End(ending, result, conditions, held, owed, stores)
+
+    def _is_stored(self, address: Term) -> bool:
+        return object_of(address)[0] == PARAM and is_exportable(address) and place_name(address) in self.written
 
     def _is_entry_condition(self, term: Term) -> bool:
         if term not in self._stable:
             loads = [part[1] for part in parts(term) if part[0] == LOAD]
-            changed = any(self._answers_by_pointer or place_name(address) in self.written for address in loads)
+            changed = any(place_name(address) in self.written for address in loads)
             self._stable[term] = self.walk.is_condition(term) and not changed
         return self._stable[term]
 
@@ -168,12 +168,23 @@ class Ends:
         """The failure of a trylock is not known to be negative."""
         return not any(call.result == end.ending.result for call in self.walk.taken)
 
+    def distinct(self, family: str) -> dict[int, list[End]]:
+        """Some ends of each net effect on a lock, which differ in what a caller can see."""
+        if family not in self._distinct:
+            ends = {
+                (e.net(family), e.result, frozenset((*e.conditions.items(), *e.stores.items()))): e for e in self.ends
+            }
+            found = self._distinct[family] = {}
+            for net, end in [(key[0], end) for key, end in ends.items() if key[0] is not None][:_MOST_COMPARED]:
+                found.setdefault(net, []).append(end)
+        return self._distinct[family]
+
     def _contradictions(self, family: str) -> list[tuple[End, End]]:
         """Some pairs of ends that differ in this lock, and in nothing that a caller can see."""
-        distinct = {(e.net(family), e.result, frozenset(e.conditions.items())): e for e in self.ends}
-        decided = [(key[0], end) for key, end in distinct.items() if key[0] is not None][:_MOST_COMPARED]
-        pairs = ((a, b) for (one, a), (other, b) in combinations(decided, 2) if one != other and _overlap(a, b))
-        return list(islice(pairs, _MOST_OUTCOMES))
+        groups = combinations(self.distinct(family).values(), 2)
+        return list(
+            islice((pair for two in groups for pair in product(two[0], two[1]) if overlap(*pair)), _MOST_OUTCOMES)
+        )
 
     def outcomes(self) -> tuple[Outcome, ...]:
         for with_exchanges in (True, False):
@@ -189,20 +200,42 @@ class Ends:
             term
             for first, second in combinations(found, 2)
             for term, values in first.conditions
-            if first[3:] != second[3:] and meet(values, dict(second.conditions).get(term, EVERYTHING)) is None
+            if first.effect != second.effect and meet(values, dict(second.conditions).get(term, EVERYTHING)) is None
+        }
+        flags = {
+            address
+            for first, second in combinations(found, 2)
+            if first.effect != second.effect
+            for address in _differences(dict(first.stores), dict(second.stores))
         }
         return tuple(
-            dict.fromkeys(o._replace(conditions=tuple(c for c in o.conditions if c[0] in telling)) for o in found)
+            dict.fromkeys(
+                o._replace(
+                    conditions=tuple(c for c in o.conditions if c[0] in telling),
+                    stores=tuple(store for store in o.stores if store[0] in flags),
+                )
+                for o in found
+            )
         )
 
     def _grouped(self, with_exchanges: bool) -> list[Outcome]:
         groups: dict[tuple[object, ...], list[Outcome]] = {}
         for end in self.ends:
+            if end.ending.result == THREAD_EXIT:
+                continue
             acquired, released = self._effects(end, acquired=True), self._effects(end, acquired=False)
             exchanges = self._exchanges(end) if with_exchanges else ()
             result = end.ending.result
             value = result if result[0] not in (CONST, OP) and is_exportable(result) else None
-            outcome = Outcome(tuple(end.conditions.items()), end.result, value, acquired, released, exchanges)
+            outcome = Outcome(
+                tuple(end.conditions.items()),
+                end.result,
+                value,
+                acquired,
+                released,
+                exchanges,
+                tuple(end.stores.items()),
+            )
             groups.setdefault((acquired, released, exchanges), []).append(outcome)
         if len(groups) > _MOST_OUTCOMES or len(self.ends) > _MOST_COMPARED:
             return [_fewest(group, [])[0] for group in groups.values()]
@@ -219,7 +252,7 @@ class Ends:
             # An end that cannot be told from one with the lock may have it, as far as a caller knows.
             for other in {id(e): e for pair in pairs for e in pair}.values() if family not in known else ():
                 holds = [hold for hold in (other.held if acquired else other.owed) if hold.lock.family == family]
-                if holds and _overlap(end, other):
+                if holds and overlap(end, other):
                     locks += _loose(_exported(hold.lock, other.ending.result) for hold in holds)
         locks = [lock for lock in locks if lock.family not in self._withheld]
         return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
@@ -236,59 +269,6 @@ class Ends:
             if is_exportable(e.address)
             and (PARAM in (e.old[0], e.new[0]) or ((self.static or is_wrapper) and e.distance < _FARTHEST_EXCHANGE))
         )
-
-    def imbalances(self, hedges: Hedges) -> tuple[Imbalance, ...]:
-        walk = self.walk
-        found: dict[tuple[object, ...], Imbalance] = {}
-        alike: Counter[tuple[Hold, bool, bool]] = Counter()
-        kept = {hold.lock.family for end in self.ends for hold in end.held if not hold.lock.loose}
-        lost = {hold.lock.family for end in self.ends for hold in end.owed if not hold.lock.loose}
-        sorting = {family: hedges.sorting(family) for family in kept & lost}
-        for end in self.ends:
-            state, block, _ = end.ending
-            failing = end.result[1] < 0 or (walk.graph.returns_pointer and end.result[1] <= 0)
-            for hold in end.held + end.owed:
-                acquired, family = hold in end.held, hold.lock.family
-                key = (family, acquired, hold.span, block.span if acquired else 0)
-                if key not in found:
-                    alike[hold, acquired, failing] += 1
-                    if alike[hold, acquired, failing] > _MOST_ALIKE:
-                        continue
-                hedged = hedges.on_path(state, hold, acquired, sorting.get(family, ()))
-                if key in found and (hold.lock.loose, hedged) >= (found[key].hold.lock.loose, found[key].hedged):
-                    continue
-                trail = branches(state.trail, since=hold.span) if acquired else branches(state.trail, until=hold.span)
-                rivals = [e for pair in self.contradicted[family] if any(e[1:] == end[1:] for e in pair) for e in pair]
-                found[key] = Imbalance(
-                    hold,
-                    acquired,
-                    block.span,
-                    trail,
-                    walk.operations.get((family, not acquired), 0),
-                    failing,
-                    hold.span not in walk.balanced,
-                    failing and acquired and any(e.result[1] < 0 and e.net(family) == 0 for e in rivals),
-                    hold.lock.cls != hold.lock.kind
-                    or not any(h.span == hold.span and h.lock.cls != h.lock.kind for h in end.held + end.owed),
-                    len(walk.addresses[family]) > _FEW_ROUTES,
-                    hedged,
-                    self._failing_callee(state.trail, hold.span, acquired),
-                )
-        return tuple(found.values())
-
-    def _failing_callee(self, crumb: Crumb | None, since: Span, acquired: bool) -> str:
-        """The function whose result was tested last before the exit, or before the unlock."""
-        while not acquired and crumb is not None and crumb[1:3] != (since, LOCKING):
-            crumb = crumb[0]
-        while crumb is not None and (crumb[2] == LOCKING or not crumb[1]):
-            crumb = crumb[0]
-        if crumb is not None and crumb[3] is not None:
-            for block in self.walk.graph.blocks:
-                if block.span == crumb[1] and block.test is not None:
-                    atom, values = constraint(block.test, crumb[2] == TRUE)
-                    calls = (call for call in block.code if type(call) is Call and not call.indirect)
-                    return next((c.callee for c in calls if c.result == atom and not contains(values, 0)), "")
-        return ""
 
     def gated_writes(self) -> tuple[GatedWrite, ...]:
         found: dict[int, GatedWrite] = {}
@@ -327,11 +307,24 @@ def undone(walk: Walk) -> tuple[Undoing, ...]:
     return tuple(sorted(found))
 
 
-def _overlap(first: End, second: End) -> bool:
-    if meet(first.result, second.result) is None:
+def overlap(first: End, second: End) -> bool:
+    if meet(first.result, second.result) is None or _differences(first.stores, second.stores):
         return False
     theirs = second.conditions
     return all(meet(first.conditions[term], theirs[term]) for term in first.conditions.keys() & theirs.keys())
+
+
+def _differences(first: dict[Term, Range], second: dict[Term, Range]) -> list[Term]:
+    """The addresses by whose content a caller can tell two ends apart. It knows what its own variable held before."""
+    return [
+        address
+        for address in first | second
+        if (
+            meet(first[address], second[address]) is None
+            if address in first and address in second
+            else address[0] == PARAM and (first | second)[address] != EVERYTHING
+        )
+    ]
 
 
 def _exported(lock: Lock, result: Term) -> Lock:
@@ -347,6 +340,8 @@ def _loose(locks: Iterable[Lock]) -> tuple[Lock, ...]:
 
 def _compatible(first: Outcome, second: Outcome) -> bool:
     theirs = dict(second.conditions)
+    if _differences(dict(first.stores), dict(second.stores)):
+        return False
     return meet(first.result, second.result) is not None and all(
         meet(values, theirs.get(term, EVERYTHING)) for term, values in first.conditions
     )
@@ -354,13 +349,14 @@ def _compatible(first: Outcome, second: Outcome) -> bool:
 
 def _fewest(group: list[Outcome], everything: list[Outcome]) -> list[Outcome]:
     """Merges outcomes of one effect, wherever that does not blur them with those of another."""
-    others = list(dict.fromkeys(outcome for outcome in everything if outcome[3:] != group[0][3:]))
+    others = list(dict.fromkeys(outcome for outcome in everything if outcome.effect != group[0].effect))
     kept: list[Outcome] = []
     for outcome in dict.fromkeys(group):
         for at, earlier in enumerate(kept[: 2 * _MOST_OUTCOMES]):
-            theirs = dict(outcome.conditions)
+            theirs, stored = dict(outcome.conditions), dict(outcome.stores)
             both = earlier._replace(
                 conditions=tuple((t, hull(v, theirs[t])) for t, v in earlier.conditions if t in theirs),
+                stores=tuple((a, hull(v, stored[a])) for a, v in earlier.stores if a in stored),
                 result=hull(earlier.result, outcome.result),
                 value=earlier.value if earlier.value == outcome.value else None,
             )

@@ -1,20 +1,21 @@
-"""Weighs the tests that lead to a block: which of them a caller can answer, and how much doubt the others cast."""
+"""Sorts the tests that lead to a block: those that a caller's arguments answer, and those about run-time state."""
 
-import re
-from functools import lru_cache
+from functools import cached_property
+from typing import NamedTuple
 
 from lockcheck.flow.plan import Plan
-from lockcheck.ir.facts import ASKS_CONTEXT, LAST_PUT, Guards, Tests
-from lockcheck.ir.graph import Condition
+from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, STATE, Guards, Premise, Premises
+from lockcheck.ir.graph import Block, Call, Condition
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, Range, constraint
 from lockcheck.ir.terms import (
-    ANY,
     APPLY,
     CONST,
     LOAD,
     OP,
     PARAM,
     PHI,
+    VALUE,
+    ZERO,
     Term,
     const,
     object_of,
@@ -24,53 +25,39 @@ from lockcheck.ir.terms import (
 )
 
 _MOST_GUARDS = 4
-_MOST_TESTS = 6
+_MOST_PREMISES = 8
+"""Both bound what is kept for each call. `verify` reads every test."""
 _OF_PARAMETERS = frozenset((PARAM, CONST, OP))
-_ABOUT_SLEEPING = re.compile(r"atomic(?!_[a-z])|(?:can|may|might|no)_?(?:sleep|block)|sleepable|irq_?safe|in_bh")
-
-Present = tuple[tuple[Term, int], ...]
-"""The pointers in memory that one of the last few tests has found to be there, each with that test's depth."""
-PathCondition = tuple[Guards, int, Tests, Present]
-"""The tests on parameters alone, how many tests of memory there are, the last of those, and what they found."""
 
 
-def null_checks(present: Present, arguments: tuple[Term, ...]) -> int:
-    """How many of the last tests only make sure that there is something to pass."""
-    objects = list(map(object_of, arguments))
-    return len([pointer for pointer, _ in present if pointer in objects])
+class PathCondition(NamedTuple):
+    guards: Guards = ()
+    premises: Premises = ()
+    present: tuple[tuple[Term, Premise], ...] = ()
+    """The premises that only say that a pointer is there, each with that pointer."""
+
+    def premises_of(self, arguments: tuple[Term, ...], slot: str = "") -> Premises:
+        """To make sure that there is something to pass, or to call, says nothing about the caller."""
+        if not self.present:
+            return self.premises
+        objects = list(map(object_of, arguments))
+        checks = [premise for pointer, premise in self.present if pointer in objects or premise.name == slot]
+        return tuple([premise for premise in self.premises if premise not in checks])
 
 
-def _compares_sizes(test: Term) -> bool:
-    """Bounds and counts seldom say in which context the code runs."""
+def compares_sizes(test: Term) -> bool:
+    """Some input meets a bound, whoever the caller is."""
     while test[0] == OP and test[1] == "==" and test[2][0] == OP:
         test = test[2]
     return test[:2] == (OP, "<")
 
 
-@lru_cache(maxsize=10_000)
-def _is_about_sleeping(name: str) -> bool:
-    return _ABOUT_SLEEPING.search(name) is not None
-
-
-def _tested_field(atom: Term) -> tuple[str, Term | None] | None:
-    """The field or predicate that a test is about, with its mask or bit."""
-    detail = None
-    if atom[0] == OP and atom[3][0] == CONST:
-        atom, detail = atom[2], atom[3]
-    if atom[0] == APPLY:
-        return atom[1], next((argument for argument in atom[2:] if argument[0] == CONST), detail or ANY)
-    name = place_name(atom[1]) if atom[0] == LOAD else None
-    return (name, detail) if name else None
-
-
 class PathConditions(dict[Condition | None, PathCondition]):
     """By the innermost condition. Each is worked out when it is first asked for."""
 
-    __slots__ = ("_plan",)
-
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self[None] = ((), 0, (), ())
+        self[None] = PathCondition()
 
     def __missing__(self, condition: Condition) -> PathCondition:
         pending = [condition]
@@ -83,39 +70,104 @@ class PathConditions(dict[Condition | None, PathCondition]):
         return path
 
     def _further(self, path: PathCondition, condition: Condition) -> PathCondition:
-        guards, doubt, tests, present = path
         test = condition.test
-        atom, values = constraint(test, condition.truth)
-        if present and present[0][1] <= condition.depth - _MOST_GUARDS:
-            present = present[1:]
-        if atom[0] == LOAD and values == NONZERO:
-            present = (*present, (atom, condition.depth))
-        if tested := _tested_field(atom):
-            tests = ((tested[0], tested[1] or (CONST, values[0], ""), values != IS_ZERO), *tests[: _MOST_TESTS - 1])
         tags = tags_in(test)
-        if test[1] == "&" and self._asks_allocation_flags(condition) and not tags <= _OF_PARAMETERS:
-            doubt += ASKS_CONTEXT
-        elif self._plan.references and values == IS_ZERO and atom in self._plan.references:
-            # To be an object's first user is as rare as to be its last.
-            doubt += LAST_PUT
-        elif APPLY in tags:
-            doubt += max([self._doubt_of(part[1], values) if part[0] == APPLY else 1 for part in parts(test)])
-        elif LOAD in tags:
-            about_sleeping = tested and _is_about_sleeping(tested[0].rpartition(".")[2])
-            doubt += ASKS_CONTEXT if about_sleeping else not _compares_sizes(test)
-        elif PHI in tags:
-            is_a_raised_flag = atom[0] == PHI and values == NONZERO
-            doubt += is_a_raised_flag
-        elif PARAM in tags and tags <= _OF_PARAMETERS and len(guards) < _MOST_GUARDS:
-            guards = (*guards, (test, condition.truth))
-        return guards, doubt, tests, present
+        if PARAM in tags and tags <= _OF_PARAMETERS:
+            is_full = len(path.guards) >= _MOST_GUARDS
+            return path if is_full else PathCondition((*path.guards, (test, condition.truth)), *path[1:])
+        atom, values = constraint(test, condition.truth)
+        kind, name = self._subject(condition, atom, values)
+        if not kind:
+            return path
+        span = 0
+        if condition.block >= 0:
+            block = self._plan.graph.blocks[condition.block]
+            span, other = block.span, block.successors[condition.truth]
+            if kind == STATE and self._only_fails(other):
+                return path
+            if kind == STATE and values in (IS_ZERO, NONZERO) and self._does_work(other):
+                kind = CHOICE
+        premise = Premise(kind, name, span, _wanted(condition))
+        present = (*path.present, (atom, premise)) if atom[0] == LOAD and values == NONZERO else path.present
+        premises = (*path.premises, premise)
+        if len(premises) > _MOST_PREMISES:
+            premises, present = (*sorted(premises, key=lambda p: p.kind == STATE)[:_MOST_PREMISES],), present[-1:]
+        return PathCondition(path.guards, premises, present)
 
-    def _asks_allocation_flags(self, condition: Condition) -> bool:
-        return condition.truth and condition.test[3] == const(self._plan.knowledge.blocking_bit)
+    def _subject(self, condition: Condition, atom: Term, values: Range) -> tuple[str, str]:
+        """The kind of premise that a test is, if any, and what it is about."""
+        plan, knowledge = self._plan, self._plan.knowledge
+        if atom[:2] == (OP, "&") and atom[3] == const(knowledge.blocking_bit) and values == NONZERO:
+            return CONTEXT, "the allocation flags"
+        if values == IS_ZERO and atom in plan.references:
+            return FIRST_GET, ""
+        if atom[0] == PHI:
+            return (STATE, plan.graph.names.get(atom, "")) if values == NONZERO else ("", "")
+        found = ""
+        for part in parts(atom):
+            if part[0] == LOAD:
+                found = found or place_name(part[1]) or "memory"
+            elif part[0] in (APPLY, VALUE) and (call := self._calls.get(part)):
+                if call in plan.summaries and plan.summaries[call].asks_context:
+                    return CONTEXT, call.callee
+                if call not in plan.idle:
+                    # How a piece of work went is no state that a caller could know of.
+                    break
+                found = found or call.callee
+            elif part[0] == APPLY:
+                primitive = knowledge.calls.get(part[1])
+                if primitive and primitive.last_put:
+                    return (LAST_PUT, "") if values == NONZERO else ("", "")
+                if part[1] in knowledge.names.context_tests:
+                    return CONTEXT, part[1]
+                found = found or next(filter(None, map(place_name, part[2:])), part[1])
+        return (STATE, found) if found and not compares_sizes(condition.test) else ("", "")
 
-    def _doubt_of(self, predicate: str, values: Range) -> int:
-        knowledge = self._plan.knowledge
-        primitive = knowledge.calls.get(predicate)
-        if primitive and primitive.last_put:
-            return LAST_PUT if values == NONZERO else 0
-        return ASKS_CONTEXT if predicate in knowledge.names.context_tests or _is_about_sleeping(predicate) else 1
+    @cached_property
+    def _calls(self) -> dict[Term, Call]:
+        return {i.result: i for block in self._plan.graph.blocks for i in block.code if type(i) is Call and i.used}
+
+    def _only_fails(self, arm: Block) -> bool:
+        """Whether it leads straight to an error or a refusal. A caller that means to succeed gets past that."""
+        while arm.result is None:
+            if any(is_error(value) or (arm.span and _is_a_status(value)) for _, value in arm.moves):
+                return True
+            if len(arm.successors) != 1 or arm.successors[0].index <= arm.index or not self._is_alone(arm):
+                return False
+            arm = arm.successors[0]
+        return (
+            is_error(arm.result)
+            or _is_a_status(arm.result)
+            or (self._plan.graph.returns_pointer and arm.result == ZERO)
+        )
+
+    def _is_alone(self, arm: Block) -> bool:
+        """Whether what follows is more of the same arm, or where a jump leads, and not the code after the `if`."""
+        after = arm.successors[0].condition
+        return bool(arm.span) or (after is not None and after.block < 0)
+
+    def _does_work(self, arm: Block) -> bool:
+        is_an_exit = arm.result is not None or (arm.test is None and arm.span)
+        calls = [i for i in arm.code if type(i) is Call]
+        primitives = self._plan.knowledge.calls
+        works = any(call.callee not in primitives or not primitives[call.callee].release for call in calls)
+        return works or (arm.is_busy and not is_an_exit)
+
+
+def _is_a_status(value: Term) -> bool:
+    return bool(value[0] == CONST and value[1] != 0)
+
+
+def _wanted(condition: Condition) -> str:
+    test, truth = condition.test, condition.truth
+    while test[:2] == (OP, "==") and test[2][0] == OP and test[3] == ZERO:
+        test, truth = test[2], not truth
+    while test[:2] == (OP, "|") and condition.block < 0:
+        test = test[2]
+    return str(test[3][2]) if truth and test[:2] == (OP, "==") and test[3][0] == CONST else ""
+
+
+def is_error(value: Term) -> bool:
+    if value[0] == CONST:
+        return (value[1] or 0) < 0
+    return value[:3] == (OP, "-", ZERO) and value[3][0] == CONST

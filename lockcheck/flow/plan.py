@@ -52,6 +52,13 @@ def compared_with(block: Block, address: Term) -> Term | None:
     return None
 
 
+def _sets_a_flag(write: Write) -> bool:
+    """A constant or a pointer that is left with an argument may be how a caller learns what became of a lock."""
+    return write.address[0] == PARAM or (
+        object_of(write.address)[0] == PARAM and (write.value[0] == CONST or write.retargets)
+    )
+
+
 class Plan:
     def __init__(self, graph: Graph, knowledge: Knowledge, callees: Callees) -> None:
         self.graph = graph
@@ -222,7 +229,7 @@ class Plan:
                 for i in block.code
                 if i in self._stepped
                 or type(i) is Snapshot
-                or (type(i) is Write and (self.gated or place_name(i.address) in fields))
+                or (type(i) is Write and (self.gated or place_name(i.address) in fields or _sets_a_flag(i)))
                 or (self.gated and type(i) is Call and i in self.summaries)
             ]
             if steps:

@@ -34,6 +34,9 @@ class Relevance:
                 if type(instruction) is Call:
                     self._use(instruction.arguments, index)
                     self.first.setdefault((VALUE, instruction.number), index)
+                    for output in instruction.outputs:
+                        self._use((output.before,), index)
+                        self.first.setdefault(output.after, index)
                 elif type(instruction) is Snapshot:
                     self._use((instruction.source,), index)
                     self.first.setdefault(instruction.value, index)

@@ -7,10 +7,17 @@ from typing import NamedTuple
 from lockcheck.ir import ranges
 from lockcheck.ir.facts import Hold, Trail, Undoing
 from lockcheck.ir.graph import Span
-from lockcheck.ir.ranges import BOOLEAN, EVERYTHING, NEGATIVE, POSITIVE, Range, constraint, exactly, hull, meet
+from lockcheck.ir.ranges import (
+    EVERYTHING,
+    Range,
+    constraint,
+    hull,
+    meet,
+    range_of,
+)
 from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
 from lockcheck.ir.summary import Exchange
-from lockcheck.ir.terms import ADDRESSES, CONST, FIELD, OP, OUTER, ZERO, Term, replace
+from lockcheck.ir.terms import CONST, OP, OUTER, Term, replace
 
 _SHOWN_BRANCHES = 4
 TRUE, FALSE, LOCKING = WHEN_TRUE, WHEN_FALSE, ""
@@ -80,29 +87,7 @@ class State:
 
     def range_of(self, term: Term) -> Range:
         """The values that a resolved term may have."""
-        tag = term[0]
-        if tag == CONST:
-            return EVERYTHING if term[1] is None else exactly(term[1])
-        if tag in ADDRESSES:
-            return POSITIVE
-        if tag == OUTER:
-            return self.range_of(term[1])
-        known = self.facts.get(term)
-        if tag != OP:
-            return known or EVERYTHING
-        if term[1] in ("==", "<"):
-            if term[2][0] == FIELD and term[2] == term[3]:
-                return exactly(int(term[1] == "=="))
-            atom, wanted = constraint(term, True)
-            if atom == term:
-                return (known and meet(known, BOOLEAN)) or BOOLEAN
-            values = self.range_of(atom)
-            common = meet(values, wanted)
-            return exactly(0) if common is None else exactly(1) if common == values else BOOLEAN
-        if known is None and term[1] == "-" and term[2] == ZERO:
-            # `-ESOMETHING`, from a header that was not found.
-            return NEGATIVE if term[3][0] == CONST else ranges.negated(self.range_of(term[3]))
-        return known or EVERYTHING
+        return range_of(term, self.facts.get)
 
     def constrained(self, term: Term, values: Range) -> State | None:
         """This state where the resolved `term` has one of `values`; None if it cannot."""

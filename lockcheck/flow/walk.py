@@ -7,9 +7,9 @@ from lockcheck.flow.locks import MASK_KINDS, LockSolver, loosened, mask_of
 from lockcheck.flow.matching import find
 from lockcheck.flow.plan import Plan, Steps
 from lockcheck.flow.relevance import Relevance
-from lockcheck.flow.state import Attempt, Mark, State, branches
+from lockcheck.flow.state import Attempt, Mark, Property, State, branches
 from lockcheck.ir.facts import Hold, Succession
-from lockcheck.ir.graph import Call, Instruction, Snapshot, Span, Write
+from lockcheck.ir.graph import Block, Call, Instruction, Snapshot, Span, Write
 from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, constraint, exactly
 from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
@@ -52,8 +52,6 @@ class Walk(LockSolver):
         self.demanded: dict[Call, Hold] = {}
         self.exchanged: dict[Instruction, dict[Exchange, None]] = {}
         self.successions: dict[tuple[Span, Span, tuple[str, ...]], Succession] = {}
-        self.blurred = False
-        """There were too many paths to keep apart all that differ."""
         self.chose_a_lock = False
         """A lock's address depends on the path."""
         self.reaches = {call.callee: summary.reach for call, summary in plan.summaries.items()}
@@ -73,6 +71,9 @@ class Walk(LockSolver):
         )
         self.entry_holds = held
         self.solve(State(self.property(held, (), (), ()), {}, dict(self.plan.results), None, frozenset()))
+
+    def leaving(self, block: Block) -> Iterable[Property]:
+        return self.seen.get(self.steps.get(block.index, (block,))[-1], ())
 
     def class_of(self, address: Term) -> str:
         return lock_class(address, self.knowledge.names.containers)
@@ -205,7 +206,25 @@ class Walk(LockSolver):
             if after is not None:
                 possible.append((after, outcome))
         possible = possible or [(state, outcome) for outcome in summary.outcomes]
-        return [self._outcome(after, call, arguments, outcome) for after, outcome in possible]
+        states = [self._outcome(after, call, arguments, outcome) for after, outcome in possible]
+        if stored := {address for outcome in summary.outcomes for address, _ in outcome.stores}:
+            pairs = zip(states, possible, strict=True)
+            return [self._stored(after, call, arguments, stored, outcome) for after, (_, outcome) in pairs]
+        return states
+
+    def _stored(
+        self, state: State, call: Call, arguments: tuple[Term, ...], stored: set[Term], outcome: Outcome
+    ) -> State:
+        """Learns what the callee has left in the caller's variables and objects."""
+        left = dict(outcome.stores)
+        for theirs in sorted(stored, key=repr):
+            address = with_arguments(theirs, arguments)
+            output = next((output for output in call.outputs if output.address == address), None)
+            if theirs in left:
+                state = state.knowing(output.after if output else (LOAD, address), left[theirs])
+            elif output:
+                state = state.knowing(output.after, state.range_of(state.resolve(output.before)))
+        return state
 
     def _outcome(self, state: State, call: Call, arguments: tuple[Term, ...], outcome: Outcome) -> State:
         result: Term = (VALUE, call.number)
@@ -315,7 +334,7 @@ class Walk(LockSolver):
         load = (LOAD, address)
         facts = {term: values for term, values in state.facts.items() if not mentions(term, load)}
         value, locks, binds = state.resolve(write.value), state.locks, state.binds
-        if (values := state.range_of(value)) is not EVERYTHING:
+        if (values := state.range_of(value)) is not EVERYTHING or address[0] == PARAM:
             facts[load] = values
         if value[0] != CONST and any(hold.lock.address == value for hold in locks.held) and not mentions(value, load):
             # The pointer to a held lock is put away, to be unlocked from there.

@@ -66,3 +66,14 @@ def shortest_path(
         while path[-1] != end:
             path.append(reached[side][path[-1]])
     return path
+
+
+def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    queue = list(dict.fromkeys(starts))
+    found = set(queue)
+    for node in queue:
+        for successor in successors(node):
+            if successor not in found:
+                found.add(successor)
+                queue.append(successor)
+    return found

@@ -12,14 +12,31 @@ Trail = tuple[tuple[Span, str], ...]
 """Steps along a path through one function."""
 Guards = tuple[tuple[Term, bool], ...]
 """Tests on the parameters that must go a given way for an event to happen."""
-Tests = tuple[tuple[str, Term, bool], ...]
-"""Tests of memory that lead to an event: the field, the constant or mask that it is held against, and the answer."""
-LAST_PUT = 3
-"""The doubt of code that runs only when the last reference goes: most callers hold another."""
-OPTIONAL_LOCK = 3
-"""The doubt of a lock that is taken, or held, on only some of the paths that do the same work."""
-ASKS_CONTEXT = 100
-"""The doubt of code that runs only after asking whether it may sleep."""
+STATE, CHOICE, CONTEXT, LAST_PUT, FIRST_GET, OPTIONAL = (
+    "state",
+    "choice",
+    "context",
+    "last put",
+    "first get",
+    "optional",
+)
+
+
+class Premise(NamedTuple):
+    """A fact about the run-time state on which an event depends, and which no argument settles."""
+
+    kind: str
+    """STATE: a field or a predicate has some value. CHOICE: a flag picks one of two ways to do the work.
+    CONTEXT: the code asks whether it may sleep. LAST_PUT, FIRST_GET: no other reference exists.
+    OPTIONAL: the same work is done with and without the lock."""
+    name: str
+    """The field, variable or predicate."""
+    span: Span
+    value: str = ""
+    """The named constant that it must equal, if that is the test."""
+
+
+Premises = tuple[Premise, ...]
 
 
 class Hold(NamedTuple):
@@ -59,13 +76,13 @@ class Site(NamedTuple):
     arguments: tuple[Term, ...]
     holding: Holding
     guards: Guards
-    doubt: int
-    """How many tests of run-time state it depends on."""
+    premises: Premises
     span: Span
     indirect: bool = False
     fresh: int = 0
     """A bit for each argument that points into an object which nobody else has yet."""
-    tests: Tests = ()
+    pointer: Term | None = None
+    """What an indirect call goes through."""
 
 
 class Acquisition(NamedTuple):
@@ -73,8 +90,7 @@ class Acquisition(NamedTuple):
     waits: bool
     holding: Holding
     guards: Guards
-    doubt: int
-    tests: Tests = ()
+    premises: Premises
 
 
 class Demand(NamedTuple):
@@ -83,7 +99,7 @@ class Demand(NamedTuple):
     lock: Lock
     name: str
     guards: Guards
-    doubt: int
+    premises: Premises
     span: Span
 
 
@@ -125,12 +141,14 @@ class Imbalance(NamedTuple):
     """Another failing path differs, and a caller could not tell the two apart."""
     alone: bool
     """False for disabled interrupts that only follow an unbalanced lock."""
-    juggled: bool = False
-    """The function reaches locks of this class by so many routes that they may have been confused."""
-    hedged: bool = False
-    """On the way, a test of memory decides about the unlock. It may well tell whether the lock is held."""
-    after_failure_of: str = ""
-    """The callee whose result sent the path this way, by not being zero."""
+    ambiguous: bool = False
+    """Another path ends otherwise, with nothing in the result or the arguments to tell the two apart."""
+    asked: Span = 0
+    """A test on the way that may well ask whether the lock is held."""
+    stranded: bool = False
+    """Its saved interrupt flags never leave the function, or never came in, so no caller can do the other half."""
+    jumps: tuple[Span, ...] = ()
+    """Where other paths reach the same exit in balance: the jumps by which unbalanced ones join them."""
 
 
 class Undoing(NamedTuple):
@@ -151,8 +169,8 @@ class Fault(NamedTuple):
     span: Span
     trail: Trail
     detail: str = ""
-    hedged: bool = False
-    """A test decides about the second lock or unlock, and may well tell whether the lock is held."""
+    asked: Span = 0
+    """A test before the second lock or unlock that may well ask whether the lock is held."""
 
 
 class Section(NamedTuple):
@@ -245,14 +263,17 @@ class Function:
     returns_value: bool = True
     never_fails: bool = False
     """It always returns zero."""
-    asks_context: bool = False
-    """It only answers a question such as whether interrupts are off."""
+    runs_once: bool = False
+    """An attribute says that it runs only as its module is loaded or unloaded."""
+    returns_locked: bool = False
+    """It keeps a lock just when it returns an object."""
+    only_locks: bool = False
+    """It does nothing but take or release locks, by itself or through callees."""
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
-    blurred: bool = False
-    """It has too many paths to keep apart all that differ, so some that were followed may be impossible."""
     sets: frozenset[str] = frozenset()
-    """The fields in which it stores a constant, if it locks."""
+    """The fields in which it stores a constant, a parameter or a choice, or that a primitive changes for it.
+    A named constant is also there as `field=NAME`."""
     unsettled: frozenset[str] = frozenset()
     """The lock families that it may leave changed, whether or not its summary says so."""
     undoes: tuple[Undoing, ...] = ()
@@ -268,10 +289,6 @@ class Function:
     def leaves(self, family: str, acquired: bool) -> bool:
         """Whether some path ends with such a lock taken, or else released."""
         return any(i.acquired == acquired and i.hold.lock.family == family for i in self.imbalances)
-
-    def tests_at(self, span: Span) -> Tests:
-        found = (event.tests for event in self.acquisitions if event.hold.span == span)
-        return next(found, None) or next((site.tests for site in self.sites if site.span == span), ())
 
 
 class Registration(NamedTuple):

@@ -48,6 +48,14 @@ class Unreadable(Exception):
     """A function or file cannot be analysed. The message says why."""
 
 
+class Output(NamedTuple):
+    """A variable that a callee can set, because it has its address."""
+
+    address: Term
+    before: Term
+    after: Term
+
+
 @dataclass(slots=True, eq=False)
 class Call:
     callee: str
@@ -61,6 +69,9 @@ class Call:
     used: bool = True
     reloads: tuple[str, ...] = ()
     """The pointer fields that the text of its lock argument reads."""
+    outputs: tuple[Output, ...] = ()
+    pointer: Term | None = None
+    """What an indirect call goes through."""
 
 
 @dataclass(slots=True, eq=False)
@@ -116,6 +127,8 @@ class Condition:
     truth: bool
     before: Condition | None
     depth: int
+    block: int = -1
+    """The index of the block that makes the test; -1 where one of several tests has passed."""
 
 
 class Block:
@@ -127,6 +140,7 @@ class Block:
         "dominator",
         "first_value",
         "index",
+        "is_busy",
         "moves",
         "result",
         "span",
@@ -147,7 +161,9 @@ class Block:
         self.test: Term | None = None
         self.result: Term | None = None
         self.span: Span = 0
-        """Of the test or the return."""
+        """Of the test, the return or the jump."""
+        self.is_busy = False
+        """It has a statement that leaves no instruction, such as a write to a register."""
         self.first_value = 0
         """On a loop's head: values with this number or a higher one change with each turn."""
 
@@ -164,6 +180,8 @@ class Flow(NamedTuple):
     slot: str
     source: str
     from_slot: bool = False
+    table: str = ""
+    """The variable whose initialiser puts it there, along with its fellow operations."""
 
 
 def parameter_slot(symbol: str, index: int) -> str:
@@ -191,6 +209,17 @@ class Graph:
     """What the front end or the flow pass left out of this function, each with the reason."""
     choices: tuple[str, ...] = ()
     """The answers to `#if` that it needs, other than the default ones. Each is a short phrase."""
+
+    _predecessors: dict[Block, list[Block]] | None = None
+
+    @property
+    def predecessors(self) -> dict[Block, list[Block]]:
+        if self._predecessors is None:
+            self._predecessors = {}
+            for block in self.blocks:
+                for successor in block.successors:
+                    self._predecessors.setdefault(successor, []).append(block)
+        return self._predecessors
 
     def dismantle(self) -> None:
         """Cuts the loops, so that the blocks are freed without the cycle collector."""

@@ -25,3 +25,14 @@ def lock_class(address: Term, containers: Container[str]) -> str:
         name, mark, file = address[1].partition("@")
         return f"{name}(){mark}{file}"
     return address[1] if tag == GLOBAL else ""
+
+
+def owner_of(name: str) -> str:
+    """The struct that a field or a lock class belongs to; for a static, its file."""
+    base, _, mark = name.partition("@")
+    return f"{base.partition('.')[0] if '.' in base else ''}@{mark.partition('.')[0]}"
+
+
+def is_private_name(name: str) -> bool:
+    """Whether a field, class or slot is declared where only its own module sees it, and not in a shared header."""
+    return "@" in name

@@ -1,6 +1,8 @@
 """Sets of integers: an interval with holes. NULL is 0, a valid pointer positive and an error pointer negative."""
 
-from lockcheck.ir.terms import CONST, OP, OUTER, Term
+from collections.abc import Callable
+
+from lockcheck.ir.terms import ADDRESSES, CONST, FIELD, OP, OUTER, ZERO, Term
 
 Range = tuple[int, int, frozenset[int]]
 
@@ -104,3 +106,30 @@ def describe(values: Range) -> str:
         return f"== {low}"
     bounds = [f">= {low}"] * (low > -_FAR) + [f"<= {high}"] * (high < _FAR)
     return " and ".join(bounds + [f"!= {hole}" for hole in sorted(holes)]) or "anything"
+
+
+def range_of(term: Term, fact: Callable[[Term], Range | None]) -> Range:
+    """The values that a term may have, given the facts about it and its parts."""
+    tag = term[0]
+    if tag == CONST:
+        return EVERYTHING if term[1] is None else exactly(term[1])
+    if tag in ADDRESSES:
+        return POSITIVE
+    if tag == OUTER:
+        return range_of(term[1], fact)
+    known = fact(term)
+    if tag != OP:
+        return known or EVERYTHING
+    if term[1] in ("==", "<"):
+        if term[2][0] == FIELD and term[2] == term[3]:
+            return exactly(int(term[1] == "=="))
+        atom, wanted = constraint(term, True)
+        if atom == term:
+            return (known and meet(known, BOOLEAN)) or BOOLEAN
+        values = range_of(atom, fact)
+        common = meet(values, wanted)
+        return exactly(0) if common is None else exactly(1) if common == values else BOOLEAN
+    if known is None and term[1] == "-" and term[2] == ZERO:
+        # `-ESOMETHING`, from a header that was not found.
+        return NEGATIVE if term[3][0] == CONST else negated(range_of(term[3], fact))
+    return known or EVERYTHING

@@ -55,6 +55,17 @@ class Diagnostic(NamedTuple):
     """Lines to print as they are, in a fixed-width font: a lock cycle's two-CPU scenario, for one."""
     fields: tuple[str, ...] = ()
     """The `struct.field` names that the finding is about, other than locks."""
+    assumes: tuple[str, ...] = ()
+    """What its argument takes for granted."""
+    open: tuple[str, ...] = ()
+    """The facts that it needs, and that are neither shown nor refuted. It is then a note."""
+    refuted: str = ""
+    """Why no run can make it true. Only those in `Result.refuted` have a reason."""
+
+    @property
+    def is_open(self) -> bool:
+        """A claim that the configuration has made graver is listed like any other."""
+        return bool(self.open) and self.severity is Severity.NOTE
 
 
 class Skipped(NamedTuple):
@@ -78,6 +89,7 @@ class UnreadKind(StrEnum):
     OUTWARD_LINK = "outward link"
     IF_CHOICE = "#if choice"
     MACRO_JUMP = "macro jump"
+    BUDGET = "call past a budget"
 
 
 class Unread(NamedTuple):
@@ -101,3 +113,5 @@ class Result(NamedTuple):
     unread: tuple[Unread, ...] = ()
     suggested_pack: str = ""
     """The text of a pack that would teach the most used of the unknown lock calls."""
+    refuted: tuple[Diagnostic, ...] = ()
+    """The claims that were dropped. Left empty unless they are asked for."""

@@ -45,6 +45,12 @@ class Outcome(NamedTuple):
     acquired: tuple[Lock, ...]
     released: tuple[Lock, ...]
     exchanges: tuple[Exchange, ...]
+    stores: tuple[tuple[Term, Range], ...] = ()
+    """What it leaves at addresses that its parameters lead to, where that tells it from other outcomes."""
+
+    @property
+    def effect(self) -> tuple[object, ...]:
+        return self[3:6]
 
 
 class Summary(NamedTuple):
@@ -59,8 +65,25 @@ class Summary(NamedTuple):
     """Some of what it always writes through its parameters."""
     found_in: Term | None = None
     """It returns an element of this collection, and takes no reference."""
+    asks_context: bool = False
+    """It answers a question such as whether interrupts are off."""
+    changes_objects: bool = False
+    """It calls nothing, but does more than answer."""
     reach: int = 0
     """How far its effects on locks have been passed up from the functions where they start."""
+
+    def without(self, families: frozenset[str]) -> "Summary":
+        """As if the function left these locks alone."""
+        if not families:
+            return self
+        outcomes = tuple(
+            outcome._replace(
+                acquired=tuple(lock for lock in outcome.acquired if lock.family not in families),
+                released=tuple(lock for lock in outcome.released if lock.family not in families),
+            )
+            for outcome in self.outcomes
+        )
+        return self._replace(outcomes=outcomes if any(any(outcome.effect) for outcome in outcomes) else ())
 
     @property
     def asks_memory(self) -> bool:

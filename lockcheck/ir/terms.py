@@ -29,6 +29,8 @@ ZERO: Term = (CONST, 0, "")
 ONE: Term = (CONST, 1, "")
 ANY: Term = (OPAQUE, "any")
 RESULT: Term = (OPAQUE, "result")
+THREAD_EXIT: Term = (OPAQUE, "exit")
+"""The result of a path that ends its thread, and so returns to no caller."""
 
 ADDRESSES = frozenset((GLOBAL, FUNCTION, LOCAL, FIELD))
 _STEPS = frozenset((FIELD, OUTER, INDEX))

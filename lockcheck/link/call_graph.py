@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from lockcheck.ir.facts import LAST_PUT, Function, Site
+from lockcheck.ir.digraphs import reachable
+from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import parameter_slot
 from lockcheck.ir.terms import ANY, FUNCTION, Term
 from lockcheck.link.pointer_targets import Pointers
 from lockcheck.link.symbols import Symbols
 
-CROWDED = 24
-"""A slot with more targets than this says little about any one call."""
-_HOPELESS = 64
+MOST_TARGETS = 64
+"""A budget: a call through a slot with more is not followed, and is listed as unread."""
 
 
 @dataclass(slots=True, eq=False)
@@ -21,8 +21,6 @@ class Edge:
     callee: Function
     arguments: tuple[Term, ...]
     """As the callee gets them."""
-    doubt: int
-    """That of the site, and what is added by not being sure that it calls this function."""
     choices: int = 0
     """How many functions the pointer can hold; 0 for a direct call."""
     last_put: bool = False
@@ -58,40 +56,39 @@ class CallGraph:
             for site in function.sites
             if site.indirect and "#" in site.callee and not site.holding.dropped
         }
-        for _ in range(4):
-            invoked |= {
-                slot for slot, onward in self.pointers.copies.items() if "#" in slot and not invoked.isdisjoint(onward)
-            }
-        return invoked
+        sources: dict[str, list[str]] = {}
+        for slot, onward in self.pointers.copies.items():
+            for copy in onward if "#" in slot else ():
+                sources.setdefault(copy, []).append(slot)
+        return reachable(invoked, lambda slot: sources.get(slot, ()))
 
     def through(self, slot: str) -> Iterable[Function]:
         """The functions that call through a slot, however many targets it has."""
         return self._slot_callers.get(slot, ())
 
     def is_followed(self, slot: str) -> bool:
-        return slot in self._slot_callers and 0 < len(self.pointers.of(slot)) <= _HOPELESS
+        return slot in self._slot_callers and 0 < len(self.pointers.of(slot)) <= MOST_TARGETS
 
     def edges(self, caller: Function, site: Site) -> Iterator[Edge]:
         resolve, arguments = self.symbols.resolve, site.arguments
         if site.indirect:
             targets = self.pointers.of(site.callee)
-            if len(targets) <= _HOPELESS:
-                doubt = site.doubt + (0 if len(targets) < 2 else 1 if len(targets) <= CROWDED else 3)
+            if len(targets) <= MOST_TARGETS:
                 for target in targets:
                     if target.realm == caller.realm:
-                        yield Edge(caller, site, target, arguments, doubt, len(targets))
+                        yield Edge(caller, site, target, arguments, len(targets))
         elif callee := resolve(site.callee, caller):
             if site.callee not in self.symbols.knowledge.calls:
-                yield Edge(caller, site, callee, arguments, site.doubt)
+                for variant in self.symbols.variants(callee.symbol):
+                    yield Edge(caller, site, variant, arguments)
                 for index, argument in enumerate(arguments):
                     if argument[0] == FUNCTION and parameter_slot(callee.symbol, index) in self._invoked:
                         if handed := resolve(argument[1], caller):
-                            yield Edge(caller, site, handed, (), site.doubt)
+                            yield Edge(caller, site, handed, ())
                 return
         if not site.indirect and (primitive := self.symbols.knowledge.calls.get(site.callee)):
             called = primitive.calls
             if called is not None and called < len(arguments) and arguments[called][0] == FUNCTION:
                 if handed := resolve(arguments[called][1], caller):
                     passed = tuple(arguments[at] if 0 <= at < len(arguments) else ANY for at in primitive.passes)
-                    doubt = site.doubt + LAST_PUT * primitive.last_put
-                    yield Edge(caller, site, handed, passed, doubt, last_put=primitive.last_put)
+                    yield Edge(caller, site, handed, passed, last_put=primitive.last_put)

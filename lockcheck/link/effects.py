@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lockcheck.ir.facts import NOTHING_HELD, Function, Guards, Holding, Site
+from lockcheck.ir.facts import NOTHING_HELD, STATE, Function, Guards, Holding, Premise, Premises, Site
 from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
 from lockcheck.ir.summary import Lock
@@ -15,6 +15,7 @@ from lockcheck.ir.terms import (
     ANY,
     CONST,
     GLOBAL,
+    LOAD,
     OP,
     PARAM,
     ZERO,
@@ -24,6 +25,7 @@ from lockcheck.ir.terms import (
     is_exportable,
     object_of,
     parts,
+    place_name,
     plain,
     root_of,
     size,
@@ -37,19 +39,10 @@ from lockcheck.packs.schema import Primitive
 
 ACQUIRE, SLEEP, WAIT, FREE = "acquire", "sleep", "wait", "free"
 IRQ, BH = 1, 2
-DEAREST = 14
-"""Each call and each doubt costs one. A dearer chain is more likely infeasible than not, and is not followed."""
-_MOST_PER_FUNCTION = 96
-_CHEAP = 5
-_MOST_IF_DEAR = 40
-"""A function that has this many effects takes on only cheap ones."""
-_LIBRARY_USERS = 24
-"""A function that is called from more folders than this is a library's."""
-_MOST_FROM_A_LIBRARY = 4
-_LIBRARY_TOLL = 4
-"""What a library locks inside seldom matters far above it, and would be passed to most of the program."""
+MOST_PREMISES = 3
+MOST_EFFECTS = 96
+"""Budgets: a chain that rests on more premises is not followed, nor a function's further effects but for sleeping."""
 _MOST_GUARDS = 3
-_UNTOUCHED = 2
 _LARGEST_ADDRESS = 8
 _NONE: frozenset[str] = frozenset()
 _NO_LOCK = Lock(ANY, "", "")
@@ -67,12 +60,12 @@ class Effect:
     """IRQ and BH, where they were disabled on the way."""
 
 
-def masks(holding: Holding) -> int:
+def masks(holding: Holding, masking_sections: Container[str]) -> int:
     """What may be disabled. Disabled interrupts keep bottom halves out as well."""
     found = 0
     for hold in holding.may:
         kind = hold.lock.kind
-        found |= IRQ | BH if kind == "irq" else BH if kind == "bh" or hold.lock.cls == "rcu_bh" else 0
+        found |= IRQ | BH if kind == "irq" else BH if kind == "bh" or hold.lock.cls in masking_sections else 0
     return found
 
 
@@ -83,14 +76,10 @@ class Effects:
         self._blocking = const(self.knowledge.blocking_bit)
         self._in_containers = tuple(f"{struct}." for struct in self.knowledge.names.containers)
         self.of: dict[Function, dict[Effect, Chain]] = {}
-        self._allowance = {
-            function: _MOST_FROM_A_LIBRARY for function, edges in graph.callers.items() if _is_a_librarys(edges)
-        }
-        """How many more effects each function of a library may pass to its callers."""
-        self._queues: list[list[tuple[Effect, Chain]]] = [[] for _ in range(DEAREST + 1)]
-        """The effects that are yet to be passed to callers, by cost."""
-        self._outdone: set[int] = set()
-        """The ids of the chains in those queues for which a cheaper one has been found."""
+        self.cut_short: set[Function] = set()
+        """The functions that have more effects than were kept."""
+        self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in range(MOST_PREMISES + 1)]
+        """The effects that are yet to be passed to callers, by cost and length."""
         self._distinct: dict[Hashable, Effect] = {}
         """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
         primitives = self.knowledge.calls
@@ -102,45 +91,36 @@ class Effects:
                     for effect, chain in self._direct(function, site, primitives[site.callee]):
                         self._start(effect, site.holding, chain)
         # Cheapest first, so that each effect keeps its most convincing chain.
-        for queue in self._queues[:DEAREST]:
-            for effect, chain in queue:
-                if id(chain) in self._outdone:
-                    self._outdone.remove(id(chain))
-                elif edges := graph.callers.get(chain.function):
-                    self._pass_up(edges, effect, chain)
-            queue.clear()
-        del self._queues, self._outdone, self._distinct
+        for by_length in self._queues:
+            length = 0
+            while by_length:
+                for effect, chain in by_length.pop(length, ()):
+                    if self.of[chain.function][effect] is chain and (edges := graph.callers.get(chain.function)):
+                        self._pass_up(edges, effect, chain)
+                length += 1
 
     def _start(self, effect: Effect, holding: Holding, chain: Chain) -> None:
         self._offer(self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding), chain)
 
     def _pass_up(self, edges: list[Edge], effect: Effect, chain: Chain) -> None:
         """The hot loop of linking."""
-        what, address, cls, known = effect.what, effect.lock.address, effect.lock.cls, self.of
+        address, cls, length = effect.lock.address, effect.lock.cls, chain.length + 1
         is_absolute = not effect.guards and (address is ANY or address[0] == GLOBAL)
-        least, inner_doubt = chain.cost + 1, chain.doubt
-        cheap = DEAREST if what == SLEEP else _CHEAP
-        if what != SLEEP and what != FREE and chain.function in self._allowance:
-            if not self._allowance[chain.function]:
-                return
-            self._allowance[chain.function] -= 1
-            least += _LIBRARY_TOLL
         for edge in edges:
-            doubt = edge.doubt
-            if least + doubt > cheap and (least + doubt > DEAREST or len(known.get(edge.caller, ())) >= _MOST_IF_DEAR):
-                continue
-            if edge.choices and edge.is_through_parameter:
-                continue
             site = edge.site
+            passed: Premises = ()
+            cost = chain.cost + len(site.premises) + (edge.choices > 1) + edge.last_put
+            if cost > MOST_PREMISES or (edge.choices and edge.is_through_parameter):
+                continue
             if is_absolute and len(site.guards) <= _MOST_GUARDS:
                 is_same = site.holding is NOTHING_HELD and not site.guards
                 lifted = effect if is_same else self._from_entry(effect, address, cls, site.guards, site.holding)
             elif translated := self._translate(edge, effect):
                 lifted = self._from_entry(effect, translated[0], translated[1], translated[2], site.holding)
-                doubt += translated[3]
+                passed = translated[3]
             else:
                 continue
-            longer = (least + doubt, inner_doubt + doubt, edge.caller, site.span, "", edge, chain, False)
+            longer = (cost + len(passed), length, edge.caller, site.span, "", site.premises, edge, chain, passed)
             self._offer(lifted, make(Chain, longer))
 
     def _from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
@@ -154,7 +134,7 @@ class Effects:
             if holding.dropped:
                 dropped |= holding.dropped
             if what == ACQUIRE:
-                masked |= masks(holding)
+                masked |= masks(holding, self.knowledge.names.mask_bottom_halves)
         manner = effect.lock[2:]
         key = (what, address, cls, manner, guards, dropped, masked)
         found = self._distinct.get(key)
@@ -163,27 +143,25 @@ class Effects:
         return found
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
-        cost, what = chain.cost, effect.what
-        if cost > DEAREST or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
+        what = effect.what
+        if chain.cost > MOST_PREMISES or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
             return
         known = self.of.get(chain.function)
         if known is None:
             known = self.of[chain.function] = {}
-        has_room = len(known) < _MOST_PER_FUNCTION or what == SLEEP
-        other = known.setdefault(effect, chain) if has_room else known.get(effect)
-        if other is not chain:
-            if other is None or other.cost <= cost:
-                return
-            self._outdone.add(id(other))
+        other = known.get(effect)
+        if other is None and len(known) >= MOST_EFFECTS and what != SLEEP:
+            self.cut_short.add(chain.function)
+        elif other is None or chain[:2] < other[:2]:
             known[effect] = chain
-        self._queues[cost].append((effect, chain))
+            self._queues[chain.cost].setdefault(chain.length, []).append((effect, chain))
 
     def acquisitions(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
         """The effects of the function's own lock calls, each with the locks that are held there."""
-        for hold, waits, holding, guards, doubt, _ in function.acquisitions:
+        for hold, waits, holding, guards, premises in function.acquisitions:
             kind = self.knowledge.kinds[hold.lock.kind]
             if waits and kind.excludes:
-                chain = Chain(doubt, doubt, function, hold.span, hold.name)
+                chain = Chain(len(premises), 0, function, hold.span, hold.name, premises)
                 yield holding, Effect(ACQUIRE, hold.lock, guards, _NONE, _own_mask(hold.lock)), chain
                 if kind.sleeps:
                     yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), chain._replace(label=f"taking `{hold.name}`")
@@ -191,18 +169,44 @@ class Effects:
     def _direct(self, function: Function, site: Site, primitive: Primitive) -> Iterator[tuple[Effect, Chain]]:
         for effect in self._of_primitive(primitive, site):
             label = plain(effect.lock.cls) if effect.what == ACQUIRE else f"`{site.callee}`"
-            yield effect, Chain(site.doubt, site.doubt, function, site.span, label)
+            yield effect, Chain(len(site.premises), 0, function, site.span, label, site.premises)
 
     def at(self, function: Function, site: Site, sleeps: bool = True) -> Iterator[tuple[Effect, Chain]]:
         """The effects of one call, in the caller's terms. Without `sleeps`, those of callees are left out."""
         if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
             yield from self._direct(function, site, primitive)
         for edge in self.graph.edges(function, site):
-            dearest = DEAREST - 1 - edge.doubt
             for effect, rest in self.of.get(edge.callee, {}).items():
-                if rest.cost <= dearest and (sleeps or effect.what != SLEEP):
-                    if (lifted := self.lift(edge, effect, rest)) and lifted[1].cost <= DEAREST:
-                        yield lifted
+                if (sleeps or effect.what != SLEEP) and (lifted := self.lift(edge, effect, rest)):
+                    yield lifted
+
+    def alternatives(self, chain: Chain) -> Iterator[Chain]:
+        """The other chains that start with the same call and have the same effect, callee by callee."""
+        if chain.rest is not None:
+            effects = self.of[chain.rest.function].items()
+            effect = next((effect for effect, rest in effects if rest is chain.rest), None)
+            for rest in self._chains(chain.rest.function, effect, ()) if effect else ():
+                if [link[2:4] for link in rest.links()] != [link[2:4] for link in chain.rest.links()]:
+                    yield chain._replace(cost=chain.cost - chain.rest.cost + rest.cost, rest=rest)
+
+    def _chains(self, function: Function, wanted: Effect, callers: tuple[Function, ...]) -> Iterator[Chain]:
+        def is_wanted(effect: Effect, holding: Holding) -> bool:
+            return self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding) is wanted
+
+        yield from (chain for holding, effect, chain in self.acquisitions(function) if is_wanted(effect, holding))
+        for site in function.sites:
+            if not site.indirect and (primitive := self.knowledge.calls.get(site.callee)):
+                yield from (
+                    c for effect, c in self._direct(function, site, primitive) if is_wanted(effect, site.holding)
+                )
+            for edge in self.graph.edges(function, site):
+                if edge.callee in (function, *callers) or (edge.choices and edge.is_through_parameter):
+                    continue
+                for effect, best in self.of.get(edge.callee, {}).items():
+                    lifted = self.lift(edge, effect, best) if effect.what == wanted.what else None
+                    if lifted and is_wanted(lifted[0], site.holding):
+                        for rest in self._chains(edge.callee, effect, (*callers, function)):
+                            yield lifted[1]._replace(cost=lifted[1].cost - best.cost + rest.cost, rest=rest)
 
     def _of_primitive(self, primitive: Primitive, site: Site) -> Iterator[Effect]:
         def argument(index: int | None) -> Term:
@@ -224,7 +228,7 @@ class Effects:
         elif test is not None and _truth(test) is None and _is_of_parameters(test):
             yield Effect(SLEEP, _NO_LOCK, (*site.guards, (test, True)), dropped)
         for name in primitive.takes:
-            yield Effect(ACQUIRE, Lock((GLOBAL, name), name, "mutex"), site.guards, _NONE)
+            yield Effect(ACQUIRE, Lock((GLOBAL, name), name, self.knowledge.sleeping_kind), site.guards, _NONE)
         if primitive.takes_own and cls:
             lock = Lock(address, cls, primitive.takes_own, masks=primitive.masks or "")
             yield Effect(ACQUIRE, lock, site.guards, _NONE, _own_mask(lock))
@@ -232,33 +236,48 @@ class Effects:
             yield Effect(FREE, Lock(argument(primitive.frees), "", ""), site.guards, _NONE)
         if primitive.waits_for:
             awaited = argument(primitive.object)
-            item = object_name(awaited) if primitive.object is not None and primitive.waits_for != "thread" else None
-            folder = "" if item or awaited[0] == PARAM else "*"
-            yield Effect(WAIT, Lock(awaited, item or folder, primitive.waits_for), site.guards, _NONE)
+            item = (
+                object_name(awaited, self.knowledge)
+                if primitive.object is not None and primitive.waits_for != "thread"
+                else None
+            )
+            unnamed = "" if item or awaited[0] == PARAM else "*"
+            yield Effect(WAIT, Lock(awaited, item or unnamed, primitive.waits_for), site.guards, _NONE)
 
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """A callee's effect as the caller sees it at one call; None if the arguments rule it out."""
         translated = self._translate(edge, effect)
         if translated is None:
             return None
-        address, cls, guards, doubt = translated
+        address, cls, guards, passed = translated
         lock = effect.lock
         if address is not lock.address or cls is not lock.cls:
             lock = make(Lock, (address, cls, *lock[2:]))
         if lock is not effect.lock or guards != effect.guards:
             effect = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
-        # Tests on an object that was only just made mostly find it in its default state.
-        doubt += edge.doubt + (_UNTOUCHED if edge.site.fresh and chain.doubt else 0)
-        longer = (chain.cost + 1 + doubt, chain.doubt + doubt, edge.caller, edge.site.span, "", edge, chain, False)
+        site = edge.site
+        cost = chain.cost + len(site.premises) + len(passed) + (edge.choices > 1) + edge.last_put
+        longer = (cost, chain.length + 1, edge.caller, site.span, "", site.premises, edge, chain, passed)
         return effect, make(Chain, longer)
 
-    def is_ruled_out(self, edge: Edge, effect: Effect) -> bool:
-        return any(_truth(with_arguments(test, edge.arguments)) is (not wanted) for test, wanted in effect.guards)
+    def is_enabled_by_a_caller(self, function: Function, guards: Guards) -> bool:
+        """Whether some call that was read passes constants that meet all these tests of its parameters."""
+        queue = [(function, guards)]
+        for callee, tests in queue:
+            for edge in self.graph.callers.get(callee, ()):
+                mine = [(with_arguments(test, edge.arguments), wanted) for test, wanted in tests]
+                left = tuple((test, wanted) for test, wanted in mine if _truth(test) is not wanted)
+                if not left:
+                    return True
+                is_passed_on = all(_truth(test) is None and _is_of_parameters(test) for test, _ in left)
+                if is_passed_on and (edge.caller, left) not in queue and len(queue) < MOST_EFFECTS:
+                    queue.append((edge.caller, left))
+        return False
 
-    def _translate(self, edge: Edge, effect: Effect) -> tuple[Term, str, Guards, int] | None:
-        """The effect's address, class and guards in the caller's terms, and the doubt from the guards that are lost."""
+    def _translate(self, edge: Edge, effect: Effect) -> tuple[Term, str, Guards, Premises] | None:
+        """The effect's address, class and guards in the caller's terms, and the guards that have become premises."""
         site, arguments = edge.site, edge.arguments
-        doubt = 0
+        passed: Premises = ()
         guards = site.guards
         what, lock = effect.what, effect.lock
         for test, wanted in effect.guards:
@@ -274,11 +293,11 @@ class Effects:
                 elif self.is_gfp_test(test):
                     return None
                 elif not _is_routine(test, wanted, edge.callee):
-                    doubt += 1
+                    passed += (Premise(STATE, _subject(mine), site.span),)
             elif truth != wanted:
                 return None
         if len(guards) > _MOST_GUARDS:
-            doubt += 1
+            passed += (Premise(STATE, "an argument", site.span),)
             guards = guards[-_MOST_GUARDS:]
         address = theirs = lock.address
         cls = lock.cls
@@ -288,17 +307,13 @@ class Effects:
                 owner = root_of(theirs)
                 if owner[0] == PARAM and site.fresh >> owner[1] & 1:
                     return None  # The object was only just made, and none of its work is running.
-                cls = cls or object_name(address) or ""
+                cls = cls or object_name(address, self.knowledge) or ""
             elif not cls or cls.startswith(self._in_containers):
                 cls = lock_class(address, self.knowledge.names.containers) or cls
-        return address, cls, guards, doubt
+        return address, cls, guards, passed
 
     def is_gfp_test(self, test: Term) -> bool:
         return (test[0], *test[3:]) == (OP, self._blocking)
-
-
-def _is_a_librarys(callers: list[Edge]) -> bool:
-    return len(callers) > _LIBRARY_USERS and len({e.caller.path.rpartition("/")[0] for e in callers}) > _LIBRARY_USERS
 
 
 @lru_cache(maxsize=50_000)
@@ -312,6 +327,10 @@ def _is_routine(test: Term, wanted: bool, callee: Function) -> bool:
     if atom[0] == PARAM and not callee.flags >> atom[1] & 1:
         return values == NONZERO
     return _compares_sizes(test)
+
+
+def _subject(test: Term) -> str:
+    return next(filter(None, (place_name(part[1]) for part in parts(test) if part[0] == LOAD)), "an argument")
 
 
 @lru_cache(maxsize=10_000)

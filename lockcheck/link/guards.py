@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Access, Function
+from lockcheck.ir.lock_classes import owner_of
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, object_of, surely_distinct
 from lockcheck.link.program import Program
@@ -21,12 +22,6 @@ class Guarded(NamedTuple):
     """Without those in objects that nobody else has, and in helpers that some caller locks for."""
 
 
-def _owner(name: str) -> str:
-    """The struct that a field belongs to; for a static, its file."""
-    base, _, mark = name.partition("@")
-    return f"{base.partition('.')[0] if '.' in base else ''}@{mark.partition('.')[0]}"
-
-
 def guarded_fields(program: Program) -> Iterator[Guarded]:
     documented = {field: cls for unit in program.symbols.units.values() for field, cls in unit.documented_guards}
     votes: dict[str, Counter[str]] = {}
@@ -35,7 +30,7 @@ def guarded_fields(program: Program) -> Iterator[Guarded]:
         for access in function.accesses if not function.variant else ():
             if access.write and (inherited or access.holding.must):
                 for cls in sorted(access.holding.must | inherited):
-                    if _owner(cls) == _owner(access.field) and cls != access.field:
+                    if owner_of(cls) == owner_of(access.field) and cls != access.field:
                         votes.setdefault(access.field, Counter())[cls] += 1
     guards = {field: max(counts, key=counts.__getitem__) for field, counts in votes.items()}
     guards |= {field: cls for field, cls in documented.items() if cls in votes.get(field, ())}
@@ -60,7 +55,7 @@ def guard_of(access: Access, cls: str) -> Lock:
     if "." not in cls:
         return Lock((GLOBAL, cls), cls, "")
     inner = access.address
-    while inner[0] == FIELD and _owner(inner[2]) != _owner(cls):
+    while inner[0] == FIELD and owner_of(inner[2]) != owner_of(cls):
         inner = inner[1]
     return Lock((FIELD, inner[1], cls) if inner[0] == FIELD else ANY, cls, "")
 
@@ -73,7 +68,7 @@ def _is_locked(program: Program, function: Function, access: Access, cls: str) -
         return "." not in cls or not all(surely_distinct(object_of(h.lock.address), target) for h in same_class)
     if cls in program.entry.must(function) and cls not in access.holding.dropped:
         return True
-    if any(not hold.lock.cls or "rcu" in hold.lock.kind for hold in access.holding.may):
+    if any(not hold.lock.cls or program.kind(hold.lock).defers_frees for hold in access.holding.may):
         return None
     if program.is_private(function, access.address) or any(
         cls in program.entry.at(e) for e in program.callers(function)

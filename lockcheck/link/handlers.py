@@ -8,6 +8,7 @@ from lockcheck.ir.terms import FIELD, FUNCTION, LOAD, PARAM, Term, place_name, p
 from lockcheck.link.places import Place
 from lockcheck.link.pointer_targets import Pointers
 from lockcheck.link.symbols import Symbols
+from lockcheck.packs.schema import Knowledge
 
 
 class Handler(NamedTuple):
@@ -23,10 +24,10 @@ class Handler(NamedTuple):
     under: str | None = None
 
 
-def object_name(address: Term) -> str | None:
+def object_name(address: Term, knowledge: Knowledge) -> str | None:
     """A name for a work item or timer, which is the same for the item and for the platform's structs inside it."""
     inner = address
-    while inner[0] == FIELD and "@" not in inner[2] and inner[2].rpartition(".")[2] == "work" and place_name(inner[1]):
+    while inner[0] == FIELD and plain(inner[2]) in knowledge.names.item_members and place_name(inner[1]):
         inner = inner[1]
     return place_name(inner)
 
@@ -40,7 +41,7 @@ def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
             arguments = site.arguments
             if site.indirect or max(entry.function, entry.object or 0) >= len(arguments):
                 continue
-            name = None if entry.object is None else object_name(arguments[entry.object])
+            name = None if entry.object is None else object_name(arguments[entry.object], knowledge)
             at = Place(function, site.span)
             targets = _functions(arguments[entry.function], function, symbols, pointers)
             found += [Handler(target, entry.context, entry.channel, name, site.callee, at) for target in targets]
@@ -49,7 +50,7 @@ def find_handlers(symbols: Symbols, pointers: Pointers) -> list[Handler]:
             if target := symbols.resolve_from(symbol, path, None):
                 found.append(Handler(target, context, channel, name, "its definition", Place(target, target.span)))
     for slot, functions in pointers.targets.items():
-        if known := knowledge.slots.get(slot):
+        if (known := knowledge.slots.get(slot)) and not known.alone:
             found += [
                 Handler(f, known.context, known.channel, None, plain(slot), Place(f, f.span), known.holds, known.under)
                 for f in functions
@@ -73,7 +74,9 @@ def _run_in_softirq(symbols: Symbols) -> dict[str, set[Function]]:
     for function, site in symbols.primitive_calls(queueing):
         if len(site.arguments) > queueing[site.callee] and site.arguments[0][0] == LOAD:
             if place_name(site.arguments[0][1]) in knowledge.names.softirq_queues:
-                found.setdefault(object_name(site.arguments[queueing[site.callee]]) or "", set()).add(function)
+                found.setdefault(object_name(site.arguments[queueing[site.callee]], knowledge) or "", set()).add(
+                    function
+                )
     return found
 
 

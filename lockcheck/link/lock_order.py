@@ -1,30 +1,30 @@
 """The order in which lock classes are taken, and its cycles."""
 
-from collections import Counter
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.digraphs import components, shortest_path
-from lockcheck.ir.facts import Hold
+from lockcheck.ir.facts import Hold, Holding
 from lockcheck.ir.summary import Lock
-from lockcheck.link.call_graph import CROWDED
 from lockcheck.link.chains import Chain
+from lockcheck.link.effects import Effect
 
-_LONGEST_CYCLE = 4
+Pair = tuple[str, str]
+"""An outer class and an inner one."""
 
 
 class Dependency(NamedTuple):
-    """`inner` is waited for while `outer` is held."""
+    """The lock of `effect` is waited for while `outer` is held."""
 
     outer: Hold
-    inner: Lock
+    effect: Effect
     chain: Chain
-    gates: frozenset[str]
-    """The other classes that are held, exclusively, wherever this order arises."""
+    holding: Holding
 
     @property
-    def is_crowded(self) -> bool:
-        return any(edge.choices > CROWDED for edge in self.chain.edges())
+    def inner(self) -> Lock:
+        return self.effect.lock
 
 
 def node(lock: Lock) -> str:
@@ -34,44 +34,50 @@ def node(lock: Lock) -> str:
 
 class LockOrder:
     def __init__(self, dependencies: Iterable[Dependency]) -> None:
-        self.edges: dict[str, dict[str, Dependency]] = {}
-        """By outer and inner class, the most convincing witness. None leads from a class to itself."""
-        self.witnesses: Counter[tuple[str, str]] = Counter()
+        self.witnesses: dict[Pair, list[Dependency]] = {}
+        """For each edge, all that give rise to it, the most convincing first. None leads from a class to itself."""
         for dependency in dependencies:
             outer, inner = node(dependency.outer.lock), node(dependency.inner)
-            if dependency.outer.lock.cls == dependency.inner.cls and not (dependency.inner.subclass and outer != inner):
-                continue
-            self.witnesses[outer, inner] += 1
-            targets = self.edges.setdefault(outer, {})
-            known = targets.get(inner)
-            if known is not None:
-                gates = known.gates & dependency.gates
-                dependency = min(known, dependency, key=_weakness)
-                dependency = dependency if dependency.gates == gates else dependency._replace(gates=gates)
-            targets[inner] = dependency
+            if dependency.outer.lock.cls != dependency.inner.cls or (dependency.inner.subclass and outer != inner):
+                self.witnesses.setdefault((outer, inner), []).append(dependency)
+        self.edges: dict[str, dict[str, Dependency]] = {}
+        for (outer, inner), witnesses in self.witnesses.items():
+            witnesses.sort(key=_weakness)
+            self.edges.setdefault(outer, {})[inner] = witnesses[0]
 
     def cycles(self) -> Iterator[list[Dependency]]:
-        """The shortest cycle through each edge, and each set of classes once."""
-        seen: set[frozenset[str]] = set()
-        for component in components(list(self.edges), lambda outer: self.edges.get(outer, ())):
-            members = set(component)
-            if len(members) < 2:
-                continue
-            after = {
-                name: {i: None for i in self.edges[name] if i in members} for name in self.edges if name in members
-            }
-            before: dict[str, dict[str, None]] = {}
-            for outer, inners in after.items():
-                for inner in inners:
-                    before.setdefault(inner, {})[outer] = None
-            for outer, inners in after.items():
-                for inner in inners:
-                    names = [outer, *shortest_path(inner, outer, after, before)[:-1]]
-                    if len(names) <= _LONGEST_CYCLE and frozenset(names) not in seen:
-                        seen.add(frozenset(names))
-                        yield [self.edges[a][b] for a, b in zip(names, [*names[1:], outer], strict=True)]
+        for cycle in shortest_cycles(self.witnesses):
+            yield [self.edges[outer][inner] for outer, inner in cycle]
+
+
+def knots(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+    """The edges that lie on cycles, by component."""
+    after: dict[str, list[str]] = {}
+    for outer, inner in pairs:
+        after.setdefault(outer, []).append(inner)
+    for component in components(list(after), lambda outer: after.get(outer, ())):
+        if len(members := set(component)) > 1:
+            yield [(outer, inner) for outer in sorted(members) for inner in after[outer] if inner in members]
+
+
+def shortest_cycles(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+    """The shortest cycle through each edge, and each set of classes once."""
+    seen: set[frozenset[str]] = set()
+    for knot in knots(pairs):
+        after: dict[str, list[str]] = {}
+        before: dict[str, list[str]] = {}
+        for outer, inner in knot:
+            after.setdefault(outer, []).append(inner)
+            before.setdefault(inner, []).append(outer)
+        on_the_only_cycle = len(knot) == len(after)
+        for outer, inner in knot[:1] if on_the_only_cycle else knot:
+            names = [outer, *shortest_path(inner, outer, after, before)]
+            if frozenset(names) not in seen:
+                seen.add(frozenset(names))
+                yield list(itertools.pairwise(names))
 
 
 def _weakness(dependency: Dependency) -> tuple[int, int, bool]:
+    chain = dependency.chain
     readers = dependency.outer.lock.shared + dependency.inner.shared
-    return dependency.chain.inner_doubt + 2 * readers, dependency.chain.cost, dependency.outer.borrowed
+    return chain.cost - len(chain.premises) + 2 * readers, chain.length, dependency.outer.borrowed

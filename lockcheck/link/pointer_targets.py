@@ -15,20 +15,23 @@ class Pointers:
         self.targets: dict[str, dict[Function, None]] = {}
         self.registered: set[str] = set()
         """The slots that are filled from a parameter: they hold callbacks, where the others are operations."""
+        self.tables: dict[str, dict[str, set[Function]]] = {}
+        """For each initialiser or function that fills slots, what it puts into each."""
+        self.tables_of: dict[Function, set[str]] = {}
         self.copies: dict[str, dict[str, None]] = {}
         for path, unit in symbols.units.items():
             for flow in unit.flows:
-                self._add(flow, path, None)
+                self._add(flow, path, None, flow.table)
         for function in symbols.functions:
             for flow in function.flows:
-                self._add(flow, function.path, function.realm)
+                self._add(flow, function.path, function.realm, function.symbol)
         self._spread()
         self.slots_of: dict[Function, list[str]] = {}
         for slot, functions in self.targets.items():
             for function in functions:
                 self.slots_of.setdefault(function, []).append(slot)
 
-    def _add(self, flow: Flow, path: str, realm: str | None) -> None:
+    def _add(self, flow: Flow, path: str, realm: str | None, table: str) -> None:
         slot = flow.slot
         name, mark, index = slot.partition("#")
         if mark and (callee := self.symbols.resolve_from(name, path, realm)):
@@ -39,6 +42,9 @@ class Pointers:
                 self.registered.add(slot)
         elif target := self.symbols.resolve_from(flow.source, path, realm):
             self.targets.setdefault(slot, {})[target] = None
+            if not mark and slot[0] != "?":
+                self.tables.setdefault(table, {}).setdefault(slot, set()).add(target)
+                self.tables_of.setdefault(target, set()).add(table)
 
     def _spread(self) -> None:
         pending = [slot for slot in self.copies if slot in self.targets]

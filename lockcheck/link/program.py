@@ -1,30 +1,29 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property
 from typing import NamedTuple
 
-from lockcheck.ir.facts import OPTIONAL_LOCK, Access, Function, Hold, Holding, Succession, Transition
-from lockcheck.ir.graph import Span
+from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance, Succession, Transition
 from lockcheck.ir.lock_classes import embedding_field, lock_class
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import INDEX, Term, object_of, parts
-from lockcheck.link.blame import Blame, Culprit
 from lockcheck.link.call_graph import CallGraph, Edge
 from lockcheck.link.chains import Chain
+from lockcheck.link.contracts import Contracts
 from lockcheck.link.effects import ACQUIRE, SLEEP, Effect, Effects
 from lockcheck.link.entry_locks import EntryLocks
 from lockcheck.link.handlers import Handler, find_handlers
-from lockcheck.link.handovers import HandOvers
+from lockcheck.link.hidden_effects import HiddenEffects
 from lockcheck.link.lock_order import Dependency, LockOrder
 from lockcheck.link.pointer_targets import Pointers
-from lockcheck.link.publication import is_private
+from lockcheck.link.publication import LifeCycles, is_private
 from lockcheck.link.recursive_locks import recursive_classes
+from lockcheck.link.slot_contracts import SlotContracts
 from lockcheck.link.symbols import Symbols
 from lockcheck.packs.schema import Kind
 
 _UNKNOWN_KIND = Kind(excludes=False)
-_FEW_CALLS = 3
 
 
 class Encounter(NamedTuple):
@@ -38,37 +37,25 @@ class Encounter(NamedTuple):
 
 
 class Program:
-    def __init__(self, symbols: Symbols, blame: Blame) -> None:
+    def __init__(self, symbols: Symbols, contracts: Contracts) -> None:
         self.symbols = symbols
         self.knowledge = symbols.knowledge
         self.functions = symbols.functions
-        self._blame = blame
-
-    def culprits(self) -> Iterator[Culprit]:
-        """The paths that end out of balance, each in the function where that starts."""
-        return iter(self._culprits)
-
-    def is_at_fault(self, function: Function) -> bool:
-        """Whether it is blamed for an imbalance, beyond doubt."""
-        return function in self._at_fault
+        self._direct_contracts = contracts
 
     @cached_property
-    def _at_fault(self) -> set[Function]:
-        return {culprit.function for culprit in self._culprits if not culprit.doubt}
+    def contracts(self) -> Contracts:
+        contracts = self._direct_contracts
+        contracts.infer(SlotContracts(self.calls, contracts).evidence)
+        return contracts
 
     @cached_property
-    def _culprits(self) -> list[Culprit]:
-        return [self._given_hand_overs(culprit) for culprit in self._blame.culprits()]
-
-    def _given_hand_overs(self, culprit: Culprit) -> Culprit:
-        function, imbalance, doubt = culprit
-        if not doubt and (other := self.hand_overs.other_side(function, imbalance)):
-            return culprit._replace(doubt=f"`{other.name}` may {'release' if imbalance.acquired else 'take'} it")
-        return culprit
+    def hidden_effects(self) -> HiddenEffects:
+        return HiddenEffects(self.calls, self.contracts)
 
     @cached_property
-    def hand_overs(self) -> HandOvers:
-        return HandOvers(self.calls, self._blame)
+    def life_cycles(self) -> LifeCycles:
+        return LifeCycles(self.calls)
 
     @cached_property
     def pointers(self) -> Pointers:
@@ -88,6 +75,27 @@ class Program:
         for handler in find_handlers(self.symbols, self.pointers):
             found.setdefault(handler.function, []).append(handler)
         return found
+
+    def handlers_of(self, channel: str | None, name: str | None) -> list[Handler]:
+        """Those that are waited for through one field or global."""
+        return self._by_object.get((channel, name), [])
+
+    @cached_property
+    def _by_object(self) -> dict[tuple[str | None, str | None], list[Handler]]:
+        found: dict[tuple[str | None, str | None], list[Handler]] = {}
+        for handler in (handler for group in self.handlers.values() for handler in group if handler.object):
+            found.setdefault((handler.channel, handler.object), []).append(handler)
+        return found
+
+    def faults(self, *kinds: str) -> Iterator[tuple[Function, Fault]]:
+        """What the flow pass found wrong on one path, whoever calls the function."""
+        return ((function, fault) for function in self.functions for fault in function.faults if fault.kind in kinds)
+
+    def imbalances(self) -> Iterator[tuple[Function, Imbalance]]:
+        return self.contracts.imbalances()
+
+    def passes_a_callback(self, chain: Chain) -> bool:
+        return any(edge.site.indirect and edge.site.callee in self.pointers.registered for edge in chain.edges())
 
     def is_callback(self, function: Function) -> bool:
         """Whether it is registered with other code, or runs deferred."""
@@ -202,10 +210,6 @@ class Program:
                 found[cls] = found.get(cls, False) or object_of(arguments[0]) in map(object_of, arguments[1:2])
         return found
 
-    def nests(self, cls: str) -> bool:
-        """Whether one lock of this class is ever taken inside another, under a subclass."""
-        return any(a.hold.lock.subclass and a.hold.lock.cls == cls for f in self.takers(cls) for a in f.acquisitions)
-
     def excludes(self, cls: str) -> bool:
         """Whether holding a lock of this class keeps other tasks out."""
         return cls not in self.knowledge.kinds and self.knowledge.kinds.get(self._kinds.get(cls, ""), Kind()).excludes
@@ -219,7 +223,7 @@ class Program:
         found: dict[str, list[Encounter]] = {}
         effects = self.effects
         # What follows from a missing unlock is not reported again.
-        leaks = self._blame.lost_holds()
+        leaks = self.contracts.lost_holds()
         for function in self.functions:
             events = (
                 [event for event in effects.acquisitions(function) if event[0].may] if function.acquisitions else []
@@ -228,48 +232,15 @@ class Program:
                 if site.holding.may:
                     is_atomic = any(self.kind(hold.lock).atomic for hold in site.holding.may)
                     events += [(site.holding, *event) for event in effects.at(function, site, sleeps=is_atomic)]
-            if not events:
-                continue
-            leaked, is_shaky = leaks.get(function), cache(partial(self._is_shaky, function))
+            leaked = leaks.get(function, ())
             for holding, effect, chain in events:
-                is_unused = bool(effect.guards) and self._no_caller_enables(function, effect)
-                for holds, weighed in self._still_held(holding, effect, chain):
-                    if leaked:
-                        holds = tuple(hold for hold in holds if hold.span not in leaked)
-                    shaky = holds if is_unused else tuple([hold for hold in holds if is_shaky(hold, chain.span)])
-                    for group in (tuple([h for h in holds if h not in shaky]), shaky) if shaky else (holds,):
-                        if group and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in group)):
-                            weighed = weighed._replace(shaky=True) if group is shaky else weighed
-                            found.setdefault(effect.what, []).append(Encounter(group, effect, weighed, holding))
+                dropped = effect.dropped
+                if not dropped or ("?" not in dropped and dropped.isdisjoint(self._unclassed)):
+                    firm = (h for h in holding.may if not h.lock.loose and h.span not in leaked)
+                    holds = tuple([hold for hold in firm if hold.lock.family not in dropped])
+                    if holds and (effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds)):
+                        found.setdefault(effect.what, []).append(Encounter(holds, effect, chain, holding))
         return found
-
-    def _no_caller_enables(self, function: Function, effect: Effect) -> bool:
-        """Whether the arguments of every call rule it out, and no other call is to be expected."""
-        edges = self.callers(function)
-        if not edges or self.symbols.is_exported(function) or function in self.pointers.slots_of:
-            return False
-        return all(self.effects.is_ruled_out(edge, effect) for edge in edges)
-
-    def _is_shaky(self, function: Function, hold: Hold, at: Span) -> bool:
-        """Whether it may be gone by then, or was taken by a callee that is more than a wrapper."""
-        callee = self.symbols.resolve(hold.through, function) if hold.through else None
-        if callee is not None and (len(callee.sites) > _FEW_CALLS or callee.summary.reach > _FEW_CALLS):
-            return True
-        return self.hand_overs.may_be_gone(function, hold, at)
-
-    def _still_held(self, holding: Holding, effect: Effect, chain: Chain) -> list[tuple[tuple[Hold, ...], Chain]]:
-        if "?" in effect.dropped or not effect.dropped.isdisjoint(self._unclassed):
-            return []
-        holds = tuple([h for h in holding.may if not h.lock.loose and h.lock.family not in effect.dropped])
-        # A test further down may be the one that decided whether to take the lock.
-        asks_the_caller = effect.guards and (chain.edge is None or effect.guards != chain.edge.site.guards)
-        if not (asks_the_caller or chain.inner_doubt):
-            return [(holds, chain)]
-        sure = tuple([hold for hold in holds if hold.lock.family in holding.must])
-        if asks_the_caller or len(sure) == len(holds):
-            return [(sure, chain)]
-        doubted = chain._replace(doubt=chain.doubt + OPTIONAL_LOCK)
-        return [(sure, chain), (tuple(hold for hold in holds if hold not in sure), doubted)]
 
     @cached_property
     def _unclassed(self) -> frozenset[str]:
@@ -281,24 +252,22 @@ class Program:
         return LockOrder(self._dependencies())
 
     def _dependencies(self) -> Iterator[Dependency]:
-        @lru_cache(maxsize=8)
-        def excluding(classes: frozenset[str]) -> frozenset[str]:
-            return frozenset(filter(self.excludes, classes))
-
         for holds, effect, chain, holding in self.encounters(ACQUIRE):
             inner = self.kind(effect.lock)
-            # To sleep under a spinlock is another rule's matter, and mostly a path that cannot be.
+            # To sleep under a spinlock is another rule's matter.
             if effect.lock.cls and inner.owned and not (inner.sleeps and any(self.kind(h.lock).atomic for h in holds)):
-                readers = {hold.lock.cls for hold in holding.may if hold.lock.shared}
-                gates = excluding(self.must_hold(chain.function, holding))
-                if readers or effect.dropped:
-                    gates = gates - readers - effect.dropped
-                if effect.lock.cls in gates and self.is_recursive(effect.lock):
+                if self.is_recursive(effect.lock) and effect.lock.cls in self.must_hold(chain.function, holding):
                     continue
                 for hold in holds:
                     kind = self.kind(hold.lock)
                     if hold.lock.cls and kind.excludes and kind.owned:
-                        yield Dependency(hold, effect.lock, chain, gates)
+                        yield Dependency(hold, effect, chain, holding)
+
+    def gates(self, dependency: Dependency) -> frozenset[str]:
+        """The classes that are held, exclusively, wherever this order arises."""
+        readers = {hold.lock.cls for hold in dependency.holding.may if hold.lock.shared}
+        held = self.must_hold(dependency.chain.function, dependency.holding)
+        return frozenset(filter(self.excludes, held)) - readers - dependency.effect.dropped
 
     @cached_property
     def machines(self) -> dict[str, list[tuple[Function, Transition]]]:

@@ -59,6 +59,6 @@ class _Search:
         """The initialisations after `start`, until `address` is surely set up anew."""
         for site in function.sites[function.sites.index(start) + 1 :]:
             if site.callee in self.initialisers and site.arguments:
-                if self.target(site) == address and (site.guards, site.doubt) == ((), 0):
+                if self.target(site) == address and not (site.guards or site.premises):
                     return
                 yield function, site

@@ -1,7 +1,6 @@
 """All functions that were read, and which one a call means."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 
@@ -10,8 +9,6 @@ from lockcheck.ir.results import Unread
 from lockcheck.packs.schema import Knowledge
 
 _FACTS = [field.name for field in fields(Function)]
-_STAND_IN = re.compile(r"(?:[/_-]win(?:32|dows)?(?:/[^/]*|\.c)|/(?:tests?/|test|mock|stub)[^/]*)$")
-"""A file for Windows or for a test."""
 
 
 def _order(function: Function) -> tuple[str, int, int]:
@@ -23,15 +20,9 @@ def _callees(function: Function) -> set[str]:
 
 
 def _nearest(candidates: list[Function], path: str) -> Function | None:
-    def rank(f: Function) -> tuple[int, bool, bool]:
-        return (
-            -len(os.path.commonpath((f.path, path))),
-            "/arch/" in f.path and "/x86/" not in f.path,
-            "nommu" in f.path or _STAND_IN.search(f.path) is not None,
-        )
-
-    ranks = list(map(rank, candidates))
-    return candidates[ranks.index(best)] if ranks and ranks.count(best := min(ranks)) == 1 else None
+    """Without a build, the files that lie nearest are those most surely linked together. A stub takes no lock."""
+    ranks = [(-len(os.path.commonpath((f.path, path))), not (f.acquisitions or f.imbalances)) for f in candidates]
+    return candidates[ranks.index(min(ranks))] if ranks and ranks.count(min(ranks)) == 1 else None
 
 
 class Symbols:
@@ -102,7 +93,7 @@ class Symbols:
         return self.by_symbol.get(name) or self.resolve_from(name, caller.path, caller.realm)
 
     def resolve_from(self, name: str, path: str, realm: str | None) -> Function | None:
-        """Of several definitions the nearest one counts; with no nearest, the common code's, x86's or Unix's."""
+        """Of several definitions the nearest one counts. With no nearest, the call is not followed."""
         candidates = self._public.get(name)
         if candidates is None:
             return self.by_symbol.get(name)

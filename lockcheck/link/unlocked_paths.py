@@ -1,37 +1,34 @@
 """Looks for a path on which a lock is known not to be held."""
 
-import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import OPTIONAL_LOCK, Function, Guards, Holding
+from lockcheck.ir.facts import OPTIONAL, Function, Guards, Holding
 from lockcheck.ir.graph import Span
-from lockcheck.ir.lock_classes import embedding_field
+from lockcheck.ir.lock_classes import embedding_field, is_private_name
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import LOAD, PARAM, Term, object_of, plain, surely_distinct
-from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.effects import ACQUIRE, Effect
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 
-_LOCKING_NAME = re.compile(r"(?<!un)(?<![bc])lock|acquire|_begin|_enter", re.I)
-_FARTHEST = 4
-_MOST_VISITS = 60
+_MOST_VISITS = 200
+"""A budget: the callers that one search looks at."""
 
 
 class Unlocked(NamedTuple):
     why: Step
     """How it is known that the path starts without the lock."""
-    edges: tuple[Edge, ...]
+    chain: Chain
     """From that start, inward."""
-    doubt: int
 
 
 def may_hold(holding: Holding, lock: Lock) -> bool:
     return any(
         (hold.lock.cls == lock.cls and not _is_another(hold.lock.address, lock.address))
         or not hold.lock.cls
-        or (lock.address[0] == LOAD and hold.lock.kind not in ("irq", "bh", "preempt", "rcu"))
+        or (lock.address[0] == LOAD and hold.lock.cls != hold.lock.kind)
         for hold in holding.may
     )
 
@@ -41,27 +38,31 @@ def _is_another(held: Term, wanted: Term) -> bool:
     return surely_distinct(held, wanted) and object_of(held)[0] != LOAD
 
 
-def unlocked_path(program: Program, function: Function, lock: Lock, guards: Guards = ()) -> Unlocked | None:
-    """A way into `function` without `lock`. A caller that was not read, or may lock unseen, is no such way."""
-    start = Chain(0, 0, function, 0, "")
+def unlocked_paths(program: Program, start: Chain, lock: Lock, guards: Guards = ()) -> Iterator[Unlocked]:
+    """The ways to the place of `start` without `lock`. An unread caller, or one that may lock unseen, is none."""
+    function = start.function
     queue: list[tuple[Function, Effect, Chain]] = [(function, Effect(ACQUIRE, lock, guards, frozenset()), start)]
-    seen = {function}
+    seen = {(function, start.span)}
     for current, effect, chain in queue:
         if _may_lock_first(program, current, lock, chain.span) or (current is not function and _demands(current, lock)):
             continue
         if not effect.guards and (why := _starts_without(program, current, effect.lock)):
-            return Unlocked(why, tuple(chain.edges()), chain.doubt)
+            yield Unlocked(why, chain)
+            continue
         owner = object_of(effect.lock.address)
-        for edge in program.callers(current) if len(chain.edges()) < _FARTHEST else ():
+        for edge in program.callers(current):
             fresh = owner[0] == PARAM and edge.site.fresh >> owner[1] & 1
-            if edge.caller not in seen and not fresh and not edge.is_through_parameter and len(seen) < _MOST_VISITS:
+            is_new = (edge.caller, edge.site.span) not in seen and len(seen) < _MOST_VISITS
+            if is_new and not fresh and not edge.is_through_parameter:
                 lifted = program.effects.lift(edge, effect, chain)
-                if lifted and edge.choices < 2 and not may_hold(edge.site.holding, lifted[0].lock):
-                    # A function that is handed over runs under whatever its receiver takes.
-                    if edge.arguments or not edge.site.arguments:
-                        seen.add(edge.caller)
-                        queue.append((edge.caller, *lifted))
-    return None
+                # A function that is handed over runs under whatever its receiver takes.
+                if (
+                    lifted
+                    and not may_hold(edge.site.holding, lifted[0].lock)
+                    and (edge.arguments or not edge.site.arguments)
+                ):
+                    seen.add((edge.caller, edge.site.span))
+                    queue.append((edge.caller, *lifted))
 
 
 def _demands(function: Function, lock: Lock) -> bool:
@@ -69,18 +70,11 @@ def _demands(function: Function, lock: Lock) -> bool:
 
 
 def _may_lock_first(program: Program, function: Function, lock: Lock, before: Span) -> bool:
-    """Whether a call that was not read, or not quite understood, may have taken the lock."""
-    if any(a.hold.lock.cls == lock.cls and a.doubt >= OPTIONAL_LOCK for a in function.acquisitions):
+    """Whether it takes the lock only at times, or a call that was not quite understood may have taken it."""
+    if any(a.hold.lock.cls == lock.cls and any(p.kind == OPTIONAL for p in a.premises) for a in function.acquisitions):
         return True
-    for site in function.sites:
-        if site.callee not in program.knowledge.calls:
-            callee = None if site.indirect else program.symbols.resolve(site.callee, function)
-            if callee is None and _LOCKING_NAME.search(site.callee):
-                return True
-            if callee is not None and site.span < before and lock.cls in callee.unsettled:
-                if callee.sites or len(callee.summary.outcomes) != 1:
-                    return True
-    return False
+    sites = (site for site in function.sites if site.span != before and site.callee not in program.knowledge.calls)
+    return any(program.hidden_effects.at(function, site, lock.cls, True) for site in sites)
 
 
 def _starts_without(program: Program, function: Function, lock: Lock) -> Step | None:
@@ -91,8 +85,8 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
         return None
     if slot := _public_slot(program, function, lock):
         return Step(Place(function, function.span), f"`{plain(slot)}` is called by code that cannot see this lock")
-    for hold, waits, holding, guards, doubt, _ in function.acquisitions:
-        optional = guards or doubt > 1
+    for hold, waits, holding, guards, premises in function.acquisitions:
+        optional = guards or premises
         if hold.lock.cls == lock.cls and waits and not (optional or hold.lock.subclass or holding.dropped):
             return Step(
                 Place(function, hold.span), f"`{function.name}` takes `{hold.name}` itself, so no caller holds it"
@@ -103,14 +97,11 @@ def _starts_without(program: Program, function: Function, lock: Lock) -> Step | 
 def _public_slot(program: Program, function: Function, lock: Lock) -> str | None:
     """The framework's operation that a function implements, if that is its only use and the lock is private."""
     slots = program.pointers.slots_of.get(function, ())
-    if "@" not in lock.cls or not slots or any("@" in slot or "#" in slot or slot[0] == "?" for slot in slots):
+    if not is_private_name(lock.cls) or not slots or any(is_private_name(s) or "#" in s or s[0] == "?" for s in slots):
         return None
     if "." in lock.cls.partition("@")[0] and (program.kind(lock).sleeps or embedding_field(lock.address)):
         return None  # Frameworks are often given a driver's mutex or queue, to lock around its operations.
-    folder = function.path.rpartition("/")[0]
-    if not all(taker.path.startswith(folder) for taker in program.takers(lock.cls)):
-        return None
-    callers = (caller for slot in slots for caller in program.calls.through(slot))
     if any(not edge.site.indirect for edge in program.callers(function)):
         return None
-    return None if any(caller.path.startswith(folder) for caller in callers) else slots[0]
+    callers = {caller for slot in slots for caller in program.calls.through(slot)}
+    return slots[0] if callers.isdisjoint(program.takers(lock.cls)) else None

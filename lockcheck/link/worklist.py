@@ -25,19 +25,7 @@ class Worklist:
         """For each function at fault, the lock families that its callers are not to hear of."""
 
     def summary(self, function: Function) -> Summary:
-        muted, summary = self.muted.get(function.symbol), function.summary
-        if not muted:
-            return summary
-        outcomes = tuple(
-            outcome._replace(
-                acquired=tuple(lock for lock in outcome.acquired if lock.family not in muted),
-                released=tuple(lock for lock in outcome.released if lock.family not in muted),
-            )
-            for outcome in summary.outcomes
-        )
-        return summary._replace(
-            outcomes=outcomes if any(o.acquired or o.released or o.exchanges for o in outcomes) else ()
-        )
+        return function.summary.without(self.muted.get(function.symbol, frozenset()))
 
     def admit(self, paths: Iterable[str]) -> None:
         """Lets newly read files and the earlier ones see each other's summaries."""

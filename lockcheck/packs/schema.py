@@ -7,6 +7,8 @@ from msgspec import Meta
 from lockcheck.packs.decoding import Table
 
 FORMAT_VERSION = 1
+NO_FAULTS = "no_faults"
+"""The section inside which the calls of `user_access` do not sleep."""
 
 Argument = Annotated[int, Meta(ge=0, description="arguments count from 0")]
 PassedArgument = Annotated[int, Meta(ge=-1, description="arguments count from 0, and -1 stands for another value")]
@@ -35,6 +37,10 @@ class Kind(Table, frozen=True):
     """False for a section that keeps no other task out: RCU, or disabled interrupts."""
     owned: bool = True
     """False where one task may release what another took, as with a counting semaphore."""
+    defers_frees: bool = False
+    """What is found inside it is not freed until it ends, as under RCU."""
+    touched_after_unlock: bool = False
+    """The unlock may still use it after another task has taken it."""
     imitates: tuple[str, ...] = ()
     """Kinds whose calls a program may define in terms of this one. Such a definition beats the pack's entry."""
     types: tuple[str, ...] | None = None
@@ -127,9 +133,10 @@ class Primitive(Table, frozen=True):
 
     exchange: Literal["old", "bool"] | None = None
     """Compare and set, on (address, old, new). `old` returns the earlier value; `bool` takes &old and tells success."""
-    returns: Literal["fresh", "found", "pure", "never"] | None = None
+    returns: Literal["fresh", "found", "pure", "never", "exits"] | None = None
     """`fresh`: an object that nobody else has. `found`: an element of the collection in argument 0, with no reference
-    taken. `pure`: the same for the same arguments, with no effect. `never`: it does not return."""
+    taken. `pure`: the same for the same arguments, with no effect. `never`: it does not return. `exits`: it ends
+    the thread, and the others go on."""
     expands: str | None = None
     """A C expression or statement to read in its place, with `$0`, `$1`... for the arguments."""
     unordered: bool = False
@@ -140,6 +147,8 @@ class Primitive(Table, frozen=True):
     """Arguments whose target it changes, with no locking of its own."""
     unlinks: Argument | None = None
     """The argument that it takes out of a collection: the element's link, or the collection itself."""
+    for_readers: bool = False
+    """With `unlinks`: lockless readers may still be on the element."""
     gets: Argument | None = None
     """The argument on whose object it takes a reference."""
     frees: Argument | None = None
@@ -200,6 +209,8 @@ class Slot(Table, frozen=True):
     """The kind of a lock of the platform's own that is held during every call."""
     hands_over: bool = False
     """Its function may leave locks to another, as an iterator's `start` does to `stop`."""
+    alone: bool = False
+    """Its function sets its object up or tears it down, while nothing else uses that."""
 
 
 class Definer(Table, frozen=True):
@@ -236,7 +247,15 @@ class Names(Table, frozen=True):
     user_access: tuple[str, ...] = ()
     """Sleeping calls that fail instead while the section `no_faults` is open."""
     realtime_architectures: tuple[str, ...] = ()
-    """The folders under `arch` whose code can be built with PREEMPT_RT."""
+    """Part of version 1 of the format. Nothing reads it."""
+    runs_once: tuple[str, ...] = ()
+    """Attributes of functions that run only as their module is loaded or unloaded."""
+    item_members: tuple[str, ...] = ()
+    """Members, as `struct.field`, that stand for the whole work item or timer in which they lie."""
+    waits_for_others: tuple[str, ...] = ()
+    """Sleeping calls that wait until another task says so."""
+    mask_bottom_halves: tuple[str, ...] = ()
+    """Named sections that keep soft interrupts out as well."""
     softirq_queues: tuple[str, ...] = ()
     """Work queues whose items run in a soft interrupt."""
     recursive: tuple[str, ...] = ()
@@ -283,6 +302,11 @@ class Knowledge(NamedTuple):
     guard_uses: dict[str, Literal["declaration", "block", "block_or_else"]]
     """Macros that put a guard in force: to the end of the scope, or for the statement that they head."""
     guard_definers: dict[str, GuardDefiner]
+
+    @property
+    def sleeping_kind(self) -> str:
+        """The kind of the locks that `takes` names."""
+        return next((name for name, kind in self.kinds.items() if kind.sleeps and kind.owned and not kind.nests), "")
 
     @property
     def blocking_bit(self) -> int:

@@ -8,7 +8,7 @@ from lockcheck.report.formats import Report
 from lockcheck.report.short import one_line
 from lockcheck.report.tally import count, skipped_line
 from lockcheck.report.terminal import printable
-from lockcheck.report.text import in_full
+from lockcheck.report.text import closing_words, in_full
 
 # GitHub drops the whole summary of a step that writes more than 1 MiB.
 SUMMARY_BYTES = 1_000_000
@@ -63,8 +63,7 @@ def _annotation(finding: Diagnostic, root: str) -> str:
     lines = [finding.message]
     lines += (f"{repository_path(step.path, root)}:{step.line}: {step.message}" for step in finding.trace)
     lines += finding.details
-    if finding.help:
-        lines.append(f"help: {finding.help}")
+    lines += (f"{label}: {text}" for label, text in closing_words(finding))
     return _command(_COMMANDS[finding.severity], properties, "\n".join(lines))
 
 

@@ -17,12 +17,18 @@ def render(report: Report) -> str:
             "skipped": [skipped._asdict() for skipped in result.skipped],
             "unread": [entry._asdict() for entry in result.unread],
             "stats": {"files": result.files, "functions": result.functions},
+            **(
+                {"refuted": [{**finding_object(c), "refuted": c.refuted} for c in result.refuted]}
+                if result.refuted
+                else {}
+            ),
         }
     )
 
 
 def finding_object(finding: Diagnostic) -> dict[str, object]:
-    return {**finding._asdict(), "trace": [step._asdict() for step in finding.trace]}
+    fields = {key: value for key, value in finding._asdict().items() if key != "refuted"}
+    return {**fields, "trace": [step._asdict() for step in finding.trace]}
 
 
 def to_json(document: object) -> str:

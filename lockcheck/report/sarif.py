@@ -9,6 +9,7 @@ from lockcheck.ir.results import Diagnostic, Severity, Skipped, TraceStep, Unrea
 from lockcheck.report.ci import gravest_first, repository_path, well_formed
 from lockcheck.report.formats import Report
 from lockcheck.report.json_format import to_json
+from lockcheck.report.text import closing_words
 from lockcheck.version import __version__
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def _shortened(text: str) -> str:
 
 
 def _result(finding: Diagnostic, rule_index: int, root: str) -> _Object:
-    lines = [finding.message, *finding.details, *([f"help: {finding.help}"] if finding.help else [])]
+    lines = [finding.message, *finding.details, *(f"{label}: {text}" for label, text in closing_words(finding))]
     result: _Object = {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,

@@ -12,4 +12,5 @@ def render(report: Report) -> str:
 def one_line(finding: Diagnostic, colour: bool = False) -> str:
     place = paint(f"{printable(finding.path)}:{finding.line}:{finding.column}:", BOLD, colour)
     severity = paint(f"{finding.severity}:", SEVERITY_STYLES[finding.severity], colour)
-    return f"{place} {severity} {printable(finding.message)} [{finding.rule}]"
+    unshown = f"; not shown: {finding.open[0]}" if finding.open else ""
+    return f"{place} {severity} {printable(finding.message + unshown)} [{finding.rule}]"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from lockcheck.ir.results import Result, Severity, Skipped, Unread, UnreadKind
+from lockcheck.ir.results import Diagnostic, Result, Severity, Skipped, Unread, UnreadKind
 from lockcheck.report.terminal import printable
 
 _NAMES_SHOWN = 12
@@ -17,6 +17,12 @@ def skipped_line(skipped: Skipped) -> str:
     subject = f"`{skipped.function}`" if skipped.function else "the file"
     fault = "internal error: " if skipped.internal and not skipped.reason.startswith("internal error") else ""
     return printable(f"{skipped.path}: skipped {subject}: {fault}{skipped.reason}")
+
+
+def refuted_line(claim: Diagnostic) -> str:
+    return printable(
+        f"{claim.path}:{claim.line}:{claim.column}: refuted: {claim.message}; but {claim.refuted} [{claim.rule}]"
+    )
 
 
 def left_out_line(rules: tuple[str, ...]) -> str:
@@ -50,8 +56,10 @@ def closing_line(result: Result, remarks: Iterable[str] = ()) -> str:
     skipped_files = len({entry.path for entry in result.skipped if not entry.function})
     skipped_functions = len({(entry.path, entry.function) for entry in result.skipped if entry.function})
     skipped = [count(n, noun) for n, noun in ((skipped_files, "file"), (skipped_functions, "function")) if n]
-    severities = Counter(finding.severity for finding in result.findings)
-    found = ", ".join(count(severities[severity], severity) for severity in Severity if severities[severity])
+    severities = Counter(finding.severity for finding in result.findings if not finding.is_open)
+    counts = [count(severities[severity], severity) for severity in Severity if severities[severity]]
+    open_claims = len(result.findings) - severities.total()
+    found = ", ".join(counts + [count(open_claims, "open claim")] * bool(open_claims))
     aside = ", ".join(remarks)
     unread = unread_counts(result)
     return (

@@ -57,10 +57,16 @@ def _lines(finding: Diagnostic, report: Report) -> Iterator[str]:
     if finding.details:
         yield f"{margin} {frame('|')}"
         yield from (f"{margin} {frame('|')} {printable(line.expandtabs())}" for line in finding.details)
-        if finding.help:
+        if closing_words(finding):
             yield f"{margin} {frame('|')}"
-    if finding.help:
-        yield f"{margin} {frame('=')} {paint('help', BOLD, report.colour)}: {printable(finding.help)}"
+    for label, text in closing_words(finding):
+        yield f"{margin} {frame('=')} {paint(label, BOLD, report.colour)}: {printable(text)}"
+
+
+def closing_words(finding: Diagnostic) -> list[tuple[str, str]]:
+    """What follows its argument, each with a label."""
+    labelled = (("not shown", finding.open), ("assumes", finding.assumes), ("help", (finding.help,)))
+    return [(label, text) for label, texts in labelled for text in texts if text]
 
 
 def argument(finding: Diagnostic) -> tuple[list[TraceStep], int]:

@@ -12,6 +12,7 @@ from lockcheck.ir.graph import span_range
 from lockcheck.ir.results import Diagnostic, TraceStep
 from lockcheck.ir.terms import plain
 from lockcheck.sources.files import Sources
+from lockcheck.verify.claims import Verdict
 
 _STRIDE = 4096
 
@@ -35,10 +36,10 @@ class Locations:
         path = shown_path(function.path)
         return TraceStep(path, line, _column(text, start), end_line, _column(text, end), function.name, message)
 
-    def diagnostics(self, findings: Iterable[tuple[str, Finding]], named: Collection[str]) -> list[Diagnostic]:
+    def diagnostics(self, findings: Iterable[tuple[str, Finding, Verdict]], named: Collection[str]) -> list[Diagnostic]:
         """The findings that touch a named file, each once."""
         placed: dict[tuple[object, ...], Diagnostic] = {}
-        for rule, finding in findings:
+        for rule, finding, verdict in findings:
             if finding.at.function.path in named or any(step.at.function.path in named for step in finding.steps):
                 at = self.step(finding.at)
                 identity = "\0".join((rule, at.function, *(plain(str(part)) for part in finding.key)))
@@ -53,8 +54,11 @@ class Locations:
                     finding.help,
                     finding.details,
                     tuple(dict.fromkeys(plain(field) for field in finding.fields)),
+                    verdict.assumes + verdict.remarks,
+                    verdict.unknown,
+                    verdict.refuted,
                 )
-                key = (at.path, at.line, at.column, identity)
+                key = (at.path, at.line, at.column, identity, diagnostic.trace if verdict.steps else None)
                 if key not in placed or finding.severity.rank > placed[key].severity.rank:
                     placed[key] = diagnostic
         return list(placed.values())

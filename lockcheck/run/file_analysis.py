@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.lower.bodies import ParsedBody, batches, parse_batch
-from lockcheck.frontend.lower.functions import lower, lower_prototype, signature_of
+from lockcheck.frontend.lower.functions import lower, lower_exactly, lower_prototype, signature_of
 from lockcheck.frontend.names.comments import documented_guards
 from lockcheck.frontend.names.fatal_calls import is_declared_fatal
 from lockcheck.frontend.names.headers import Scopes
@@ -85,6 +85,7 @@ class Analyser:
         self.knowledge = scopes.language.knowledge
         self._notes: defaultdict[str, _Notes] = defaultdict(_Notes)
         self._jobs = 0
+        self._last_rebuilt = ""
 
     def tidy(self) -> None:
         """Called between files. The collector looks at each object once, and only in a long run."""
@@ -183,6 +184,19 @@ class Analyser:
         bodies = [body for body in (*scope.index.functions.values(), *self._others(scope)) if body[0] == name]
         return [graph for body in bodies for graph in self._lower(scope, body).graphs]
 
+    def exact_graph(self, function: Function) -> Graph | None:
+        """For `verify`."""
+        if function.path != self._last_rebuilt:
+            self._last_rebuilt = function.path
+            self.tidy()
+        scope = self.scopes.scope(function.path)
+        bodies = (scope.index.functions.get(function.name), *self._others(scope))
+        for body in (body for body in bodies if body and body[0] == function.name):
+            graphs = lower_exactly(scope, body)
+            if graphs[0].span == function.span and function.variant % 100 < len(graphs):
+                return graphs[function.variant % 100]
+        return None
+
     def _known_callees(self, scope: Scope, summaries: Mapping[str, Summary | None]) -> Callees:
         unread = self._notes[scope.path].unread
 
@@ -263,7 +277,9 @@ class Analyser:
         functions = self._flow(pending, self._known_callees(pending.scope, summaries))
         pending.dismantle()
         unread = (Unread(kind, pending.scope.path, g.name, reason) for g in pending.graphs for kind, reason in g.unread)
-        summary = None if _is_idle(functions[0]) else functions[0].summary
+        # A stub stands for what another `#if` arm makes of it.
+        is_stub = any(other[0] == pending.body[0] for other in pending.scope.index.others)
+        summary = None if all(map(_is_idle, functions)) and not is_stub else functions[0].summary
         return Analysed(functions, faults, callees, summary, tuple(unread))
 
     def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
@@ -273,6 +289,7 @@ class Analyser:
         for variant, graph in enumerate(pending.graphs):
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)
             function.choices = graph.choices
+            function.runs_once = any(word in self.knowledge.names.runs_once for word in pending.body[1].split())
             analyse(graph, function, self.knowledge, callees)
             functions.append(function)
         return functions

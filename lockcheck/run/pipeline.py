@@ -13,11 +13,12 @@ from lockcheck.config.request import Request
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.ir.graph import Unreadable
 from lockcheck.ir.results import Diagnostic, Result, Skipped, Unread
-from lockcheck.link.blame import Blame
+from lockcheck.link.contracts import Contracts
 from lockcheck.link.program import Program
 from lockcheck.link.symbols import Symbols
 from lockcheck.link.worklist import Worklist
 from lockcheck.run.diagnostics import Locations, fingerprinted, shown_path
+from lockcheck.run.judging import ExactGraphs, judge
 from lockcheck.run.scheduler import Scheduler
 from lockcheck.run.skip_reasons import function_in_hand, problem
 from lockcheck.run.unread_files import unread_files, unread_files_key
@@ -92,13 +93,15 @@ def _select(scheduler: Scheduler) -> Selection:
 def _run_key(scheduler: Scheduler, selection: Selection) -> bytes:
     request, paths = scheduler.request, selection.named + selection.context
     modules = [module.__file__ for module in rule_modules() if module.__file__]
-    rules = keys.code_digest(keys.room_files("link", "api") + modules)
+    rules = keys.code_digest(keys.room_files("link", "verify", "rank", "api") + modules)
     chosen = sorted(load_rules() if request.rules is None else request.rules)
     digests = []
     for done, path in enumerate(paths):
         scheduler.progress("finding headers", done, len(paths))
         digests.append(scheduler.digest(path))
-    asked = repr((os.getcwd(), chosen, request.excludes, len(selection.named), selection.passed_over))
+    asked = repr(
+        (os.getcwd(), chosen, request.keep_refuted, request.excludes, len(selection.named), selection.passed_over)
+    )
     return keys.key(rules, asked, unread_files_key(scheduler, selection), *digests)
 
 
@@ -110,21 +113,22 @@ def _link(scheduler: Scheduler, selection: Selection) -> Linked:
     symbols = Symbols(scheduler.knowledge)
     worklist = Worklist(symbols, scheduler.revise)
 
-    def read(paths: list[str]) -> Blame:
+    def read(paths: list[str]) -> Contracts:
         symbols.add(scheduler.units(paths))
         worklist.admit(paths)
-        return Blame(symbols)
+        return Contracts(symbols)
 
-    blame = read(selection.named + selection.context)
-    asked = blame.open_questions(set(selection.named))
+    contracts = read(selection.named + selection.context)
+    asked = contracts.open_questions(set(selection.named))
     questions = [Question(os.path.dirname(path), name, definition) for path, name, definition in asked]
     if looked_up := _look_up(scheduler, selection, questions):
-        blame = read(looked_up)
-    worklist.mute(blame.faulty())
+        contracts = read(looked_up)
+    contracts.muted = contracts.faulty()
+    worklist.mute(contracts.muted)
     files = unread_files(scheduler, selection)
     scheduler.rest()
     scheduler.progress("linking", 0, 1)
-    program = Program(symbols, Blame(symbols, blame))
+    program = Program(symbols, Contracts(symbols, contracts))
     # The cycle through the scheduler leaves millions of objects to the collector, which the command never runs.
     scheduler.keepsake = (program, worklist)
     return Linked(program, scheduler, selection, worklist, Locations(scheduler.sources), questions, looked_up, files)
@@ -141,9 +145,10 @@ def check(whole: Linked) -> Result:
     ]
     skipped = [Skipped(shown_path(path), "", reason) for path, reason in selection.passed_over]
     findings: list[Diagnostic] = []
+    graphs = ExactGraphs(scheduler)
     for done, rule in enumerate(rules):
         scheduler.progress("checking", done, len(rules))
-        findings += _run_rule(rule, whole, named, skipped)
+        findings += _run_rule(rule, whole, graphs, named, skipped)
     units = whole.program.symbols.units
     problems = [(path, entry) for path, unit in units.items() for entry in unit.skipped]
     problems += scheduler.unrevised
@@ -154,14 +159,18 @@ def check(whole: Linked) -> Result:
     calls, pack = unknown_locks(symbols, selection.named, scheduler)
     unread = {*whole.unread_files, *calls, *(entry for entry in symbols.unread if entry.path in named)}
     shown = tuple(sorted(entry._replace(path=shown_path(entry.path)) for entry in unread))
-    return Result(fingerprinted(findings), tuple(sorted(set(skipped))), len(named), count, checked, shown, pack)
+    kept, refuted = (fingerprinted(f for f in findings if bool(f.refuted) == wanted) for wanted in (False, True))
+    return Result(kept, tuple(sorted(set(skipped))), len(named), count, checked, shown, pack, refuted)
 
 
-def _run_rule(rule: Rule, whole: Linked, named: set[str], skipped: list[Skipped]) -> list[Diagnostic]:
+def _run_rule(
+    rule: Rule, whole: Linked, graphs: ExactGraphs, named: set[str], skipped: list[Skipped]
+) -> list[Diagnostic]:
     findings = []
     try:
-        for finding in rule.check(whole.program):
-            findings.append((rule.name, finding))
+        for finding, verdict in judge(rule, rule.check(whole.program), whole.program, graphs, named):
+            if not verdict.refuted or whole.scheduler.request.keep_refuted:
+                findings.append((rule.name, finding, verdict))
     except Exception as error:
         whole.scheduler.repeatable &= not isinstance(error, MemoryError)
         _, reason, internal = problem("", error)

@@ -22,7 +22,6 @@ class Interner:
                 arguments=one(site.arguments),
                 holding=held(site.holding),
                 guards=one(site.guards),
-                tests=one(site.tests),
             )
             for site in function.sites
         )
@@ -30,9 +29,7 @@ class Interner:
             access._replace(field=one(access.field), address=one(access.address), holding=held(access.holding))
             for access in function.accesses
         )
-        function.acquisitions = tuple(
-            taking._replace(holding=held(taking.holding), tests=one(taking.tests)) for taking in function.acquisitions
-        )
+        function.acquisitions = tuple(taking._replace(holding=held(taking.holding)) for taking in function.acquisitions)
         self._holdings.clear()
 
     def _holding(self, holding: Holding) -> Holding:

@@ -4,8 +4,8 @@
     kfree(conn);
     mutex_unlock(&conn->lock);          /* in freed memory */
 
-Unlock first. To drop a reference under the object's own lock is a note: it is sound only if another
-reference is held.
+Unlock first. To drop a reference under the object's own lock is sound only if another
+reference is held, so that claim stays open.
 
 A mutex cannot decide the life of the object that it lies in, either. `mutex_unlock` may still touch it after
 another task has taken it, seen that it is the last user, and freed it. Count references instead.
@@ -13,71 +13,84 @@ another task has taken it, seen that it is the last user, and freed it. Count re
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Hold, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import FREE, LAST_PUT, Chain, object_of
-from lockcheck_rules._shared import best, by_doubt, lock_name, taken
+from lockcheck.api import (
+    FREE,
+    LAST_PUT,
+    Assumes,
+    Chain,
+    Claim,
+    Effect,
+    Function,
+    Hold,
+    Place,
+    Program,
+    Reaches,
+    Severity,
+    Step,
+    lock_name,
+    object_of,
+    rule,
+    taken,
+)
 
 
 @rule("freed-lock", Severity.ERROR, cwe=(416, 667))
-def check(program: Program) -> Iterator[Finding]:
-    found = [
-        (hold, chain)
-        for holds, effect, chain, _ in program.encounters(FREE)
-        for hold in holds
-        if _lies_in(hold, effect.lock.address) and program.kind(hold.lock).excludes and program.kind(hold.lock).owned
-    ]
-    for hold, chain in best(found, lambda item: (item[1].place, lock_name(item[0])), lambda item: (item[1].cost,)):
-        if chain.inner_doubt <= LAST_PUT:
-            yield Finding(
-                by_doubt(chain, probable=0),
-                chain.place,
-                f"the object of `{hold.name}` {'may be' if chain.inner_doubt else 'is'} freed while it is locked",
-                key=(lock_name(hold),),
-                steps=(taken(chain.function, hold), *chain.steps(f"{chain.end.label} frees it")),
-                help="unlock before the object is freed or its reference dropped",
-                locks=(lock_name(hold),),
-            )
+def check(program: Program) -> Iterator[Claim]:
+    for holds, effect, chain, holding in program.encounters(FREE):
+        for hold in holds:
+            if _lies_in(hold, effect) and program.kind(hold.lock).excludes and program.kind(hold.lock).owned:
+                is_plain = chain.cost == len(chain.premises)
+                yield Claim(
+                    chain.place,
+                    f"the object of `{hold.name}` {'is' if is_plain else 'may be'} freed while it is locked",
+                    key=(lock_name(hold),),
+                    steps=(Reaches(chain, "{} frees it", hold, effect, holding),),
+                    help="unlock before the object is freed or its reference dropped",
+                    locks=(lock_name(hold),),
+                )
     yield from _last_one_out(program)
 
 
-def _lies_in(hold: Hold, pointer: tuple[object, ...]) -> bool:
-    return hold.lock.address != pointer and object_of(hold.lock.address) == object_of(pointer)
+def _lies_in(hold: Hold, free: Effect) -> bool:
+    return hold.lock.address != free.lock.address and object_of(hold.lock.address) == object_of(free.lock.address)
 
 
-def _last_one_out(program: Program) -> Iterator[Finding]:
+def _last_one_out(program: Program) -> Iterator[Claim]:
     """Two functions each decide under an object's mutex whether they are the one to free it."""
     deciders: dict[str, dict[str, tuple[Function, Hold, Chain]]] = {}
     for function in program.functions:
-        for hold, _, _, _, doubt, _ in function.acquisitions:
-            if hold.lock.kind == "mutex" and (chain := _conditional_free(program, function, hold, doubt)):
-                deciders.setdefault(hold.lock.cls, {})[function.symbol] = function, hold, chain
+        for hold, _, _, _, premises in function.acquisitions:
+            if hold.lock.cls and program.kind(hold.lock).touched_after_unlock:
+                if chain := _conditional_free(program, function, hold, len(premises)):
+                    deciders.setdefault(hold.lock.cls, {})[function.symbol] = function, hold, chain
     for cls, functions in deciders.items():
-        if cls and len(functions) > 1:
+        if len(functions) > 1:
             (function, hold, chain), (other, _, rival) = list(functions.values())[:2]
-            yield Finding(
-                Severity.WARNING,
+            yield Claim(
                 Place(function, hold.span),
                 f"`{other.name}` can free `{hold.name}` while `{function.name}` is still unlocking it",
                 key=(cls, "decides"),
                 steps=(
                     taken(function, hold),
                     Step(chain.place, "on some paths, this function frees the object"),
-                    *rival.steps("on the others this one does, as soon as it gets the mutex"),
+                    Reaches(rival, "on the others this one does, as soon as it gets the mutex"),
+                    Assumes(f"`{function.name}` and `{other.name}` run at once, on the same object"),
                 ),
                 help="let a reference count decide when the object is freed",
                 locks=(cls,),
             )
 
 
-def _conditional_free(program: Program, function: Function, hold: Hold, doubt: int) -> Chain | None:
+def _conditional_free(program: Program, function: Function, hold: Hold, premises: int) -> Chain | None:
     """A free of the lock's object after the unlock, which depends on a test of the object made under the lock."""
     owner = object_of(hold.lock.address)
     locked = [a for a in function.accesses if hold in a.holding.may and object_of(a.address) == owner]
     if not (any(a.write for a in locked) and any(not a.write for a in locked)):
         return None
     for site in function.sites:
-        if site.span > hold.span and not site.holding.may and 0 < site.doubt - doubt < LAST_PUT:
+        is_decided = len(site.premises) > premises and all(premise.kind != LAST_PUT for premise in site.premises)
+        if site.span > hold.span and not site.holding.may and is_decided:
             for effect, chain in program.effects.at(function, site):
-                if effect.what == FREE and chain.inner_doubt == 0 and _lies_in(hold, effect.lock.address):
+                if effect.what == FREE and chain.cost == len(chain.premises) and _lies_in(hold, effect):
                     return chain
     return None

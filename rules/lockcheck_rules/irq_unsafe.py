@@ -10,84 +10,97 @@ NAPI poll or an RCU callback. Code counts as interruptible when it is registered
 called from a function that always sleeps.
 """
 
-import os
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import ACQUIRE, BH, IRQ, SLEEP, Chain, Effect, Handler
-from lockcheck_rules._shared import CONTEXTS, best
+from lockcheck.api import (
+    ACQUIRE,
+    BH,
+    CONTEXTS,
+    IRQ,
+    SLEEP,
+    Assumes,
+    Chain,
+    Claim,
+    Effect,
+    Function,
+    Handler,
+    OneLock,
+    Place,
+    Program,
+    Reaches,
+    Requires,
+    Step,
+    plain,
+    rule,
+    share_a_module,
+)
 
-_FAINTEST = 4
+_MOST_HANDLERS = 4
 _SILENCING = ("irq", "tasklet", "timer", "napi")
 
 
 @rule("irq-unsafe", cwe=(833,))
-def check(program: Program) -> Iterator[Finding]:
-    in_interrupt: dict[tuple[str, int], tuple[Handler, Effect, Chain]] = {}
+def check(program: Program) -> Iterator[Claim]:
+    in_interrupt: dict[tuple[str, int], list[tuple[Handler, Effect, Chain]]] = {}
     for function, handlers in program.handlers.items():
         for handler in (handler for handler in handlers if handler.context in ("hardirq", "softirq")):
             for effect, chain in program.effects_of(function, ACQUIRE):
-                key = (effect.lock.cls, IRQ if handler.context == "hardirq" else BH)
-                if _is_telling(program, effect) and (key not in in_interrupt or chain.cost < in_interrupt[key][2].cost):
-                    in_interrupt[key] = handler, effect, chain
-    classes = {cls for cls, _ in in_interrupt}
-    found = []
+                if effect.lock.cls and program.kind(effect.lock).atomic:
+                    key = (effect.lock.cls, IRQ if handler.context == "hardirq" else BH)
+                    in_interrupt.setdefault(key, []).append((handler, effect, chain))
+    for takers in in_interrupt.values():
+        takers.sort(key=lambda taker: taker[2][:2])
     for function in program.functions:
-        exposed = [
-            (e, c) for e, c in program.effects_of(function, ACQUIRE) if e.lock.cls in classes and not e.masked & IRQ
-        ]
-        for enabled, why in _enabled_in(program, function) if exposed else ():
-            for effect, chain in exposed:
-                for mask in (IRQ, BH):
-                    other = in_interrupt.get((effect.lock.cls, mask))
-                    if other and enabled & mask and not effect.masked & mask and not effect.guards:
-                        if not (effect.lock.shared and other[1].lock.shared):
-                            doubt = _doubt(program, chain, other[2], enabled)
-                            found.append((doubt, effect.lock.cls, why, chain, other))
-    found = best(found, lambda i: (i[1], i[3].end.place), lambda i: (i[0], i[3].cost))
-    for doubt, cls, why, chain, (handler, _, inner) in found:
-        if doubt <= _FAINTEST:
-            hard = handler.context == "hardirq"
-            yield Finding(
-                Severity.WARNING if doubt <= 1 else Severity.NOTE,
-                chain.end.place,
-                f"`{chain.end.label}` is taken with {'interrupts' if hard else 'bottom halves'} enabled, and "
-                f"`{handler.function.name}` takes it in {CONTEXTS[handler.context or '']} context",
-                key=(cls,),
-                steps=(
-                    why,
-                    *chain.steps("taken, and the interrupt can arrive"),
-                    Step(handler.at, f"`{handler.function.name}` is registered by `{handler.how}`"),
-                    *inner.steps(f"`{plain(cls)}` is taken again"),
-                ),
-                help=f"use the `{'_irqsave' if hard else '_bh'}` form of the lock here",
-                locks=(cls,),
-            )
+        for effect, chain in program.effects_of(function, ACQUIRE):
+            masks = [mask for mask in (IRQ, BH) if (effect.lock.cls, mask) in in_interrupt and not effect.masked & mask]
+            for enabled, why in _enabled_in(program, function) if masks else ():
+                for mask in (mask for mask in masks if enabled & mask):
+                    takers = [
+                        t for t in in_interrupt[effect.lock.cls, mask] if not (effect.lock.shared and t[1].lock.shared)
+                    ]
+                    yield from (
+                        _claim(program, why, enabled, effect, chain, *taker) for taker in takers[:_MOST_HANDLERS]
+                    )
 
 
-def _doubt(program: Program, exposed: Chain, interrupting: Chain, enabled: int) -> int:
-    doubt = exposed.doubt + max(0, interrupting.doubt - 1)
-    here, there = exposed.function.path, interrupting.function.path
-    through_shared_code = exposed.end.function.path != here or interrupting.end.function.path != there
-    # Two drivers that use one framework's lock seldom use the same instance.
-    strangers = here != there and (through_shared_code or os.path.dirname(here) != os.path.dirname(there))
-    # A timer that polls with the interrupt handler's own code stands in for it.
-    polls = not enabled & BH and exposed.end.place == interrupting.end.place
-    # So does code that calls the handler itself.
-    polls = polls or any(edge.callee is interrupting.function for edge in exposed.edges())
-    calls = program.knowledge.calls
-    silenced = any(
-        site.span < link.span and site.callee in calls and calls[site.callee].waits_for in _SILENCING
-        for link in exposed.links()
-        for site in link.function.sites
+def _claim(
+    program: Program,
+    why: Step,
+    enabled: int,
+    effect: Effect,
+    chain: Chain,
+    handler: Handler,
+    theirs: Effect,
+    inner: Chain,
+) -> Claim:
+    hard, name, cls = handler.context == "hardirq", handler.function.name, effect.lock.cls
+    # Code that runs the handler's own code polls in its place.
+    polls = (not enabled & BH and chain.end.place == inner.end.place) or any(
+        e.callee is handler.function for e in chain.edges()
     )
-    return doubt + 2 * (strangers or polls or silenced or exposed.contradicts_itself)
-
-
-def _is_telling(program: Program, effect: Effect) -> bool:
-    cls, names = effect.lock.cls, program.knowledge.names
-    generic = cls in names.many_classes or cls.partition(".")[0] in names.containers
-    return bool(cls) and not generic and program.kind(effect.lock).atomic
+    calls = program.knowledge.calls
+    earlier = (site for link in chain.links() for site in link.function.sites if site.span < link.span)
+    silenced = any(site.callee in calls and calls[site.callee].waits_for in _SILENCING for site in earlier)
+    return Claim(
+        chain.end.place,
+        f"`{chain.end.label}` is taken with {'interrupts' if hard else 'bottom halves'} enabled, and "
+        f"`{name}` takes it in {CONTEXTS[handler.context or '']} context",
+        key=(cls,),
+        steps=(
+            why,
+            Reaches(chain, "taken, and the interrupt can arrive", effect=effect, from_entry=True),
+            Step(handler.at, f"`{name}` is registered by `{handler.how}`"),
+            Reaches(inner, f"`{plain(cls)}` is taken again", effect=theirs),
+            Requires(not (polls or silenced), f"that `{name}` can still arrive then"),
+            Requires(
+                share_a_module(effect.lock, chain, inner), f"that both sides work on one instance of `{plain(cls)}`"
+            ),
+            OneLock(effect.lock, theirs.lock),
+            Assumes(f"`{name}` arrives while the lock is held"),
+        ),
+        help=f"use the `{'_irqsave' if hard else '_bh'}` form of the lock here",
+        locks=(cls,),
+    )
 
 
 def _enabled_in(program: Program, function: Function) -> Iterator[tuple[int, Step]]:
@@ -101,6 +114,6 @@ def _enabled_in(program: Program, function: Function) -> Iterator[tuple[int, Ste
             yield IRQ | BH * (handler.context == "process"), Step(handler.at, f"`{function.name}` runs in {where}")
             return
     for effect, chain in program.effects_of(function, SLEEP):
-        if chain.doubt == 0 and chain.cost <= 1 and not effect.guards and not effect.dropped:
+        if chain.cost == 0 and not effect.guards and not effect.dropped:
             yield IRQ | BH, Step(Place(function, chain.span), f"`{function.name}` may sleep, so it runs in a process")
             return

@@ -7,45 +7,32 @@ The next task that wants the lock waits for ever:
         return -EIO;            /* still held */
     mutex_unlock(&p->lock);
 
-Unlock on every path, or use `guard()`. To return with a lock is fine when a caller releases it, when the
-function is annotated with `__acquires`, or when it has a partner, as `start` has `stop`. The callers
-that then forget to release it are reported.
+Unlock on every path, or use `guard()`. To return with a lock is a contract when a caller releases it,
+when the function does nothing else or is annotated with `__acquires`, or when its slot has a partner, as `start` has
+`stop`. The callers that then forget to release it are reported.
 """
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Place, Program, Severity, Step, rule
-from lockcheck.api.provisional import Culprit
-from lockcheck_rules._shared import best, branch_steps, held, imbalance_severity, is_section, lock_name, taken
+from lockcheck.api import Claim, Place, Program, Severity, Step, Unbalanced, held, is_section, lock_name, rule, taken
 
 
 @rule("lock-leak", Severity.ERROR, cwe=(667, 772))
-def check(program: Program) -> Iterator[Finding]:
-    leaks = [c for c in program.culprits() if c.imbalance.acquired]
-
-    def group(culprit: Culprit) -> tuple[object, ...]:
-        """Where no path releases the lock, one return stands for all."""
-        key = (culprit.function, lock_name(culprit.imbalance.hold))
-        return key if culprit.imbalance.everywhere else (*key, culprit.imbalance.exit)
-
-    for culprit in best(
-        (c for c in leaks if not (is_section(c.imbalance.hold) and c.imbalance.hold.lock.masks)),
-        group,
-        lambda c: (-c.imbalance.exit, len(c.imbalance.trail)),
-    ):
-        function, leak, doubt = culprit
-        at = Place(function, leak.exit)
-        steps = [taken(function, leak.hold), *branch_steps(function, leak.trail), Step(at, "still held")]
-        if leak.counterpart:
-            steps.append(Step(Place(function, leak.counterpart), "other paths release it here"))
-        yield Finding(
-            imbalance_severity(culprit),
-            at,
-            f"`{function.name}` returns with {held(leak.hold)}" + (doubt and f"; {doubt}"),
-            key=(lock_name(leak.hold),),
-            steps=tuple(steps),
-            help="unlock before returning"
-            if leak.counterpart
-            else "unlock it, or declare the hand-over with `__acquires`",
-            locks=(lock_name(leak.hold),),
-        )
+def check(program: Program) -> Iterator[Claim]:
+    # Where no path releases the lock, the last return stands for all.
+    for function, leak in sorted(program.imbalances(), key=lambda item: -item[1].exit):
+        hold, at = leak.hold, Place(function, leak.exit)
+        if leak.acquired and not (is_section(hold) and hold.lock.masks):
+            others = [Step(Place(function, leak.counterpart), "other paths release it here")] * bool(leak.counterpart)
+            for jump in (not leak.everywhere and leak.jumps) or (0,):
+                yield Claim(
+                    at,
+                    f"`{function.name}` returns with {held(hold)}",
+                    key=(lock_name(hold),),
+                    steps=(taken(function, hold), Unbalanced(function, leak, jump), Step(at, "still held"), *others),
+                    help="unlock before returning"
+                    if others
+                    else "unlock it, or declare the hand-over with `__acquires`",
+                    locks=(lock_name(hold),),
+                    cause=(function.path, function.span, lock_name(hold), 0 if leak.everywhere else (leak.exit, jump)),
+                )

@@ -14,93 +14,95 @@ nested `irqsave` a flags word of its own, and test the result of every lock that
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Fault
-from lockcheck_rules._shared import best, branch_steps, faults, held, imbalance_severity, is_section, lock_name, taken
+from lockcheck.api import (
+    Claim,
+    Fault,
+    Follows,
+    Function,
+    Imbalance,
+    Need,
+    Place,
+    Program,
+    Requires,
+    Severity,
+    Step,
+    Unbalanced,
+    held,
+    is_section,
+    lock_name,
+    plain,
+    rule,
+    taken,
+)
 
-_KINDS = ("kind", "mode", "masks", "flags-differ", "flags-overwritten", "unchecked")
+_MATCHING = "use the unlock that matches the lock"
 
 
 @rule("lock-mismatch", Severity.ERROR, cwe=(667,))
-def check(program: Program) -> Iterator[Finding]:
-    for function, fault in faults(program, *_KINDS):
-        severity, message, advice = _wording(fault)
-        if fault.kind == "mode" and not _has_a_plain_mode(program, function, fault):
-            severity = Severity.NOTE
-        if fault.kind == "flags-overwritten" and _leaves_masks_to_a_callee(program, function):
-            severity = Severity.NOTE
-        if fault.kind == "flags-overwritten" and program.hand_overs.may_be_gone(function, fault.hold, fault.span):
-            severity = Severity.NOTE
-        at = Place(function, fault.span)
-        earlier = [taken(function, fault.hold), *branch_steps(function, fault.trail)] * (fault.kind != "unchecked")
-        name = lock_name(fault.hold)
-        yield Finding(severity, at, message, (name, fault.kind), (*earlier, Step(at, "here")), advice, (name,))
-    yield from _masks_left_over(program)
+def check(program: Program) -> Iterator[Claim]:
+    for function, fault in program.faults("kind", "mode", "masks", "flags-differ", "flags-overwritten", "unchecked"):
+        at, name = Place(function, fault.span), lock_name(fault.hold)
+        message, advice = _wording(fault)
+        steps: list[Step | Need] = [taken(function, fault.hold)] * (fault.kind != "unchecked")
+        steps += [Follows(function, fault), Step(at, "here")]
+        if fault.kind == "masks" and fault.detail == "irq":
+            steps.append(Requires(False, "that interrupts can be off when the lock is taken"))
+        if fault.kind == "mode":
+            steps.append(
+                Requires(_has_one_mode(program, function, fault), "that the code does not keep track of the mode")
+            )
+        yield Claim(at, message, (name, fault.kind), tuple(steps), advice, (name,))
+    for function, imbalance in program.imbalances():
+        if is_section(imbalance.hold) and imbalance.hold.lock.masks:
+            yield _mask_left_over(function, imbalance)
 
 
-def _has_a_plain_mode(program: Program, function: Function, fault: Fault) -> bool:
-    """Code that uses both modes, or leaves the choice to a callee with branches, keeps track of it in its own way."""
-    cls = fault.hold.lock.cls
-    callees = [program.symbols.resolve(name, function) for name in (fault.hold.through, fault.detail) if name]
-    if any(callee and (len(callee.summary.outcomes) > 1 or callee.summary.reach > 1) for callee in callees):
-        return False
-    takers = (program.symbols.resolve(site.callee, function) for site in function.sites)
-    locks = [lock for taker in takers if taker for outcome in taker.summary.outcomes for lock in outcome.acquired]
-    locks += [acquisition.hold.lock for acquisition in function.acquisitions]
-    return not function.blurred and len({lock.shared for lock in locks if lock.cls == cls}) < 2
+def _has_one_mode(program: Program, function: Function, fault: Fault) -> bool:
+    callees = [program.symbols.resolve(site.callee, function) for site in function.sites]
+    outcomes = [outcome for callee in callees if callee for outcome in callee.summary.outcomes]
+    locks = [
+        *(lock for outcome in outcomes for lock in outcome.acquired),
+        *(a.hold.lock for a in function.acquisitions),
+    ]
+    return len({lock.shared for lock in locks if lock.cls == fault.hold.lock.cls}) < 2
 
 
-def _leaves_masks_to_a_callee(program: Program, function: Function) -> bool:
-    callees = (program.symbols.resolve(site.callee, function) for site in function.sites)
-    return any(callee and callee.sites and "irq" in callee.unsettled for callee in callees)
-
-
-def _wording(fault: Fault) -> tuple[Severity, str, str]:
+def _wording(fault: Fault) -> tuple[str, str]:
     name, lock, detail = fault.hold.name, fault.hold.lock, fault.detail
-    matching = "use the unlock that matches the lock"
     match fault.kind:
         case "kind":
-            return Severity.ERROR, f"`{name}` is taken as a {lock.kind} and released as a {detail}", matching
+            return f"`{name}` is taken as a {lock.kind} and released as a {detail}", _MATCHING
         case "mode":
             modes = ("reading", "writing") if lock.shared else ("writing", "reading")
-            return Severity.ERROR, f"`{name}` is held for {modes[0]} and released as if for {modes[1]}", matching
+            return f"`{name}` is held for {modes[0]} and released as if for {modes[1]}", _MATCHING
         case "masks" if detail == "irq":
-            message = f"`{name}` is taken with interrupts saved, and its unlock enables them whatever they were"
-            return Severity.NOTE, message, matching
+            return f"`{name}` is taken with interrupts saved, and its unlock enables them whatever they were", _MATCHING
         case "masks":
-            return Severity.WARNING, f"the unlock of `{name}` restores flags that its lock did not save", matching
+            return f"the unlock of `{name}` restores flags that its lock did not save", _MATCHING
         case "flags-differ":
-            return (
-                Severity.WARNING,
-                f"the unlock of `{name}` restores `{detail}`, which its lock did not save",
-                matching,
-            )
+            return f"the unlock of `{name}` restores `{detail}`, which its lock did not save", _MATCHING
         case "flags-overwritten":
-            message = f"the interrupt state that was saved with `{name}` is overwritten"
-            return Severity.ERROR, message, "use a second flags word, or a plain lock for the inner one"
+            advice = "use a second flags word, or a plain lock for the inner one"
+            return f"the interrupt state that was saved with `{name}` is overwritten", advice
         case _:
-            message = f"the result of `{detail}` is ignored, so `{name}` may not be held"
-            return Severity.WARNING, message, "test the result"
+            return f"the result of `{detail}` is ignored, so `{name}` may not be held", "test the result"
 
 
-def _masks_left_over(program: Program) -> Iterator[Finding]:
+def _mask_left_over(function: Function, imbalance: Imbalance) -> Claim:
     """The lock itself is in balance, but what was disabled with it is not."""
-    masks = (c for c in program.culprits() if is_section(c.imbalance.hold) and c.imbalance.hold.lock.masks)
-    for culprit in best(masks, lambda c: (c.function, c.imbalance.hold.name), lambda c: (not c.imbalance.acquired,)):
-        function, imbalance, _ = culprit
-        hold = imbalance.hold
-        at = Place(function, imbalance.exit if imbalance.acquired else hold.span)
-        what = held(hold).removesuffix(" disabled")
-        unlock = f"the unlock after `{plain(hold.through)}`" if hold.through else f"the unlock of `{hold.name}`"
-        if imbalance.acquired:
-            message = f"`{function.name}` returns with {held(hold)}: {unlock} does not enable them"
-            steps = (taken(function, hold), *branch_steps(function, imbalance.trail), Step(at, "still disabled"))
-        else:
-            unlock = f"`{plain(hold.through)}`" if hold.through else unlock
-            message = f"{unlock} enables {what}, which its lock did not disable"
-            steps = (*branch_steps(function, imbalance.trail), Step(at, "enabled here"))
-        advice = "use the unlock that matches the lock"
-        # Code that runs under its caller's lock is entered with interrupts in a state of the caller's choosing.
-        unsure = function.demands or _leaves_masks_to_a_callee(program, function)
-        severity = Severity.NOTE if unsure else imbalance_severity(culprit)
-        yield Finding(severity, at, message, (hold.name, "masks"), steps, advice, (hold.name,))
+    hold = imbalance.hold
+    at = Place(function, imbalance.exit if imbalance.acquired else hold.span)
+    unlock = f"the unlock after `{plain(hold.through)}`" if hold.through else f"the unlock of `{hold.name}`"
+    needs = (
+        Unbalanced(function, imbalance),
+        Requires(not function.demands, "in which state the caller, which holds a lock for it, has left interrupts"),
+    )
+    steps: tuple[Step | Need, ...]
+    if imbalance.acquired:
+        message = f"`{function.name}` returns with {held(hold)}: {unlock} does not enable them"
+        steps = (taken(function, hold), *needs, Step(at, "still disabled"))
+    else:
+        unlock = f"`{plain(hold.through)}`" if hold.through else unlock
+        message = f"{unlock} enables {held(hold).removesuffix(' disabled')}, which its lock did not disable"
+        steps = (*needs, Step(at, "enabled here"))
+    return Claim(at, message, (hold.name, "masks"), steps, _MATCHING, (hold.name,), cause=(function.path, hold.span))

@@ -8,51 +8,69 @@ An exchange is `cmpxchg` and its kin, or any function that compares a field and 
 only once it is true, go through a state that nobody acts on, or hold one lock on both sides.
 
 It is a warning when the publisher runs as a callback or as deferred work, and a function that exchanges
-from the published state shares no lock with it. It is a note if the publisher changes nothing else meanwhile,
-and checks that its revert worked. Nothing is said when all such rivals are locked out.
+from the published state shares no lock with it. The claim stays open if the publisher changes nothing else
+meanwhile, and checks that its revert worked. It is refuted when all such rivals are locked out.
 """
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Function, Place, Program, Severity, Step, plain, rule
-from lockcheck.api.provisional import Succession, Transition
-from lockcheck_rules._shared import best, branch_steps, listed
+from lockcheck.api import (
+    Assumes,
+    Claim,
+    Function,
+    Place,
+    Program,
+    Requires,
+    Step,
+    Succession,
+    Transition,
+    Unless,
+    branch_steps,
+    listed,
+    plain,
+    rule,
+)
 
 _CALL_DEPTH = 3
 
 
 @rule("state-revert", cwe=(362,))
-def check(program: Program) -> Iterator[Finding]:
-    reverts = [(f, s) for f in program.functions for s in f.successions if program.is_revert(s)]
-    for function, revert in best(reverts, lambda item: (item[0].symbol, item[1].states), lambda item: (item[1].first,)):
-        _, published, final = revert.states
-        across = {cls for cls in revert.across | program.entry.must(function) if program.excludes(cls)}
-        rivals = [
-            (other, step)
-            for other, step in program.machines.get(revert.field, ())
-            if step.exchange and step.old in (published, "*") and not _is_part_of(program, other, function)
-        ]
-        free = [(other, step) for other, step in rivals if across.isdisjoint(program.must_hold(other, step.holding))]
-        if rivals and not free:
-            continue
-        racing = best((r for r in free if r[1].old == published), lambda r: r[0], lambda r: (r[1].span,))
-        steps = [Step(Place(function, revert.first), f"publishes {published}"), *branch_steps(function, revert.trail)]
-        steps.append(Step(Place(function, revert.second), f"takes it back to {final}"))
-        late = _late_writes(program, function, revert)
-        steps += [_rival_step(program, other, step, late) for other, step in racing]
-        who = f", while {listed(other.name for other, _ in racing)} may act on it" if racing else ""
-        yield Finding(
-            Severity.WARNING
-            if racing and program.is_callback(function) and (late or not revert.heeded)
-            else Severity.NOTE,
-            Place(function, revert.second),
-            f"`{function.name}` publishes {published} and may take it back to {final}{who}",
-            key=(revert.field, *revert.states),
-            steps=tuple(steps),
-            help="publish the state only when it can no longer be taken back, or hold one lock on both sides",
-            locks=tuple(sorted(across, key=plain)),
-            fields=(revert.field, *late),
-        )
+def check(program: Program) -> Iterator[Claim]:
+    for function in program.functions:
+        yield from (_claim(program, function, revert) for revert in function.successions if program.is_revert(revert))
+
+
+def _claim(program: Program, function: Function, revert: Succession) -> Claim:
+    _, published, final = revert.states
+    across = {cls for cls in revert.across | program.entry.must(function) if program.excludes(cls)}
+    rivals = [
+        (other, step)
+        for other, step in program.machines.get(revert.field, ())
+        if step.exchange and step.old in (published, "*") and not _is_part_of(program, other, function)
+    ]
+    free = [(other, step) for other, step in rivals if across.isdisjoint(program.must_hold(other, step.holding))]
+    racing = {other: step for other, step in reversed(free) if step.old == published}
+    late = _late_writes(program, function, revert)
+    names = listed(other.name for other in reversed(racing))
+    return Claim(
+        Place(function, revert.second),
+        f"`{function.name}` publishes {published} and may take it back to {final}"
+        + (names and f", while {names} may act on it"),
+        key=(revert.field, *revert.states),
+        steps=(
+            Step(Place(function, revert.first), f"publishes {published}"),
+            *branch_steps(function, revert.trail),
+            Step(Place(function, revert.second), f"takes it back to {final}"),
+            *(_rival_step(program, other, step, late) for other, step in reversed(racing.items())),
+            Unless(rivals and not free, "every function that acts on that state is locked out"),
+            Requires(racing and program.is_callback(function), "that another function can act on the state meanwhile"),
+            Requires(late or not revert.heeded, "that it does harm to act on it"),
+            Assumes(f"`{function.name}` and {names or 'another function'} run at once, on the same object"),
+        ),
+        help="publish the state only when it can no longer be taken back, or hold one lock on both sides",
+        locks=tuple(sorted(across, key=plain)),
+        fields=(revert.field, *late),
+    )
 
 
 def _is_part_of(program: Program, other: Function, function: Function) -> bool:

@@ -7,27 +7,22 @@ The exchange says that this caller has no right to the object, but the damage is
         return -EINVAL;
 
 Pass the gate first, and write after it. Objects that nobody else has yet are exempt. It is a warning when
-the write and the gate stand in one function. It is a note when one of them is in a callee, when the function
-ends the same way whether or not it passes, or when what is exchanged looks like a count or a pointer.
+the write and the gate stand in one function. The claim stays open when one of them is in a callee, when the
+function ends the same way whether or not it passes, or when what is exchanged is no named state.
 """
 
 from collections.abc import Iterator
 
-from lockcheck.api import Finding, Place, Program, Severity, Step, plain, rule
+from lockcheck.api import Assumes, Claim, Place, Program, Requires, Step, Unless, plain, rule
 
 
 @rule("write-before-gate", cwe=(696,))
-def check(program: Program) -> Iterator[Finding]:
+def check(program: Program) -> Iterator[Claim]:
     for function in program.functions:
         for write in function.gated_writes:
-            if program.is_private(function, write.address):
-                continue
             at, gate = Place(function, write.span), f"`{plain(write.state)}`"
-            is_a_machine = write.old.isidentifier() or "stat" in plain(write.state).rpartition(".")[2]
-            yield Finding(
-                Severity.WARNING
-                if write.direct and is_a_machine and all(t.new == "*" for _, t in program.machines.get(write.field, ()))
-                else Severity.NOTE,
+            is_a_state = any(step.exchange for _, step in program.machines.get(write.field, ()))
+            yield Claim(
                 at,
                 f"`{function.name}` writes `{write.name}` before its exchange on {gate}, which may fail",
                 key=(write.field, write.state),
@@ -35,6 +30,12 @@ def check(program: Program) -> Iterator[Finding]:
                     Step(at, "written here"),
                     Step(Place(function, write.gate), f"the gate fails when the state is not {write.old}"),
                     Step(Place(function, write.exit), "returns with the object changed"),
+                    Unless(program.is_private(function, write.address), "every caller has only just made the object"),
+                    Requires(
+                        write.direct and write.old.isidentifier() and not is_a_state,
+                        "that the exchange is meant to guard this write",
+                    ),
+                    Assumes("another task is using the object, and so the gate fails"),
                 ),
                 help="pass the gate first, and write only when it has succeeded",
                 fields=(write.field, write.state),

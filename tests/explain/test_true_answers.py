@@ -49,7 +49,8 @@ def test_names_beyond_ascii_are_read_and_spelt_whole(lockcheck, names):
         f"struct {door} {{ struct mutex {lock}; int n; }};\n"
         f"#define {lock}_zu(x) mutex_lock(&(x)->{lock})\n"
         f"static void {function}1(struct {door} *{door}) {{ mutex_unlock(&{door}->{lock}); }}\n"
-        f"int {function}(struct {door} *{door})\n{{\n\t{lock}_zu({door});\n{line}\t{function}1({door});\n\treturn 0;\n}}\n",
+        f"int {function}(struct {door} *{door})\n{{\n\t{lock}_zu({door});\n{line}"
+        f"\t{function}1({door});\n\treturn 0;\n}}\n",
         "utf-8",
     )
     result = lockcheck("--format", "json", "door.c").json

@@ -38,8 +38,6 @@ from lockcheck.packs.schema import Primitive
 DEEPEST_EXPANSION = 32
 MOST_EXPANSIONS = 20_000
 MOST_EXPANDED = 1_000_000
-_TOLD_TO_SPARSE = {"__release": "acquires", "__acquire": "releases"}
-"""To feign an unlock is to say that the function keeps the lock on purpose, and the other way round."""
 _MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++")
 _PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([^\W\dA-Z]\w*+)\s*+:\s*+([^\W\dA-Z]\w*+)\s*+\)")
@@ -58,7 +56,7 @@ def snippet(text: str, language: Language) -> Parsed | None:
 @lru_cache(maxsize=1024)
 def _template(text: str) -> str | None:
     """A pack's expansion as it can be parsed once for all uses. None if an argument may be a type or a bare name."""
-    if "container_of" in text or "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
+    if "typeof" in text or re.search(r"(?:\.|->)\$|\$\d\(", text):
         return None
     # `($0) & x` could be read as a cast.
     return _PLACEHOLDER.sub(r"\1", text)
@@ -92,6 +90,9 @@ class Calls(Expressions):
 
     def cleanup_handler(self, name: str, pushes: bool, node: Node, arguments: Node) -> Term:
         """Lowers the push or the pop of a thread's cleanup handler."""
+        raise NotImplementedError
+
+    def exit_thread(self, span: Span) -> None:
         raise NotImplementedError
 
     def inline(self, parsed: Parsed, address: bool, used: bool) -> Term:
@@ -207,6 +208,7 @@ class Calls(Expressions):
     def _function(self, target: str, node: Node, arguments: Node, home: Scope | None, name: str) -> Term:
         kept, used = node is self.kept, node is not self.discarded
         values: list[Term] = []
+        earlier = len(self.outputs)
         for argument in listed(arguments):
             term = self.value(argument)
             if self.type is CALLABLE:
@@ -216,7 +218,10 @@ class Calls(Expressions):
             return self._accessed(with_arguments(returned, tuple(values)), node)
         if home is not None:
             self.graph.callees[target] = home.path
-        return self.emit_call(target, tuple(values), self.span(node), used, repeatable=used and not kept)
+        result = self.emit_call(target, tuple(values), self.span(node), used, repeatable=used and not kept)
+        if len(self.outputs) > earlier and type(call := self.block.code[-1]) is Call:
+            call.outputs += tuple(output for output in self.outputs[earlier:] if output.address in values)
+        return result
 
     def _accessed(self, term: Term, node: Node) -> Term:
         term = self.bounded(term)
@@ -236,17 +241,24 @@ class Calls(Expressions):
         may_be_constant = name.isupper() and node is not self.discarded and not self._varies(nodes)
         values = list(map(self.value if may_be_constant else self.unwanted_value, nodes))
         self.type = None
-        if name in _TOLD_TO_SPARSE and values:
-            self.graph.annotations.append(Annotation(_TOLD_TO_SPARSE[name], values[0]))
-        for value in values:
-            if value[0] == FIELD and value[1][0] in (VALUE, PHI):
-                # A bit or counter operation may be how an element is claimed.
-                self.block.code.append(Write(value, ANY, self.span(arguments), True, False))
+        names = self.language.knowledge.names
+        if values and (name in names.feigned_unlocks or name in names.feigned_locks):
+            # To feign an unlock is to say that the function keeps the lock on purpose, and the other way round.
+            verb = "acquires" if name in names.feigned_unlocks else "releases"
+            self.graph.annotations.append(Annotation(verb, values[0]))
+        self.block.is_busy = True
+        self.given_to_inert(values, arguments)
         if may_be_constant and all(value[0] == CONST for value in values):
-            if name in ("BIT", "BIT_ULL") and values and values[0][1] is not None:
+            if name in names.bit_masks and values and values[0][1] is not None:
                 return (CONST, 1 << (values[0][1] & 63), "")
             return (APPLY, name, *values)
         return self.unknown()
+
+    def given_to_inert(self, values: list[Term], arguments: Node) -> None:
+        for value in values:
+            if value[0] == FIELD and value[1][0] in (VALUE, PHI, PARAM):
+                # A bit or counter operation may be how an element is claimed.
+                self.block.code.append(Write(value, ANY, self.span(arguments), True, False))
 
     def _varies(self, arguments: list[Node]) -> bool:
         """Whether the last argument is plainly no constant."""
@@ -298,7 +310,7 @@ class Calls(Expressions):
             self.flow_into(slot, pointer)
         values = tuple([self.value(argument) for argument in arguments.named_children])
         result = self.unknown()
-        self.block.code.append(Call(slot or "?", values, result, result[1], self.span(node), indirect=True))
+        self.block.code.append(Call(slot or "?", values, result, result[1], self.span(node), True, pointer=pointer))
         self.type = None
         return result
 
@@ -327,7 +339,8 @@ class Calls(Expressions):
 
     def _pack_expansion(self, name: str, text: str, node: Node, arguments: Node, address: bool) -> Term:
         used = node is not self.discarded
-        template = _template(text)
+        names_a_type = any(name in text for name in self.language.knowledge.names.container_of)
+        template = None if names_a_type else _template(text)
         nodes = arguments.named_children
         for index, argument in enumerate(nodes):
             if f"${index}" not in text and "(" in self.source(argument):
@@ -376,6 +389,8 @@ class Calls(Expressions):
             call.reloads = reloads
         if primitive.returns == "never":
             self.leave()
+        elif primitive.returns == "exits":
+            self.exit_thread(span)
         elif primitive.returns == "found" and values:
             self.block.code.append(Found(result, values[0], span))
         return result

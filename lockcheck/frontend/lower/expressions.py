@@ -16,7 +16,7 @@ from lockcheck.frontend.names.records import CALLABLE, Record
 from lockcheck.frontend.names.scope import Scope, Symbol
 from lockcheck.frontend.text.constants import number
 from lockcheck.frontend.text.declarations import Declared, read_declaration
-from lockcheck.ir.graph import LONGEST_SPAN, SPAN_BITS, Flow, Graph, Read, Snapshot, Span, Write, parameter_slot
+from lockcheck.ir.graph import LONGEST_SPAN, SPAN_BITS, Flow, Graph, Output, Read, Snapshot, Span, Write, parameter_slot
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
@@ -114,6 +114,7 @@ class Expressions(Builder):
         "kept",
         "language",
         "objects",
+        "outputs",
         "scope",
         "text",
         "type",
@@ -135,6 +136,8 @@ class Expressions(Builder):
         self.unordered = False
         self.held_loads: set[Term] = set()
         """The addresses whose content a variable was ever given, whole or as an operand."""
+        self.outputs: list[Output] = []
+        """The variables whose address was taken."""
         self.kept: Node | None = None
         """The expression whose value goes straight into a variable."""
         self.frame = frame
@@ -342,7 +345,8 @@ class Expressions(Builder):
         address = self.address(child(node, 1))
         if address[0] == LOCAL and address[1] in self.variables:
             # Whoever gets the address may set the variable.
-            self.set_variable(address[1], self.unknown())
+            self.outputs.append(Output(address, self.variables[address[1]], self.unknown()))
+            self.set_variable(address[1], self.outputs[-1].after)
         return address
 
     def _parenthesized(self, node: Node) -> Term:
@@ -448,7 +452,11 @@ class Expressions(Builder):
         term = self.value(operand)
         text = self.source(target)
         self.type = self.named_type(text)
-        return self.unknown() if text in self.variables else term
+        return self.unknown() if text in self.variables else self.converted(term, text)
+
+    def converted(self, term: Term, target: str) -> Term:
+        """The result of a cast. Locks are found through casts, and balance does not hang on an integer's width."""
+        return term
 
     def named_type(self, text: str) -> Record | None:
         """The record in a type as a cast or a macro's argument spells it."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from lockcheck.frontend.lower.bodies import ParsedBody, parse_body
 from lockcheck.frontend.lower.calls import returned_expression
+from lockcheck.frontend.lower.exact import ExactLowering
 from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.lower.statement_macros import StatementMacros
 from lockcheck.frontend.names.scope import Scope
@@ -15,6 +16,7 @@ from lockcheck.ir.graph import Annotation, Graph, Unreadable, source_range, span
 from lockcheck.ir.results import UnreadKind
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term
 
+_Lowering = type[StatementMacros]
 _LONGEST_ACCESSOR = 400
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
@@ -40,12 +42,17 @@ def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBod
     return [graph]
 
 
-def _lower_variants(scope: Scope, body: Body, signature: Signature) -> list[Graph]:
+def lower_exactly(scope: Scope, body: Body) -> list[Graph]:
+    """The same graphs, as `verify` needs them."""
+    return _lower_variants(scope, body, signature_of(scope, body), ExactLowering)
+
+
+def _lower_variants(scope: Scope, body: Body, signature: Signature, kind: _Lowering = StatementMacros) -> list[Graph]:
     variants = Variants(body[3], source_range(body[2], body[2])[0], scope.surroundings())
     graphs: list[Graph] = []
     for code, choices in variants:
         try:
-            graphs.append(_lower(scope, body, signature, parse_body(code, scope)))
+            graphs.append(_lower(scope, body, signature, parse_body(code, scope), kind))
             graphs[-1].choices = choices
         except Unreadable:
             if not graphs:
@@ -65,7 +72,9 @@ def lower_prototype(scope: Scope, name: str) -> Graph | None:
     return _lower(scope, (name, head, len(head), "{}"), signature, parse_body("{}", scope))
 
 
-def _lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody) -> Graph:
+def _lower(
+    scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody, kind: _Lowering = StatementMacros
+) -> Graph:
     name, head, offset, _ = body
     start = offset - len(head) + signature.offset
     span = scope.index.name_spans.get(offset) or span_of(start, start + len(name))
@@ -73,7 +82,7 @@ def _lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBo
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
     plain_locals, parsed = parsed_body
     code = parsed.text
-    lowering = StatementMacros(graph, scope, Frame(parsed, offset), _accessor)
+    lowering = kind(graph, scope, Frame(parsed, offset), _accessor)
     attributes = scope.language.attributes
     for index, text in enumerate(_parameters(signature, head)):
         declared = _parameter(text, attributes)

@@ -69,8 +69,8 @@ class Builder:
         index = len(blocks)
         if index > MOST_BLOCKS:
             raise Unreadable(_TOO_LARGE)
-        true = Block(index, Condition(test, True, before, depth), block)
-        false = Block(index + 1, Condition(test, False, before, depth), block)
+        true = Block(index, Condition(test, True, before, depth, block.index), block)
+        false = Block(index + 1, Condition(test, False, before, depth, block.index), block)
         block.test, block.span, block.successors = test, span, (true, false)
         blocks += block.successors
         self._forked_at[block] = len(self.changes)

@@ -17,7 +17,7 @@ from lockcheck.frontend.names.statement_heads import head_of
 from lockcheck.frontend.text.brackets import closing_paren, split_commas
 from lockcheck.frontend.text.macros import assigned_parameters, expand
 from lockcheck.ir.graph import Found, Graph, Read, Span
-from lockcheck.ir.terms import ONE, ZERO, Term, binary, negation
+from lockcheck.ir.terms import ONE, THREAD_EXIT, ZERO, Term, binary, negation
 from lockcheck.packs.schema import Iterator
 
 _STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\(")
@@ -139,6 +139,11 @@ class StatementMacros(Statements):
             self.text_value(call, span, used=False)
             self.join([(self.block, self.variables), *false])
         return self.unknown()
+
+    def exit_thread(self, span: Span) -> None:
+        for call in reversed(self.handlers_pushed):
+            self.text_value(call, span, used=False)
+        self.finish(THREAD_EXIT, span)
 
     def _push(self, name: str, function: Node, argument: Node, span: Span) -> str:
         """Returns the C that runs the handler."""

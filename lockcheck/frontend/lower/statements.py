@@ -215,12 +215,16 @@ class Statements(Calls):
     def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
         if static or _lives_in_memory(declared, record):
             if initial is not None and not static:
-                self.value(initial)
+                self.initialise((LOCAL, declared.name), record, initial)
             self.declare_object(declared, record, static)
             return not static
         term = self.unknown() if initial is None else self.assigned_value(initial)
         self.declare(declared.name, record or (self.type if declared.base == "__auto_type" else None), term)
         return True
+
+    def initialise(self, address: Term, record: Record | None, initial: Node) -> None:
+        """Lowers the initialiser of a struct or an array."""
+        self.value(initial)
 
     def declare(self, name: str, record: Record | None, term: Term) -> None:
         self.shadowed.append((name, self.variables.get(name), self.types.get(name), self.objects.pop(name, None)))
@@ -384,6 +388,7 @@ class Statements(Calls):
         if not targets:
             raise Unreadable("a `break` or `continue` stands outside any loop that could be read")
         self.run_cleanups(self.cleanups[targets[-1].cleanups :])
+        self.block.span = self.span(node)
         targets[-1].exits.append(self.leave())
 
     def _return(self, node: Node) -> None:
@@ -402,6 +407,7 @@ class Statements(Calls):
     def goto(self, label: str, node: Node) -> None:
         if self.cleanups and (found := re.search(rf"\b{re.escape(label)}\s*:", self.body.parsed.text)):
             self.run_cleanups([c for c in self.cleanups if not c.start <= found.start() < c.end])
+        self.block.span = self.span(node)
         if label in self.labels:
             self.loop_back(self.labels[label])
         else:

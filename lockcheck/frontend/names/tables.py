@@ -57,7 +57,7 @@ def _initialiser(scope: Scope, record: Record | None, whole: str, body: str, fun
                 inner = scope.member_type(member) if member else None
             current = (inner, slot)
         elif symbol := functions.get(token[2]):
-            flows.append(Flow(current[1], symbol))
+            flows.append(Flow(current[1], symbol, table=whole))
             current = outer
     return flows
 

@@ -54,6 +54,8 @@ function findingDetail(finding) {
   const folded = (title, text) => text && element("details", {}, element("summary", {}, title), element("pre", {}, text));
   return [
     element("div", {}, tag(finding), element("h2", {}, prose(finding.message)), place(finding)),
+    ...finding.open.map((fact) => element("p", { class: "help" }, element("b", {}, "Not shown: "), prose(fact))),
+    ...finding.assumes.map((fact) => element("p", { class: "help" }, element("b", {}, "Assumes: "), prose(fact))),
     finding.help && element("p", { class: "help" }, element("b", {}, "Help: "), prose(finding.help)),
     links.length && element("div", { class: "links" }, links),
     traceViewer(finding),

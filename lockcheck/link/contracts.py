@@ -1,0 +1,223 @@
+"""Tells a function that hands a lock over by contract from one that loses it.
+
+An effect is a contract if an annotation or a pack declares it, the function does nothing else, or a caller undoes it.
+`slot_contracts` adds those that show only through function pointers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator
+
+from lockcheck.ir.digraphs import reachable
+from lockcheck.ir.facts import Function, Imbalance, Site
+from lockcheck.ir.graph import Span
+from lockcheck.ir.summary import Summary
+from lockcheck.ir.terms import LOAD, PARAM, PHI, VALUE, root_of
+from lockcheck.link.symbols import Symbols
+
+NetEffect = tuple[str, str, bool]
+"""A function's symbol, a lock family, and whether the function acquires it."""
+Evidence = Callable[[Function, Imbalance], str]
+"""What shows that an effect is a contract; empty if nothing does."""
+
+
+class Contracts:
+    def __init__(self, symbols: Symbols, earlier: Contracts | None = None) -> None:
+        self.symbols = symbols
+        self.uneven = [function for function in symbols.functions if function.imbalances]
+        self.reasons: dict[NetEffect, str] = dict(earlier.reasons) if earlier else {}
+        """The contracts, each with what shows it to be one."""
+        self.muted: dict[str, frozenset[str]] = earlier.muted if earlier else {}
+        """For each function at fault, the lock families that its callers are not to hear of."""
+        self._by_effect: dict[tuple[str, bool], list[Function]] = {}
+        for function in self.uneven:
+            for effect in dict.fromkeys((i.hold.lock.family, i.acquired) for i in function.imbalances):
+                self._by_effect.setdefault(effect, []).append(function)
+        self._undoers: dict[tuple[str, bool], list[tuple[Function, str, str]]] = {}
+        for caller in symbols.functions:
+            for name, family, acquires, by in caller.undoes:
+                if callee := symbols.resolve(name, caller):
+                    self._undoers.setdefault((callee.symbol, acquires), []).append((caller, family, by))
+        for evidence in (self._declaration, self._undoing):
+            self.infer(evidence)
+
+    def infer(self, evidence: Evidence) -> None:
+        """One contract may be the other half of another, so this goes on until no more are found."""
+        known = -1
+        while known < len(self.reasons):
+            known = len(self.reasons)
+            for function in self.uneven:
+                for imbalance in function.imbalances:
+                    if not (imbalance.stranded or self.reason(function, imbalance)) and (
+                        reason := evidence(function, imbalance)
+                    ):
+                        self._accept(function, imbalance, reason)
+
+    def reason(self, function: Function, imbalance: Imbalance) -> str:
+        """Empty for an effect that is no contract."""
+        return "" if imbalance.stranded else self.reasons.get(_effect(function, imbalance), "")
+
+    def uneven_in(self, family: str, acquired: bool) -> list[Function]:
+        """The functions that may end with such a lock taken, or else released."""
+        return self._by_effect.get((family, acquired), [])
+
+    def has_fixed_class(self, imbalance: Imbalance) -> bool:
+        """A caller may know a better class for a lock that is passed by pointer, or lies in a generic struct."""
+        lock = imbalance.hold.lock
+        generic = lock.cls.partition(".")[0] in self.symbols.knowledge.names.containers
+        return bool(lock.cls) and lock.address[0] != LOAD and not generic and "()" not in lock.cls
+
+    def _declaration(self, function: Function, imbalance: Imbalance) -> str:
+        lock, knowledge = imbalance.hold.lock, self.symbols.knowledge
+        primitive = knowledge.calls.get(function.name)
+        if primitive is not None and (primitive.lock is not None or primitive.named or primitive.hands_over):
+            return "a pack describes it"
+        if function.name in knowledge.names.inert and not function.static:
+            return "a pack describes it"
+        verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
+        others = {i.hold.lock.cls for i in function.imbalances if i.acquired == imbalance.acquired} - {lock.cls}
+        for said, cls in function.annotated:
+            if (
+                said == verb
+                and (opposite, cls) not in function.annotated
+                and (cls not in others or lock.cls == lock.kind)
+            ):
+                return "it is annotated so"
+        is_to_keep = ("must_hold", lock.cls) in function.annotated
+        if function.only_locks and not is_to_keep and self.is_own(function, imbalance):
+            return "it does nothing else"
+        return ""
+
+    def _undoing(self, function: Function, imbalance: Imbalance) -> str:
+        family, acquired, kinds = imbalance.hold.lock.family, imbalance.acquired, self.symbols.knowledge.kinds
+        for caller, theirs, by in self._undoers.get((function.symbol, acquired), ()):
+            is_renamed = not self.has_fixed_class(imbalance) and (theirs not in kinds or kinds[theirs].excludes)
+            if (theirs == family or is_renamed) and not _is_upset(caller, theirs, not acquired):
+                other = self.symbols.resolve(by, caller) if by else None
+                if other is None or self._are_halves(caller, function, other, theirs, acquired):
+                    return f"`{caller.name}` {'releases' if acquired else 'takes'} it for this call"
+        return ""
+
+    def _are_halves(self, caller: Function, function: Function, other: Function, family: str, acquired: bool) -> bool:
+        """Two faults can cancel out by chance.
+
+        So one must be a contract already, or the first return what the second is given, or all calls be undone.
+        """
+        if other is function:
+            return False
+        if (other.symbol, family, not acquired) in self.reasons:
+            return True
+        if (function if acquired else other).returns_locked and _passes_a_result(
+            caller, other if acquired else function
+        ):
+            return True
+        halves = ((function, acquired), (other, not acquired))
+        return all(self._is_always_undone(half, family, acquires) for half, acquires in halves)
+
+    def _is_always_undone(self, function: Function, family: str, acquired: bool) -> bool:
+        undoers = {caller for caller, _, _ in self._undoers.get((function.symbol, acquired), ())}
+        return all(
+            caller in undoers or (caller.symbol, acquired) in self._undoers or not caller.leaves(family, acquired)
+            for caller in self.symbols.direct_callers(function.symbol)
+        )
+
+    def _accept(self, function: Function, imbalance: Imbalance, reason: str) -> None:
+        """What a contract passes on from its callees is a contract there too."""
+        pending = [(function, imbalance, reason)]
+        while pending:
+            function, imbalance, reason = pending.pop()
+            if (effect := _effect(function, imbalance)) not in self.reasons and not imbalance.stranded:
+                self.reasons[effect] = reason
+                for variant in self.symbols.variants(function.symbol):
+                    for same in (same for same in variant.imbalances if _effect(variant, same) == effect):
+                        reason = f"it does that for `{function.name}`"
+                        pending += [(*origin, reason) for origin in self._origins(variant, same)]
+
+    def _origins(self, function: Function, imbalance: Imbalance) -> list[tuple[Function, Imbalance]]:
+        callee = self.symbols.resolve(imbalance.hold.through, function) if imbalance.hold.through else None
+        if callee is None:
+            return []
+        alike = [inner for inner in callee.imbalances if inner.acquired == imbalance.acquired]
+        same = [inner for inner in alike if inner.hold.lock.family == imbalance.hold.lock.family]
+        return [(callee, inner) for inner in same or (i for i in alike if not self.has_fixed_class(i))]
+
+    def is_own(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether it is more than the echo of a callee's fault."""
+        return all(self.reason(*origin) for origin in self._origins(function, imbalance))
+
+    def faulty(self) -> dict[str, frozenset[str]]:
+        """For each function with an effect that is no contract, the families of those locks."""
+        found = {}
+        for function in self.uneven:
+            families = frozenset(i.hold.lock.family for i in function.imbalances if not self.reason(function, i))
+            if families and function.variant == 0:
+                found[function.symbol] = families
+        return found
+
+    def is_at_fault(self, function: Function, family: str) -> bool:
+        return family in self.muted.get(function.symbol, ())
+
+    def summary(self, function: Function) -> Summary:
+        """As its callers are told it."""
+        return function.summary.without(self.muted.get(function.symbol, frozenset()))
+
+    def imbalances(self) -> Iterator[tuple[Function, Imbalance]]:
+        """The paths that end out of balance, each in the function where that starts."""
+        for function in self.uneven:
+            for imbalance in function.imbalances:
+                if imbalance.alone and not imbalance.hold.lock.loose and self.is_own(function, imbalance):
+                    yield function, imbalance
+
+    def lost_holds(self) -> dict[Function, set[Span]]:
+        """Where locks are taken that no path releases. Nothing is sure about how long those are meant to be held."""
+        found: dict[Function, set[Span]] = {}
+        for function in self.uneven:
+            for imbalance in function.imbalances:
+                if imbalance.acquired and not self.reason(function, imbalance):
+                    found.setdefault(function, set()).add(imbalance.hold.span)
+        for function in self.symbols.functions:
+            for fault in function.faults:
+                if fault.kind == "relock" and not fault.detail and not fault.hold.borrowed:
+                    found.setdefault(function, set()).add(fault.hold.span)
+        return found
+
+    def unread_sites(self, function: Function, imbalance: Imbalance) -> Iterator[Site]:
+        """The calls that were not followed, and were handed the lock's object."""
+        root, symbols = root_of(imbalance.hold.lock.address), self.symbols
+        for site in function.sites:
+            if site.indirect or not (site.callee in symbols.knowledge.calls or symbols.resolve(site.callee, function)):
+                if root[0] != PARAM or any(root_of(argument) == root for argument in site.arguments):
+                    yield site
+
+    def open_questions(self, named: Container[str]) -> list[tuple[str, str, bool]]:
+        """The unread code that could clear a named file: where to start, a name, and whether its body is wanted."""
+        questions = []
+        for function in (function for function in self.uneven if function.path in named):
+            for imbalance in function.imbalances:
+                if not self.reason(function, imbalance) and not imbalance.hold.lock.loose:
+                    sites = self.unread_sites(function, imbalance)
+                    questions += [(function.path, s.callee, True) for s in sites if s.callee.isidentifier()]
+                    questions += [(function.path, name, False) for name in self._public_names(function)]
+        return list(dict.fromkeys(questions))
+
+    def _public_names(self, function: Function) -> list[str]:
+        """The names by which other files can reach a function's effect."""
+        callers = reachable([function], lambda f: (c for c in self.symbols.direct_callers(f.symbol) if c.imbalances))
+        return sorted(f.name for f in callers if not f.static or f.path.endswith(".h"))
+
+
+def _passes_a_result(caller: Function, callee: Function) -> bool:
+    sites = (site for site in caller.sites if site.callee in (callee.symbol, callee.name))
+    return any(root_of(argument)[0] in (VALUE, PHI) for site in sites for argument in site.arguments)
+
+
+def _is_upset(caller: Function, family: str, acquired: bool) -> bool:
+    """Whether it does its half on a path where the callee did nothing, and so cannot be relying on the callee."""
+    return any(
+        (i.hold.lock.family, i.acquired) == (family, acquired) and not i.hold.lock.loose and not i.asked
+        for i in caller.imbalances
+    ) and not caller.leaves(family, not acquired)
+
+
+def _effect(function: Function, imbalance: Imbalance) -> NetEffect:
+    return function.symbol, imbalance.hold.lock.family, imbalance.acquired

@@ -1,0 +1,61 @@
+"""What happens under a lock that must not: it is taken again, or the task sleeps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lockcheck.flow.matching import same_instance
+from lockcheck.ir.facts import Hold, Holding
+from lockcheck.link.chains import Chain
+from lockcheck.link.effects import ACQUIRE, SLEEP, Effect
+from lockcheck.link.program import Program
+from lockcheck.packs.schema import NO_FAULTS
+
+
+class Offence(NamedTuple):
+    hold: Hold
+    effect: Effect
+    chain: Chain
+    holding: Holding
+
+
+def relocks(program: Program) -> Iterator[Offence]:
+    """Through calls: the flow pass has judged a function's own primitives, path by path."""
+    found = [
+        Offence(hold, effect, chain, holding)
+        for holds, effect, chain, holding in program.encounters(ACQUIRE)
+        for hold in holds
+        if same_instance(hold.lock, effect.lock) and hold.span != chain.span and _deadlocks(program, hold, effect)
+        if chain.rest is not None or all(a.hold.span != chain.span for a in chain.function.acquisitions)
+    ]
+    # A helper that asserts the lock, and each caller that takes it for that helper, are one fault.
+    asserted = {(o.hold.lock.family, o.chain.place) for o in found if o.hold.borrowed}
+    for offence in found:
+        inner = list(offence.chain.links())[1:]
+        if not any((offence.hold.lock.family, link.place) in asserted for link in inner):
+            yield offence
+
+
+def _deadlocks(program: Program, hold: Hold, effect: Effect) -> bool:
+    kind = program.kind(effect.lock)
+    both_read = kind.readers_nest and hold.lock.shared and effect.lock.shared
+    return kind.owned and not (kind.nests or both_read or program.is_recursive(effect.lock))
+
+
+def sleeps(program: Program) -> Iterator[Offence]:
+    """Each under the innermost lock that forbids it."""
+    found = []
+    for holds, effect, chain, holding in program.encounters(SLEEP):
+        atomic = [hold for hold in holds if program.kind(hold.lock).atomic]
+        if not cannot_fault(program, chain):
+            hold = max(reversed(atomic), key=lambda h: (h.lock.family in holding.must, program.kind(h.lock).excludes))
+            found.append(Offence(hold, effect, chain, holding))
+    # Where a callee is at fault under its own lock, its callers' locks add nothing.
+    places = {offence.chain.place for offence in found if offence.hold.lock.family in offence.holding.must}
+    return (o for o in found if not any(link.place in places for link in list(o.chain.links())[1:]))
+
+
+def cannot_fault(program: Program, chain: Chain) -> bool:
+    """Whether it ends in an access to user memory while page faults are off."""
+    return chain.end.label.strip("`") in program.knowledge.names.user_access and any(
+        NO_FAULTS in program.must_hold(link.function, site.holding) for link in chain.links() for site in link.sites
+    )

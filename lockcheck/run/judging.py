@@ -1,0 +1,70 @@
+"""Turns what a rule yields into findings: its claims are verified and ranked, the strongest for each cause."""
+
+from collections import OrderedDict
+from collections.abc import Container, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from lockcheck.api import Finding, Rule
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import Graph, Unreadable
+from lockcheck.link.program import Program
+from lockcheck.rank import severity_of
+from lockcheck.run.scheduler import Scheduler
+from lockcheck.verify.claims import Claim, Verdict, combined, screened, strongest
+
+_KEPT_GRAPHS = 2000
+
+
+class Judged(NamedTuple):
+    finding: Finding
+    verdict: Verdict
+
+
+class ExactGraphs:
+    """Builds graphs again for `verify`, and keeps the recent ones."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._recent: OrderedDict[Function, Graph | None] = OrderedDict()
+
+    def __call__(self, function: Function) -> Graph | None:
+        if function not in self._recent:
+            try:
+                self._recent[function] = self._scheduler.analyser.exact_graph(function)
+            except (Unreadable, RecursionError):
+                self._recent[function] = None
+        self._recent.move_to_end(function)
+        return self._recent[function]
+
+    def tidy(self) -> None:
+        """Between claims, when no search holds a graph."""
+        while len(self._recent) > _KEPT_GRAPHS:
+            if graph := self._recent.popitem(last=False)[1]:
+                graph.dismantle()
+
+
+def judge(
+    rule: Rule, yielded: Iterable[Claim | Finding], program: Program, graphs: ExactGraphs, named: Container[str]
+) -> Iterator[Judged]:
+    causes: dict[Hashable, list[Claim]] = {}
+    for item in yielded:
+        if isinstance(item, Finding):
+            yield Judged(item, Verdict())
+        else:
+            # The `#if` variants of a function are one place.
+            place = (item.at.function.path, item.at.span)
+            causes.setdefault((place, item.key) if item.cause is None else item.cause, []).append(item)
+    for claims in sorted(causes.values(), key=lambda claims: claims[0].at.function.path):
+        if any(_touches(claim, program, named) for claim in claims):
+            graphs.tidy()
+            index, verdict = strongest((claim.steps for claim in claims), program, graphs)
+            claim = claims[index]
+            severity = severity_of(claim, verdict, rule.severity)
+            about = claim.help, claim.locks, claim.details, claim.fields
+            yield Judged(Finding(severity, claim.at, claim.message, claim.key, verdict.steps, *about), verdict)
+
+
+def _touches(claim: Claim, program: Program, named: Container[str]) -> bool:
+    if claim.at.function.path in named:
+        return True
+    return any(step.at.function.path in named for step in combined(screened(claim.steps, program)).steps)

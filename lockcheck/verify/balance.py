@@ -1,0 +1,133 @@
+"""The needs of claims about one function's own locking: a lock left over, or an operation that is made twice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lockcheck.ir.facts import Fault, Function, Hold, Imbalance
+from lockcheck.ir.graph import Span
+from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, PHI, VALUE, object_of, plain, root_of
+from lockcheck.link.places import Place, Step
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Need, Verdict, combined
+from lockcheck.verify.feasibility import feasibility
+from lockcheck.verify.routes import Graphs, Route, Stop
+from lockcheck.verify.wording import branch_steps
+
+_SHOWN_BRANCHES = 4
+
+
+@dataclass(frozen=True)
+class Unbalanced(Need):
+    """A path ends with the lock held, or releases it unheld, and no contract says that it should."""
+
+    function: Function
+    imbalance: Imbalance
+    jump: Span = 0
+    """One of the imbalance's `jumps`, which the path must take."""
+
+    def screen(self, program: Program) -> Verdict:
+        function, imbalance = self.function, self.imbalance
+        steps = tuple(branch_steps(function, imbalance.trail))
+        reason = program.contracts.reason(function, imbalance)
+        if reason and not _breaks_its_contract(function, imbalance):
+            return Verdict(f"it is a contract: {reason}", steps=steps)
+        unread = [site.callee for site in program.contracts.unread_sites(function, imbalance) if not site.indirect]
+        remarks = [f"`{name}`, which was not read, leaves locks as they were" for name in dict.fromkeys(unread)][:1]
+        return Verdict(unknown=tuple(self._unknown(program)), remarks=(*function.choices, *remarks), steps=steps)
+
+    def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
+        function, imbalance = self.function, self.imbalance
+        stop = Stop(function, imbalance.exit if imbalance.acquired else imbalance.hold.span)
+        verdict, path = feasibility(program, graphs, Route((stop,), imbalance.hold, not imbalance.acquired, self.jump))
+        if self.jump and path is not None:
+            before = [step for step in path.branches[path.since :] if step.at.span < self.jump][-_SHOWN_BRANCHES:]
+            screened = screened._replace(steps=(*before, Step(Place(function, self.jump), "jumps past the unlock")))
+        return combined([screened, verdict])
+
+    def _unknown(self, program: Program) -> Iterator[str]:
+        function, imbalance = self.function, self.imbalance
+        hold, acquired = imbalance.hold, imbalance.acquired
+        lock, does = hold.lock, "release" if acquired else "take"
+        if not program.knowledge.kinds.get(lock.kind, program.kind(lock)).owned:
+            yield "that no other task is to do the other half, as one may with a semaphore"
+        if imbalance.asked:
+            yield f"that a test on the way does not tell whether `{hold.name}` is held"
+        for site in function.sites:
+            is_between = _is_held_at(hold, site.holding.may) if acquired else lock.family not in site.holding.dropped
+            if is_between and site.span != hold.span:
+                if other := program.hidden_effects.at(function, site, lock.family, not acquired):
+                    yield f"that `{plain(site.callee)}` does not {does} it, as `{other.name}` would"
+        for site in program.contracts.unread_sites(function, imbalance):
+            if lock.address in site.arguments and lock.cls != lock.kind:
+                yield f"what `{plain(site.callee)}`, which was not read, does with the lock's address"
+        if not acquired and _is_chosen_by_a_callee(function, imbalance):
+            yield "that the callee which chose this lock did not take it"
+        if lock.address[0] == PARAM and not imbalance.counterpart and function in program.pointers.slots_of:
+            yield "that the callers, which were not read, do not expect this of the lock that they pass"
+        if not acquired and ("must_hold", lock.cls) in function.annotated and not imbalance.ambiguous:
+            if function.returns_value and not program.callers(function):
+                yield "that its callers, which were not read, do not learn from its result that it has let go"
+        if acquired and lock.address[0] == LOAD and lock.address[1][0] == PARAM and not imbalance.on_error:
+            yield "that the caller, in whose variable it leaves the lock, does not release it"
+        yield from _other_names(function, imbalance)
+
+
+def _is_held_at(hold: Hold, holds: tuple[Hold, ...]) -> bool:
+    return any(other.span == hold.span for other in holds)
+
+
+def _breaks_its_contract(function: Function, imbalance: Imbalance) -> bool:
+    """It keeps the lock when it succeeds, and also on some of the paths that fail."""
+    family = imbalance.hold.lock.family
+    keeps = (i.acquired and not i.on_error and i.hold.lock.family == family for i in function.imbalances)
+    return imbalance.contradicts and any(keeps)
+
+
+def _is_chosen_by_a_callee(function: Function, imbalance: Imbalance) -> bool:
+    """The pointer to it is a call's result, or lies in a local struct that a callee was given to fill in."""
+    address = imbalance.hold.lock.address
+    if address[0] in (VALUE, APPLY):
+        return not imbalance.counterpart
+    holder = object_of(address[1]) if address[0] == LOAD else address
+    return address[0] == LOAD and holder[0] == LOCAL and any(holder in site.arguments for site in function.sites)
+
+
+def _other_names(function: Function, imbalance: Imbalance) -> Iterator[str]:
+    """A lock that is left over, and one of its class that is missing, may be one lock that is reached in two ways."""
+    mine = imbalance.hold.lock
+    for other in (other.hold for other in function.imbalances if other.acquired != imbalance.acquired):
+        roots = {root_of(other.lock.address)[0], root_of(mine.address)[0]}
+        if other.lock.cls == mine.cls and other.lock.address != mine.address and not roots.isdisjoint((VALUE, PHI)):
+            yield f"that `{other.name}` is not the same lock"
+
+
+@dataclass(frozen=True)
+class Follows(Need):
+    """One path makes both of a fault's operations, with nothing between them that mends it."""
+
+    function: Function
+    fault: Fault
+
+    def screen(self, program: Program) -> Verdict:
+        function, fault = self.function, self.fault
+        family, is_unlocked = fault.hold.lock.family, fault.kind in ("unlock-again", "asserted-after-unlock")
+        unknown = [f"that a test on the way does not tell whether `{fault.hold.name}` is held"] * bool(fault.asked)
+        for site in function.sites:
+            if family in site.holding.dropped if is_unlocked else _is_held_at(fault.hold, site.holding.may):
+                if site.span != fault.span and (
+                    other := program.hidden_effects.at(function, site, family, is_unlocked)
+                ):
+                    does = "take" if is_unlocked else "release"
+                    unknown.append(f"that `{plain(site.callee)}` does not {does} it, as `{other.name}` would")
+        return Verdict(
+            unknown=tuple(unknown), remarks=function.choices, steps=tuple(branch_steps(function, fault.trail))
+        )
+
+    def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
+        fault = self.fault
+        stops = (Stop(self.function, fault.span),)
+        if fault.kind in ("unchecked", "asserted-after-unlock"):
+            route = Route(stops)
+        else:
+            route = Route(stops, fault.hold, stray=fault.kind == "unlock-again")
+        return combined([screened, feasibility(program, graphs, route)[0]])

@@ -1,0 +1,72 @@
+"""Picks the cycles of the lock order that are worth a claim, and the edge of each that is to blame."""
+
+from collections.abc import Iterator
+
+from lockcheck.link.lock_order import Dependency, Pair, knots, shortest_cycles
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Need
+from lockcheck.verify.reach import Reaches
+
+Cycle = list[list[Dependency]]
+"""The witnesses of each edge. The last edge closes it."""
+
+
+def order_need(dependency: Dependency, last: str = "", prefix: str = "") -> Need:
+    return Reaches(dependency.chain, last, dependency.outer, dependency.effect, dependency.holding, prefix)
+
+
+def cycles(program: Program) -> Iterator[Cycle]:
+    """Those of any length whose edges may be shown, and then the pairs of classes that are taken in both orders.
+
+    Every edge of a cycle has a part in it. The one with the fewest witnesses is blamed, as the least to change.
+    """
+    every = program.order.witnesses
+    showable = {
+        pair: found
+        for knot in knots(every)
+        for pair in knot
+        if (found := [witness for witness in every[pair] if order_need(witness).screen(program).is_shown])
+    }
+    seen: set[frozenset[Pair]] = set()
+    blamed = None
+    left = dict(showable)
+    while blamed is None or blamed:
+        blamed = set[Pair]()
+        for pairs in sorted(shortest_cycles(left), key=len):
+            if blamed.isdisjoint(pairs) and frozenset(pairs) not in seen:
+                seen.add(frozenset(pairs))
+                pairs = _closed_by_the_rarest(pairs, showable)
+                yield (cycle := [showable[pair] for pair in pairs])
+                if not harmless(program, cycle):
+                    blamed.add(pairs[-1])
+        left = {pair: found for pair, found in left.items() if pair not in blamed}
+    for outer, inner in every:
+        if outer < inner and (inner, outer) in every and not {(outer, inner), (inner, outer)} <= showable.keys():
+            pairs = _closed_by_the_rarest([(outer, inner), (inner, outer)], every)
+            yield [every[pairs[0]], every[pairs[1]][:1]]
+
+
+def _closed_by_the_rarest(pairs: list[Pair], witnesses: dict[Pair, list[Dependency]]) -> list[Pair]:
+    def oddness(at: int) -> tuple[object, ...]:
+        first = witnesses[pairs[at]][0].chain
+        return -len(witnesses[pairs[at]]), first.length, [name.partition("@")[0] for name in pairs[at]]
+
+    odd = max(range(len(pairs)), key=oddness)
+    return pairs[odd + 1 :] + pairs[: odd + 1]
+
+
+def harmless(program: Program, cycle: Cycle) -> str:
+    """Why no tasks can be caught in it; empty if some can."""
+    classes = {witnesses[0].outer.lock.cls for witnesses in cycle}
+    if len(classes) == 1:
+        return "it is the nesting of one class"
+    gates = program.gates(cycle[0][0]) - classes
+    for witness in (witness for witnesses in cycle for witness in witnesses):
+        gates = gates and gates & program.gates(witness)
+    if gates:
+        return f"`{min(gates).partition('@')[0]}` is held around every order"
+    for waiting, holding in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
+        only_reads = all(w.inner.shared for w in waiting) and all(h.outer.lock.shared for h in holding)
+        if only_reads and program.kind(waiting[0].inner).readers_nest:
+            return "a reader does not wait for another reader"
+    return ""

@@ -1,0 +1,83 @@
+"""Which of the facts that a chain of calls rests on are shown by the code.
+
+A function's own tests show that their answers can occur, and together: else it would have dead code.
+Nothing shows that the states which two functions test occur together, nor that a callee's test goes one way for a
+caller that has a hand in it.
+"""
+
+from collections.abc import Iterator
+
+from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, OPTIONAL, STATE, Premise
+from lockcheck.ir.terms import plain
+from lockcheck.link.chains import Chain
+from lockcheck.link.program import Program
+
+_UNSHOWN = {
+    CHOICE: "that `{name}` picks this way in `{function}`",
+    CONTEXT: "that `{function}` goes this way after it has asked about its context",
+    FIRST_GET: "that `{function}` takes the first reference",
+    OPTIONAL: "that `{function}`, which also works without `{name}`, takes it for this caller",
+}
+
+
+def callees_premises(chain: Chain, with_own: bool = False) -> list[tuple[int, Premise]]:
+    """Each with the index of the link whose function makes the test."""
+    links = list(chain.links())
+    own = [(at, premise) for at, link in enumerate(links) for premise in link.premises if at or with_own]
+    return own + [(at + 1, premise) for at, link in enumerate(links) for premise in link.passed]
+
+
+def unshown_premises(program: Program, chain: Chain, with_own: bool) -> Iterator[str]:
+    links = list(chain.links())
+    premises = callees_premises(chain, with_own)
+    for at, premise in [*premises, *((0, premise) for premise in chain.premises if premise.kind == CONTEXT)]:
+        if premise.kind in _UNSHOWN:
+            yield _UNSHOWN[premise.kind].format(name=plain(premise.name), function=links[at].function.name)
+    states = [
+        (at, premise)
+        for at, premise in premises
+        if premise.kind == STATE and not _is_stored(program, links[:at], premise)
+    ]
+    if len(testers := dict.fromkeys(links[at].function.name for at, _ in states)) > 1:
+        yield f"that the states which `{'` and `'.join(testers)}` test occur together"
+    for at, premise in states:
+        needed = f"`{plain(premise.name)}` as `{links[at].function.name}` needs it"
+        for link in links[:at]:
+            if _has_a_hand_in(program, link, premise.name):
+                yield f"that `{link.function.name}` leaves {needed}"
+        for edge in program.callers(chain.function):
+            if premise.name in edge.caller.sets or any(premise.name == own.name for own in edge.site.premises):
+                yield f"that `{edge.caller.name}` leaves {needed}"
+                break
+        if premise.name in links[at].function.sets:
+            yield f"that no earlier call of `{links[at].function.name}` has changed `{plain(premise.name)}`"
+        if any(link.edge and link.edge.site.fresh for link in links[:at]):
+            yield f"that `{plain(premise.name)}` has that value in an object that was only just made"
+    if len({link.function.symbol for link in links}) < len(links) and any(link.premises for link in links):
+        yield "that a function which is entered again goes the same way"
+
+
+def _is_stored(program: Program, callers: list[Chain], premise: Premise) -> bool:
+    """Whether the very value that a test wants is stored on the way there. The search sees to it that it stays."""
+    if not premise.value or not callers:
+        return False
+    functions = [*(link.function for link in callers), *(edge.caller for edge in program.callers(callers[0].function))]
+    return any(f"{premise.name}={premise.value}" in function.sets for function in functions)
+
+
+def _has_a_hand_in(program: Program, link: Chain, field: str) -> bool:
+    """Whether a function tests or sets a field on the way to its call, or has a helper set it."""
+    function = link.function
+    if field in function.sets or any(field == own.name for own in link.premises):
+        return True
+    helpers = (program.symbols.resolve(site.callee, function) for site in function.sites if site.span != link.span)
+    return any(helper is not None and field in helper.sets for helper in helpers)
+
+
+def last_puts(chain: Chain) -> list[int]:
+    """The links that go on only if they drop the last reference."""
+    return [
+        at
+        for at, link in enumerate(chain.links())
+        if (link.edge and link.edge.last_put) or any(premise.kind == LAST_PUT for premise in link.premises)
+    ]

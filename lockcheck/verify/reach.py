@@ -1,0 +1,110 @@
+"""The need that a chain of calls is run to its end, with a lock held all the way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from lockcheck.ir.facts import Function, Guards, Hold, Holding
+from lockcheck.ir.graph import Span
+from lockcheck.ir.terms import plain
+from lockcheck.link.chains import Chain, describe
+from lockcheck.link.effects import Effect
+from lockcheck.link.places import Step
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Need, Verdict, combined
+from lockcheck.verify.feasibility import feasibility
+from lockcheck.verify.premises import callees_premises, unshown_premises
+from lockcheck.verify.references import last_reference
+from lockcheck.verify.routes import Graphs, Path, Route, Stop
+from lockcheck.verify.targets import unshown_targets
+from lockcheck.verify.wording import taken
+
+_MOST_ALTERNATIVES = 12
+
+
+@dataclass(frozen=True)
+class Reaches(Need):
+    chain: Chain
+    last: str
+    """The message of the step at the chain's end. `{}` stands for the primitive or the lock there."""
+    hold: Hold | None = None
+    effect: Effect | None = None
+    holding: Holding | None = None
+    """The locks at the chain's first call."""
+    prefix: str = ""
+    """For the message of the first step."""
+    from_entry: bool = False
+    """The claim is about how the first function is entered, so it may be that which its own tests ask."""
+
+    def screen(self, program: Program) -> Verdict:
+        return self._screened(program, self.chain)
+
+    def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
+        """A chain that cannot be run refutes nothing while there is another with the same effect."""
+        found = [self._searched(program, graphs, self.chain, screened)]
+        if not found[0].is_shown and self.effect is not None:
+            others = list(islice(program.effects.alternatives(self.chain), _MOST_ALTERNATIVES + 1))
+            for chain in others[:_MOST_ALTERNATIVES]:
+                verdict = self._screened(program, chain)
+                found.append(self._searched(program, graphs, chain, verdict) if verdict.is_shown else verdict)
+                if found[-1].is_shown:
+                    break
+            if len(others) > _MOST_ALTERNATIVES:
+                found.append(screened._replace(unknown=("that one of too many chains of calls is possible",)))
+        return min(found, key=lambda verdict: verdict.weakness)
+
+    def _screened(self, program: Program, chain: Chain) -> Verdict:
+        hold = self.hold
+        unknown = [
+            *unshown_premises(program, chain, self.from_entry),
+            *unshown_targets(program, chain, hold),
+            *self._arguments(program, chain),
+        ]
+        if hold is not None and self.holding is not None:
+            if hold.lock.family not in self.holding.must and self._is_tested_later(chain, hold):
+                unknown.append(f"that a later test goes this way on the paths that hold `{hold.name}`")
+            unknown += _hidden_releases(program, chain.function, hold, chain.span)
+        choices = tuple(choice for link in chain.links() for choice in link.function.choices)
+        verdict = Verdict(unknown=tuple(unknown), remarks=choices, steps=self._steps(chain, None))
+        return combined([verdict, last_reference(program, chain, hold)])
+
+    def _is_tested_later(self, chain: Chain, hold: Hold) -> bool:
+        function = chain.function
+        takings = [a.premises for a in function.acquisitions if a.hold.span == hold.span]
+        takings += [site.premises for site in function.sites if site.span == hold.span]
+        later = set(chain.premises).difference(*takings)
+        return bool(later or callees_premises(chain) or self._callees_guards(chain))
+
+    def _callees_guards(self, chain: Chain) -> Guards:
+        """What the callees ask of the first function's own parameters."""
+        own = chain.edge.site.guards if chain.edge else next((site.guards for site in chain.sites), None)
+        guards = self.effect.guards if self.effect and own is not None else ()
+        return tuple(guard for guard in guards if guard not in (own or ()))
+
+    def _arguments(self, program: Program, chain: Chain) -> Iterator[str]:
+        """Flags that a function only passes on are its callers' to choose."""
+        if self.effect is not None and (guards := self._callees_guards(chain)):
+            if not program.effects.is_enabled_by_a_caller(chain.function, guards):
+                yield f"that a caller of `{chain.function.name}` passes the arguments that lead there"
+
+    def _searched(self, program: Program, graphs: Graphs, chain: Chain, screened: Verdict) -> Verdict:
+        stops = tuple(Stop(link.function, link.span, link.edge) for link in chain.links())
+        verdict, path = feasibility(program, graphs, Route(stops, self.hold))
+        return combined([screened._replace(steps=self._steps(chain, path)), verdict])
+
+    def _steps(self, chain: Chain, path: Path | None) -> tuple[Step, ...]:
+        steps = [taken(chain.function, self.hold)] if self.hold else []
+        for at, link in enumerate(chain.links()):
+            if path is not None and at:
+                spans = {premise.span for premise in link.premises}
+                steps += [s for s in path.branches if s.at.function is link.function and s.at.span in spans]
+            steps.append(Step(link.place, describe(link.edge) if link.edge else self.last.replace("{}", link.label)))
+        return (Step(steps[0].at, self.prefix + steps[0].message), *steps[1:])
+
+
+def _hidden_releases(program: Program, function: Function, hold: Hold, at: Span) -> Iterator[str]:
+    if program.contracts.uneven_in(hold.lock.family, False):
+        for site in function.sites:
+            if site.span != at and any(other.span == hold.span for other in site.holding.may):
+                if other := program.hidden_effects.at(function, site, hold.lock.family, False):
+                    yield f"that `{plain(site.callee)}` does not release `{hold.name}` first, as `{other.name}` would"

@@ -1,0 +1,46 @@
+"""Whether a reference that a chain of calls drops can be the last."""
+
+from lockcheck.ir.facts import Function, Hold, Site
+from lockcheck.ir.terms import ANY, PARAM, Term, is_exportable, object_of, with_arguments
+from lockcheck.link.chains import Chain
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Verdict
+from lockcheck.verify.premises import callees_premises, last_puts
+
+
+def last_reference(program: Program, chain: Chain, hold: Hold | None) -> Verdict:
+    puts = last_puts(chain)
+    links = list(chain.links())
+    if not puts or (puts == [0] and not (chain.edge and chain.edge.last_put)):
+        # A function that tests its own count is written for that case.
+        return Verdict()
+    edge = links[puts[0]].edge
+    dropped: Term = object_of(edge.arguments[0]) if edge and edge.last_put and edge.arguments else (PARAM, 0)
+    for at in range(puts[0], -1, -1):
+        link = links[at]
+        if at < puts[0] and link.edge is not None:
+            dropped = object_of(with_arguments(dropped, link.edge.arguments)) if is_exportable(dropped) else ANY
+        if link.edge and dropped != ANY and _has_its_own_reference(program, link.function, link.edge.site, dropped):
+            return Verdict(f"`{link.function.name}` has taken a reference of its own, so this one is not the last")
+    if hold is not None and dropped == object_of(hold.lock.address):
+        return Verdict(unknown=(f"that the reference is the last, though `{hold.name}` is still to be unlocked",))
+    others = [premise for at, premise in callees_premises(chain) if at != puts[0]]
+    if dropped == ANY or len(puts) > 1 or others:
+        return Verdict(unknown=(f"that `{links[puts[0]].function.name}` drops the last reference",))
+    return Verdict()
+
+
+def _has_its_own_reference(program: Program, function: Function, put: Site, target: Term) -> bool:
+    """Whether every path to the put has taken more references to the object than it has dropped."""
+    count = 0
+    for site in function.sites[: function.sites.index(put)]:
+        if target in map(object_of, site.arguments):
+            is_on_every_path = set(site.premises) <= set(put.premises) and set(site.guards) <= set(put.guards)
+            count += (is_on_every_path and _gets(program, function, site)) - (site.callee == put.callee)
+    return count > 0
+
+
+def _gets(program: Program, function: Function, site: Site) -> bool:
+    calls, callee = program.knowledge.calls, program.symbols.resolve(site.callee, function)
+    inner = [s for s in (callee.sites if callee else ()) if s.arguments and object_of(s.arguments[0])[0] == PARAM]
+    return any(s.callee in calls and calls[s.callee].gets is not None for s in (site, *inner[:1]))

@@ -1,0 +1,50 @@
+"""What a search is asked for, and what it answers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lockcheck.ir.facts import Function, Hold
+from lockcheck.ir.graph import Graph, Span
+from lockcheck.link.call_graph import Edge
+from lockcheck.link.places import Place, Step
+
+Graphs = Callable[[Function], Graph | None]
+"""A function's exact graph; None if it cannot be built again."""
+
+
+class Stop(NamedTuple):
+    """A waypoint: the call by which a path goes on or, at the last stop, the call or return where it ends."""
+
+    function: Function
+    span: Span
+    edge: Edge | None = None
+
+
+class Route(NamedTuple):
+    stops: tuple[Stop, ...]
+    hold: Hold | None = None
+    """A lock that the path takes at `hold.span` in the function of `stops[home]`, and still holds at its end."""
+    stray: bool = False
+    """The path rather ends by releasing that lock without holding it."""
+    via: Span = 0
+    """A jump that it takes in that function."""
+    home: int = 0
+
+
+class Path(NamedTuple):
+    branches: tuple[Step, ...]
+    """The tests that could have gone either way, in the functions on the route."""
+    since: int
+    """How many of those come before the lock is taken."""
+    asks_callers: bool
+    """It needs some values of the first function's parameters."""
+
+
+class NoPath(NamedTuple):
+    clash: Place | None
+    """The test that most nearly let a path through. None if every path releases the lock first."""
+    by_callers: bool = False
+
+
+class OutOfBudget(Exception):
+    """The search gave up. The message says why."""

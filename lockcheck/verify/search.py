@@ -1,0 +1,303 @@
+"""Searches all the paths along a route, depth first, across calls.
+
+A loop runs once as it starts, and again with all that it may change forgotten, which stands for every later turn.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+
+from lockcheck.ir.digraphs import reachable
+from lockcheck.ir.graph import Block, Call, Graph, Read, Snapshot, Write
+from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, meet
+from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
+from lockcheck.ir.terms import ANY, CONST, LOAD, LOCAL, OP, PARAM, THREAD_EXIT, Term, object_of, parts
+from lockcheck.link.places import Place, Step
+from lockcheck.link.program import Program
+from lockcheck.verify.bindings import Keys
+from lockcheck.verify.calls import HELD, PASSED, Calls, Enter, Reached
+from lockcheck.verify.routes import Graphs, NoPath, OutOfBudget, Path, Route
+from lockcheck.verify.values import TURNS, Frame, Values
+
+MOST_STEPS = 20_000
+_MOST_TURNS = 6
+_VIA = "via"
+
+
+def search(program: Program, graphs: Graphs, route: Route, volatile: bool) -> Path | NoPath:
+    """Raises `OutOfBudget`."""
+    walker = _Search(program, graphs, route, volatile)
+    try:
+        walker.start()
+    except Reached:
+        asked = (term for term in walker.values.facts() if _is_of_parameters(term))
+        return Path(tuple(walker.branches), walker.since, any(asked))
+    except RecursionError:
+        raise OutOfBudget("the path is too long to search") from None
+    return NoPath(walker.clash[1])
+
+
+def _is_of_parameters(term: Term) -> bool:
+    tags = {part[0] for part in parts(term)}
+    return PARAM in tags and tags <= {PARAM, CONST, OP}
+
+
+class _Search:
+    """Each method raises `Reached` at the route's end, and otherwise returns the cause of its dead end."""
+
+    def __init__(self, program: Program, graphs: Graphs, route: Route, volatile: bool) -> None:
+        self.route, self.graphs = route, graphs
+        self.values = Values(volatile)
+        self.calls = Calls(program, self.values, route)
+        self.branches: list[Step] = []
+        self.since = 0
+        self.clash: tuple[tuple[int, int], Place | None] = ((-1, 0), None)
+        self._steps = 0
+        self._frames: dict[Hashable, Frame] = {}
+        self._useful: dict[Frame, set[Block]] = {}
+        self._dead_ends: dict[tuple[Frame, Block], list[dict[Hashable, object]]] = {}
+
+    def start(self) -> None:
+        frame = self._frame(None, Enter(self.route.stops[0].function, []), 0, None)
+        if frame is not None:
+            self.calls.enter(frame)
+            self._arrive(frame, frame.graph.blocks[0])
+
+    def _frame(self, caller: Frame | None, entry: Enter, stop: int, resumes: tuple[Block, int] | None) -> Frame | None:
+        key = (caller and self.values.fresh(caller, self.values.place), entry.function, stop)
+        if key not in self._frames:
+            graph = self.graphs(entry.function)
+            if graph is None and stop < 0:
+                return None
+            goals = [b for b in graph.blocks if self._holds_the_stop(b, stop)] if graph and stop >= 0 else []
+            if graph is None or (stop >= 0 and not goals):
+                raise OutOfBudget(f"the graph of `{entry.function.name}` could not be built again")
+            heads = [block for block in graph.blocks if block.first_value]
+            frame = self._frames[key] = Frame(
+                entry.function, graph, stop, caller, resumes, heads, _flags(graph) if heads else set()
+            )
+            if stop >= 0:
+                self._useful[frame] = reachable(goals, lambda block: graph.predecessors.get(block, ()))
+        return self._frames[key]
+
+    def _holds_the_stop(self, block: Block, stop: int) -> bool:
+        span = self.route.stops[stop].span
+        if span == self.route.stops[stop].function.span:
+            return block.index == 0
+        is_exit = block.result is not None and block.span == span
+        return is_exit or any(getattr(instruction, "span", 0) == span for instruction in block.code)
+
+    def _arrive(self, frame: Frame, block: Block) -> Keys:
+        if frame.stop >= 0 and block not in self._useful[frame]:
+            return set()
+        self._steps += 1 + len(block.code)
+        if self._steps > MOST_STEPS:
+            raise OutOfBudget("there are too many paths to search")
+        if len(frame.graph.predecessors.get(block, ())) < 2:
+            return self._run(frame, block, 0)
+        current, known = self.values.values, self._dead_ends.setdefault((frame, block), [])
+        for dead_end in known:
+            if all(current.get(key) == value for key, value in dead_end.items()):
+                return set(dead_end)
+        cause = self._run(frame, block, 0)
+        known.append({key: current.get(key) for key in cause})
+        return cause
+
+    def _run(self, frame: Frame, block: Block, start: int) -> Keys:
+        values = self.values
+        mark, cause = values.mark(), set[Hashable]()
+        for at in range(start, len(block.code)):
+            instruction = block.code[at]
+            values.place = (block, at)
+            read = values.begin()
+            if type(instruction) is Call:
+                cause |= self._call(frame, block, at, instruction)
+                return values.undo(mark, cause)
+            if frame.stop == len(self.route.stops) - 1 and isinstance(instruction, Read | Write):
+                if instruction.span == self.route.stops[-1].span:
+                    cause |= self._finish()
+            if type(instruction) is Snapshot:
+                values.bind(frame, instruction.value, values.of(frame, instruction.source))
+            elif type(instruction) is Write:
+                value = ANY if instruction.value == ANY else values.of(frame, instruction.value)
+                address = values.of(frame, instruction.address)
+                if instruction.address[0] != address[0] or object_of(address)[0] == LOCAL:
+                    # On another path, this store may go to other memory.
+                    cause |= read
+                values.store(frame, address, value)
+            elif type(instruction) is Read and instruction.unordered:
+                values.let_time_pass(frame)
+        values.place = block
+        return values.undo(mark, cause | self._leave(frame, block))
+
+    def _each(self, ways: Iterable[Callable[[], Keys]]) -> Keys:
+        cause: Keys = set()
+        for way in ways:
+            mark = self.values.mark()
+            cause |= self.values.undo(mark, way())
+        return cause
+
+    def _call(self, frame: Frame, block: Block, at: int, call: Call) -> Keys:
+        cause: Keys = set()
+        if frame.stop >= 0 and call.span == (stop := self.route.stops[frame.stop]).span:
+            if stop.edge is None and not self.route.stray:
+                cause = self._finish()
+            elif stop.edge is not None and call.callee == stop.edge.site.callee:
+                cause = self._each([partial(self._descend, frame, call)])
+
+        def go_on(effect: Callable[[], Enter | bool]) -> Keys:
+            self.values.place = (block, at)
+            read, was_passed = self.values.begin(), self.values.values.get(PASSED)
+            entry = effect()
+            if not was_passed:
+                self.since = len(self.branches)
+            if isinstance(entry, Enter):
+                if callee := self._frame(frame, entry, -1, (block, at)):
+                    self.calls.pass_arguments(frame, call, callee, entry.arguments)
+                    return read | self._arrive(callee, callee.graph.blocks[0])
+                self.calls.pass_over(frame, call)
+            elif not entry:
+                self._note_clash(frame, call.span)
+                return read
+            return (read if self.calls.may_decide(frame, call) else set()) | self._run(frame, block, at + 1)
+
+        return cause | self._each(partial(go_on, effect) for effect in self.calls.effects(frame, call))
+
+    def _descend(self, frame: Frame, call: Call) -> Keys:
+        edge = self.route.stops[frame.stop].edge
+        assert edge is not None
+        self.values.begin()
+        entry = Enter(edge.callee, self.calls.arguments_along(frame, call, edge))
+        callee = self._frame(frame, entry, frame.stop + 1, None)
+        assert callee is not None
+        self.calls.pass_arguments(frame, call, callee, entry.arguments)
+        self.calls.enter(callee)
+        if self.route.stops[callee.stop].span == callee.function.span:
+            # An annotation demands the lock as the function starts.
+            return self._finish()
+        return self._arrive(callee, callee.graph.blocks[0])
+
+    def _finish(self) -> Keys:
+        read = self.values.begin()
+        if self.calls.still_holds() and (not self.route.via or self.values.get(_VIA)):
+            raise Reached
+        return read
+
+    def _leave(self, frame: Frame, block: Block) -> Keys:
+        values = self.values
+        if block.test is not None:
+            return self._each(self._arms(frame, block, block.test))
+        if block.span and block.span == self.route.via and frame.stop == self.route.home:
+            values.begin()
+            values.put(_VIA, True)
+        if block.successors:
+            return self._move(frame, block, block.successors[0])
+        if block.result is None:
+            return set()
+        if frame.stop >= 0:
+            is_the_end = frame.stop == len(self.route.stops) - 1 and block.span == self.route.stops[-1].span
+            return self._finish() if is_the_end and not self.route.stray else set()
+        if block.result == THREAD_EXIT:
+            return set()
+        assert frame.caller is not None and frame.resumes is not None
+        resumed, at = frame.resumes
+        values.begin()
+        self.calls.returned(frame.caller, resumed.code[at], frame, values.of(frame, block.result))
+        return self._run(frame.caller, resumed, at + 1)
+
+    def _arms(self, frame: Frame, block: Block, test: Term) -> Iterator[Callable[[], Keys]]:
+        values = self.values
+        if not values.volatile and _is_tested_again(block, test):
+            # The code itself expects another answer this time.
+            values.begin()
+            for load in (part for part in parts(test) if part[0] == LOAD):
+                values.forget(frame, values.of(frame, load[1]))
+
+        def take(truth: bool) -> Keys:
+            arm = block.successors[not truth]
+            if frame.stop >= 0 and arm not in self._useful[frame]:
+                return set()
+            values.place = block
+            read, mark = values.begin(), values.mark()
+            if not values.assume(values.of(frame, test), NONZERO if truth else IS_ZERO):
+                self._note_clash(frame, block.span)
+                return read
+            is_shown = frame.stop >= 0 and block.span != 0 and values.mark() > mark
+            if is_shown:
+                self.branches.append(Step(Place(frame.function, block.span), WHEN_TRUE if truth else WHEN_FALSE))
+            cause = self._arrive(frame, arm)
+            if is_shown:
+                self.branches.pop()
+            return cause
+
+        # The way round a piece of code is mostly the shorter argument.
+        return (partial(take, truth) for truth in (False, True))
+
+    def _note_clash(self, frame: Frame, span: int) -> None:
+        progress = (bool(self.values.values.get(PASSED)) + max(frame.stop, 0), len(self.branches))
+        if span and progress >= self.clash[0]:
+            self.clash = progress, Place(frame.function, span)
+
+    def _move(self, frame: Frame, block: Block, target: Block) -> Keys:
+        values = self.values
+        moved = []
+        for phi, value in block.moves:
+            moved.append((values.begin(), phi, values.of(frame, value)))
+        cause: Keys = set()
+        if target.index <= block.index:
+            # Flags that are only ever given constants keep their values, so that they still go with the locks.
+            flags = [(read, phi, value) for read, phi, value in moved if value[0] == CONST and phi in frame.flags]
+            cause = values.begin()
+            cause.update(*(read for read, phi, _ in moved if phi in frame.flags))
+            turns = values.get((TURNS, frame, target), ())
+            held = tuple((hold.lock.family, hold.span) for hold in values.get(HELD, ()))
+            turn = (held, values.get(PASSED), values.get(_VIA), *((phi, value) for _, phi, value in flags))
+            if turn in turns:
+                return cause
+            if len(turns) >= _MOST_TURNS:
+                raise OutOfBudget("a loop changes its locks with every turn")
+            values.put((TURNS, frame, target), (*turns, turn))
+            self._forget_the_loop(frame, block, target)
+            moved = flags + [
+                (values.begin(), phi, values.fresh(frame, phi[1], phi[1]))
+                for _, phi, _ in moved
+                if all(phi != flag[1] for flag in flags)
+            ]
+        elif target.first_value:
+            values.begin()
+            values.put((TURNS, frame, target), ())
+        for values.read, phi, value in moved:
+            values.bind(frame, phi, value)
+        return cause | self._arrive(frame, target)
+
+    def _forget_the_loop(self, frame: Frame, end: Block, head: Block) -> None:
+        values = self.values
+        values.let_time_pass(frame, locals_too=True)
+        for block in frame.graph.blocks[head.index : end.index + 1] if not values.volatile else ():
+            for write in block.code:
+                if type(write) is Write:
+                    values.begin()
+                    values.forget(frame, values.of(frame, write.address))
+        values.begin()
+        self.calls.age_locks()
+
+
+def _flags(graph: Graph) -> set[Term]:
+    """The variables that are only ever given constants."""
+    users: dict[Term, list[Term]] = {}
+    for phi, value in (move for block in graph.blocks for move in block.moves):
+        users.setdefault(value, []).append(phi)
+    phis = {phi for group in users.values() for phi in group}
+    varying = (value for value in users if value[0] != CONST and value not in phis)
+    return phis - reachable(varying, lambda value: users.get(value, ()))
+
+
+def _is_tested_again(block: Block, test: Term) -> bool:
+    """Whether an earlier test of the same memory would leave one of its arms dead."""
+    atom, if_true = constraint(test, True)
+    condition = block.condition
+    while condition is not None:
+        earlier, known = constraint(condition.test, condition.truth)
+        if earlier == atom and meet(known, if_true) in (None, known):
+            return True
+        condition = condition.before
+    return False

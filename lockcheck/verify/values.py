@@ -1,0 +1,202 @@
+"""The values and the memory of one path through calls.
+
+A load is a term with the version of its field. Two loads agree until a store, or a call that may write, comes between.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.graph import Block, Call, Graph
+from lockcheck.ir.ranges import Range, constraint, contains, meet, range_of
+from lockcheck.ir.terms import (
+    ANY,
+    APPLY,
+    CONST,
+    FIELD,
+    INDEX,
+    LOAD,
+    LOCAL,
+    ONE,
+    OP,
+    OPAQUE,
+    OUTER,
+    PARAM,
+    PHI,
+    VALUE,
+    ZERO,
+    Term,
+    binary,
+    member,
+    object_of,
+    outer,
+    place_name,
+    size,
+)
+from lockcheck.verify.bindings import Bindings
+
+_LARGEST_TERM = 80
+_FACT, _MEMORY, _EPOCH, _LOCAL_EPOCH, TURNS = "fact", "memory", "epoch", "local epoch", "turns"
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """One call of a function."""
+
+    function: Function
+    graph: Graph
+    stop: int
+    """Its place in the route; -1 for a call beside the route, which returns."""
+    caller: Frame | None = None
+    resumes: tuple[Block, int] | None = None
+    """The call in `caller` that it returns to."""
+    heads: list[Block] = field(default_factory=list)
+    """Those of its loops."""
+    flags: set[Term] = field(default_factory=set)
+
+
+class Values(Bindings):
+    def __init__(self, volatile: bool) -> None:
+        super().__init__()
+        self.volatile = volatile
+        """Whether any call, and any other task while this one waits or holds no lock, may write any field."""
+        self.place: Hashable = None
+        """The step that is being taken. What nothing is known of is a new value at each."""
+
+    def fresh(self, frame: Frame, name: Hashable, number: int = 1 << 30) -> Term:
+        """A value that is another in each turn of the loops that lie before `number`."""
+        turns = [len(self.get((TURNS, frame, head), ())) for head in frame.heads if head.first_value <= number]
+        return (VALUE, (frame, name, *turns))
+
+    def of(self, frame: Frame, term: Term) -> Term:
+        """A term of a frame's graph, as it is now."""
+        tag = term[0]
+        if tag == FIELD:
+            return member(self.of(frame, term[1]), term[2])
+        if tag == LOAD:
+            return self._load(self.of(frame, term[1]))
+        if tag == PARAM:
+            return self.get((frame, term), term)  # type: ignore[no-any-return]
+        if tag in (VALUE, PHI):
+            return self.get((frame, term)) or self.fresh(frame, term[1], term[1])
+        if tag == OP:
+            left, right = self.of(frame, term[2]), self.of(frame, term[3])
+            if left == right and term[1] in ("==", "<"):
+                if not self.volatile and left[0] in (LOAD, APPLY):
+                    # Code that compares memory with what it read there before expects a change.
+                    return self.fresh(frame, (self.place, term))
+                return ONE if term[1] == "==" else ZERO
+            return binary(term[1], left, right)
+        if tag == OUTER:
+            return outer(self.of(frame, term[1]), term[2])
+        if tag == INDEX:
+            return (INDEX, self.of(frame, term[1]), self.of(frame, term[2]))
+        if tag == APPLY:
+            return self.get((frame, term)) or self.applied(frame, term[1], [self.of(frame, t) for t in term[2:]])
+        if tag == LOCAL:
+            return (LOCAL, term[1], frame)
+        if tag == OPAQUE or term[1:] == (None, ""):
+            self.place = (self.place, term)
+            return self.fresh(frame, self.place)
+        return term
+
+    def applied(self, frame: Frame, name: str, arguments: list[Term]) -> Term:
+        """The answer of a predicate, which may read whatever its arguments point to."""
+        if self.volatile and name[0] != "(":
+            self.place = (self.place, name)
+            return self.fresh(frame, self.place)
+        read = [self._load(a) for a in arguments if a[0] in (FIELD, LOCAL) and name[0] != "("]
+        return (APPLY, name, *arguments, *read)
+
+    def bind(self, frame: Frame, term: Term, value: Term) -> None:
+        self.put((frame, term), value if size(value) <= _LARGEST_TERM else self.fresh(frame, (self.place, term)))
+
+    def range_of(self, value: Term) -> Range:
+        return range_of(value, lambda term: self.get((_FACT, term)))
+
+    def assume(self, value: Term, wanted: Range) -> bool:
+        """False if the value cannot be one of those wanted."""
+        if value[0] == OP and value[1] in ("==", "<"):
+            may_fail, may_hold = contains(wanted, 0), contains(wanted, 1)
+            if may_fail == may_hold:
+                return may_hold
+            value, wanted = constraint(value, may_hold)
+        while value[0] == OUTER:
+            value = value[1]
+        known = self.range_of(value)
+        common = meet(known, wanted)
+        if common is not None and common != known and value[:3] != (CONST, None, ""):
+            self.put((_FACT, value), common)
+        return common is not None
+
+    def facts(self) -> list[Term]:
+        """The terms that the path has learnt something about."""
+        return [key[1] for key, known in self.values.items() if known and type(key) is tuple and key[0] == _FACT]
+
+    def store(self, frame: Frame, address: Term, value: Term) -> None:
+        region, epoch, version, stores = self._region(address)
+        kept = tuple(store for store in stores if _are_apart(store[0], address) or _covers(store[0], address))
+        value = value if size(value) <= _LARGEST_TERM else ANY
+        # What a local held elsewhere is not touched, but a field of another pointer may be this very one.
+        if region[0] != LOCAL or address[0] != FIELD:
+            version = self.fresh(frame, self.place)
+        self.put((_MEMORY, region), (epoch, version, kept if value == ANY else (*kept, (address, value))))
+        if value == ANY and region[0] == LOCAL:
+            rest = tuple(store for store in kept if not _covers(store[0], address))
+            self.put((_MEMORY, region), (epoch, self.fresh(frame, self.place), rest))
+
+    def forget(self, frame: Frame, address: Term) -> None:
+        """All of the field, or of the local object, may have changed."""
+        region, epoch, _, _ = self._region(address)
+        self.put((_MEMORY, region), (epoch, self.fresh(frame, self.place), ()))
+
+    def let_time_pass(self, frame: Frame, locals_too: bool = False) -> None:
+        if self.volatile:
+            self.begin()
+            for key in (_EPOCH, _LOCAL_EPOCH) if locals_too else (_EPOCH,):
+                self.put(key, self.fresh(frame, self.place))
+
+    def escape(self, call: Call, frame: Frame, arguments: list[Term]) -> None:
+        """A callee that is not followed may change the local objects that it is given."""
+        for argument in arguments:
+            if object_of(argument)[0] == LOCAL:
+                self.forget(frame, argument)
+        for output in call.outputs:
+            if output.address not in call.arguments and not self.volatile:
+                self.bind(frame, output.after, self.of(frame, output.before))
+            else:
+                self.bind(frame, output.after, self.fresh(frame, output.after[1], output.after[1]))
+
+    def _region(self, address: Term) -> tuple[Term, Hashable, Hashable, tuple[tuple[Term, Term], ...]]:
+        """The memory that may overlap with an address: its epoch, its version, and what is known to be in it."""
+        root = object_of(address)
+        region = root if root[0] == LOCAL else (FIELD, place_name(address) or "")
+        epoch = self.get(_LOCAL_EPOCH if root[0] == LOCAL else _EPOCH) if self.volatile else None
+        known = self.get((_MEMORY, region))
+        return (region, epoch, known[1], known[2]) if known and known[0] == epoch else (region, epoch, None, ())
+
+    def _load(self, address: Term) -> Term:
+        _, epoch, version, stores = self._region(address)
+        for stored, value in reversed(stores):
+            if stored == address:
+                return value
+            if _covers(stored, address):
+                return ZERO if value == ZERO else (LOAD, address, epoch, version)
+        return (LOAD, address, epoch, version)
+
+
+def _covers(whole: Term, address: Term) -> bool:
+    """Whether `address` is a member of the local object at `whole`."""
+    while address[0] == FIELD and object_of(whole)[0] == LOCAL:
+        if (address := address[1]) == whole:
+            return True
+    return False
+
+
+def _are_apart(first: Term, second: Term) -> bool:
+    """Only members of a local object are known to be: two pointers may lead to one object."""
+    if first == second or not first[0] == second[0] == FIELD or object_of(first)[0] != LOCAL:
+        return False
+    return first[2] != second[2] and not _covers(first, second) and not _covers(second, first)

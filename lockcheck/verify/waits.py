@@ -1,0 +1,106 @@
+"""The need that a wait is for one particular handler."""
+
+from dataclasses import dataclass
+
+from lockcheck.ir.facts import Function, Hold
+from lockcheck.ir.lock_classes import is_private_name
+from lockcheck.ir.terms import (
+    ANY,
+    GLOBAL,
+    INDEX,
+    LOAD,
+    OUTER,
+    PARAM,
+    Term,
+    object_of,
+    parts,
+    place_name,
+    root_of,
+)
+from lockcheck.link.chains import Chain
+from lockcheck.link.effects import Effect
+from lockcheck.link.handlers import Handler
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Need, Verdict
+from lockcheck.verify.identity import private_types, terms_of
+
+_BY_OBJECT = ("work", "timer", "tasklet", "napi", "rcu")
+
+
+def may_await(wait: Effect, chain: Chain, handler: Handler, hold: Hold) -> bool:
+    """Whether anything ties the handler to the wait: the object's name, or a lock that only their module knows."""
+    if wait.lock.kind in _BY_OBJECT:
+        return bool(wait.lock.cls) and wait.lock.cls == handler.object
+    if wait.lock.kind == "thread" and handler.object and (handle := place_name(wait.lock.address)):
+        return handle == handler.object
+    return is_private_name(hold.lock.cls) or not private_types(chain.end.function).isdisjoint(
+        private_types(handler.function)
+    )
+
+
+@dataclass(frozen=True)
+class Awaits(Need):
+    wait: Effect
+    chain: Chain
+    handler: Handler
+
+    def screen(self, program: Program) -> Verdict:
+        wait, handler = self.wait.lock, self.handler
+        unknown = Verdict(unknown=(f"that `{handler.function.name}` is the function that is waited for",))
+        if wait.kind in _BY_OBJECT or (wait.kind == "thread" and handler.object and place_name(wait.address)):
+            # Modules that share a struct each put their own function into its work item or timer.
+            rivals = [
+                h for h in program.handlers_of(handler.channel, handler.object) if h.function is not handler.function
+            ]
+            shared = private_types(self.chain.function) & _types_of(handler)
+            return Verdict() if not rivals or shared.difference(*map(_types_of, rivals)) else unknown
+        if (wait.kind == "thread" and handler.object) or not self._is_of_its_kind(program):
+            return unknown
+        return Verdict(assumes=(f"`{handler.function.name}` is among the functions that are waited for",))
+
+    def _is_of_its_kind(self, program: Program) -> bool:
+        """Interrupts, threads and attributes are known only by the private types that both sides work on."""
+        end, handler, kind = self.chain.end, self.handler, self.wait.lock.kind
+        if private_types(end.function).isdisjoint(_types_of(handler)):
+            return False
+        arguments = [argument for site in end.sites for argument in site.arguments]
+        if kind == "thread":
+            is_one_of_many = any(part[0] == INDEX for argument in arguments for part in parts(argument))
+            return not is_one_of_many
+        if kind != "sysfs":
+            return True
+        if any(edge.arguments[:1] == (ANY,) for edge in self.chain.edges()) or _is_given_the_files(arguments[1:2]):
+            return False
+        named = [root_of(argument)[1] for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
+        if handler.object and named and any(program.handlers_of("sysfs", name) for name in named):
+            return handler.object in named
+        removed = (
+            {self.wait.lock.cls}
+            if "." in self.wait.lock.cls
+            else _embedded(end.function)
+            if not self.wait.lock.cls
+            else set()
+        )
+        # An embedded device's own callbacks find the struct around it by the same member.
+        return not removed or not removed.isdisjoint(_embedded(handler.function))
+
+
+def _types_of(handler: Handler) -> set[str]:
+    return private_types(handler.function) | private_types(handler.at.function)
+
+
+def _is_given_the_files(arguments: list[Term]) -> bool:
+    """Whether the attributes to remove are another object's."""
+    loads = (sum(part[0] == LOAD for part in parts(a)) for a in arguments if root_of(a)[0] == PARAM)
+    return any(count > 1 for count in loads)
+
+
+def _embedded(function: Function) -> set[str]:
+    """The members by which a function gets from its arguments to the structs around them."""
+    return {p[2] for term in terms_of(function) for p in parts(term) if p[0] == OUTER and root_of(p)[0] == PARAM}
+
+
+def lies_beside(hold: Hold, wait: Effect, taking: Effect) -> bool:
+    """They are one lock if the work lies beside the held one, and finds its own lock beside itself."""
+    owner = object_of(hold.lock.address)
+    return owner == object_of(wait.lock.address) and owner != ANY and object_of(taking.lock.address)[0] == PARAM
