@@ -218,6 +218,8 @@ class Definer(Table, frozen=True):
 
     name: Argument = 0
     """The argument that names the variable."""
+    prefix: str = ""
+    """What the macro puts before that name."""
     registers: tuple[Handler, ...] = ()
     suffixes: tuple[str, ...] = ()
     """It registers, on the `sysfs` channel, the functions that are called NAME plus each suffix."""

@@ -6,6 +6,7 @@ caller that has a hand in it.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, OPTIONAL, STATE, Premise
 from lockcheck.ir.terms import plain
@@ -70,7 +71,9 @@ def _has_a_hand_in(program: Program, link: Chain, field: str) -> bool:
     function = link.function
     if field in function.sets or any(field == own.name for own in link.premises):
         return True
-    helpers = (program.symbols.resolve(site.callee, function) for site in function.sites if site.span != link.span)
+    earlier = takewhile(lambda site: site.span != link.span, function.sites)
+    on_the_way = (site for site in earlier if set(site.premises) <= set(link.premises))
+    helpers = (program.symbols.resolve(site.callee, function) for site in on_the_way)
     return any(helper is not None and field in helper.sets for helper in helpers)
 
 

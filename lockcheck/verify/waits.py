@@ -15,6 +15,7 @@ from lockcheck.ir.terms import (
     object_of,
     parts,
     place_name,
+    plain,
     root_of,
 )
 from lockcheck.link.chains import Chain
@@ -71,8 +72,8 @@ class Awaits(Need):
             return True
         if any(edge.arguments[:1] == (ANY,) for edge in self.chain.edges()) or _is_given_the_files(arguments[1:2]):
             return False
-        named = [root_of(argument)[1] for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
-        if handler.object and named and any(program.handlers_of("sysfs", name) for name in named):
+        named = [plain(root_of(argument)[1]) for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
+        if handler.object and named and any(program.handlers_of(kind, name) for name in named):
             return handler.object in named
         removed = (
             {self.wait.lock.cls}

@@ -1,4 +1,4 @@
-/* Of an operation's several targets, one retakes its caller's lock. Only a global one is surely the same. */
+/* Of an operation's several targets, one retakes its caller's lock. */
 #include "kernel.h"
 
 struct ferry;
@@ -17,7 +17,7 @@ void berth(struct ferry *f)
 void cross(struct ferry *f)
 {
 	mutex_lock(&f->lock);
-	f->ops->sail(f);	/* expect-note: double-lock */
+	f->ops->sail(f);	/* expect: double-lock */
 	mutex_unlock(&f->lock);
 }
 

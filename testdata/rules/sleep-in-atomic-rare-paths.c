@@ -69,7 +69,7 @@ static void refill(struct pump *p)
 
 static irqreturn_t pump_irq(int irq, void *data)
 {
-	refill(data);	/* expect-note: sleep-in-atomic */
+	refill(data);	/* expect: sleep-in-atomic */
 	return IRQ_HANDLED;
 }
 

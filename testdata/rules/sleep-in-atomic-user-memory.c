@@ -53,12 +53,13 @@ int slate_poke(struct slate *s, int __user *to)
 	return err;
 }
 
+/* Its name promises what its code does not do. */
 int slate_store_inatomic(struct slate *s, int __user *to)
 {
 	int err;
 
 	preempt_disable();
-	err = put_user(s->word, to);
+	err = put_user(s->word, to); /* expect: sleep-in-atomic */
 	preempt_enable();
 	return err;
 }

@@ -92,6 +92,8 @@ def _registered(scope: Scope, name: str, text: str, span: int, depth: int) -> li
     found = []
     term = scope.symbol(arguments[definer.name]).term
     variable = term[1] if term and term[0] == GLOBAL else None
+    if definer.prefix:
+        variable = definer.prefix + arguments[definer.name].strip()
     for handler in definer.registers:
         if handler.function < len(arguments) and (
             symbol := function_named(scope, arguments[handler.function].lstrip("&"))
@@ -99,7 +101,7 @@ def _registered(scope: Scope, name: str, text: str, span: int, depth: int) -> li
             found.append(Registration(symbol, handler.context, handler.channel, variable, span))
     for suffix in definer.suffixes:
         if symbol := function_named(scope, arguments[definer.name] + suffix):
-            found.append(Registration(symbol, "process", "sysfs", None, span))
+            found.append(Registration(symbol, "process", "sysfs", variable, span))
     return found
 
 

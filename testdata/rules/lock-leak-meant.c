@@ -1,4 +1,4 @@
-/* Paths that end with a lock held, where the function itself shows that they are meant, or cannot be. */
+/* Paths that end with a lock held. Some are meant, or may be; of the others nothing shows that they cannot run. */
 #include "kernel.h"
 
 enum { IDLE, RISING, FALLING };
@@ -14,7 +14,7 @@ int option(struct tide *t, int which)
 	if (needed)
 		rtnl_lock();
 	if (which == 7)
-		return 0;	/* expect-note: lock-leak */
+		return 0;	/* expect: lock-leak */
 	turn(t);
 	if (needed)
 		rtnl_unlock();
@@ -32,9 +32,8 @@ void advance(struct tide *t)
 		turn(t);
 		mutex_unlock(&t->lock);
 	}
-}	/* expect-note: lock-leak */
+}	/* expect: lock-leak */
 
-/* Here more is done for the remaining values, so there are some. */
 void retreat(struct tide *t)
 {
 	mutex_lock(&t->lock);

@@ -3,5 +3,5 @@
 void till_double(struct till *t)
 {
 	t->coins += till_total(t);
-	spin_unlock(&t->lock);	/* expect: unbalanced-unlock */
+	spin_unlock(&t->lock);
 }

@@ -1,15 +1,15 @@
-/* One caller happens to even out a leak that all the others suffer from. It is still the callee's. */
+/* One caller unlocks after the call, so to keep the lock is a contract. Each caller that forgets breaks it. */
 #include "till.h"
 
 int till_total(struct till *t)
 {
 	spin_lock(&t->lock);
-	return t->coins;	/* expect: lock-leak */
+	return t->coins;
 }
 
-int till_show(struct till *t) { return till_total(t); }
-int till_tax(struct till *t) { return till_total(t) / 5; }
-int till_empty(struct till *t) { return !till_total(t); }
+int till_show(struct till *t) { return till_total(t); }	/* expect: lock-leak */
+int till_tax(struct till *t) { return till_total(t) / 5; }	/* expect: lock-leak */
+int till_empty(struct till *t) { return !till_total(t); }	/* expect: lock-leak */
 
 /* No caller can take this way out today, so it is only a hazard. */
 static int till_reset(struct till *t)
