@@ -1,19 +1,55 @@
 #!/usr/bin/env python3
 """Draws the errors and warnings that are to be judged, and counts the verdicts on them.
 
-sample.py draw FINDINGS.json [FOLDER...]    a seeded sample of each rule's alarms, as JSON lines
-sample.py count VERDICTS.jsonl              precision by rule, as a Markdown table
+sample.py draw REPORT.json... [FOLDER...]    a seeded sample of each rule's alarms, as JSON lines
+sample.py count VERDICTS.jsonl               precision by rule, as a Markdown table
 """
 
 import argparse
 import json
+import os
 import random
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+PARTS = 4
+TUNED_ON = "drivers/infiniband/"
+
+
+def part_of(path: str) -> int:
+    """Part 0 is open for tuning. Each of the others stays unread until its round."""
+    return 0 if path.startswith(TUNED_ON) else zlib.crc32(os.path.dirname(path).encode()) % PARTS
+
+
+def alarms_in(report: Path) -> list[Json]:
+    return [finding for finding in json.loads(report.read_text("utf-8"))["findings"] if finding["severity"] != "note"]
+
+
+def _subject(alarm: Json) -> tuple[str, str, str]:
+    """What stays the same when another version words or places an alarm differently."""
+    return alarm["rule"], alarm["path"], alarm["function"]
+
+
+def eligible(reports: list[Path], folders: list[str], part: int | None, older: list[Path]) -> list[Json]:
+    """Each alarm once, in an order that does not depend on how the alarms are spread over the reports."""
+    prefixes = tuple(folder.rstrip("/") + "/" for folder in folders) or ("",)
+    known = {_subject(alarm) for report in older for alarm in alarms_in(report)}
+    found = {
+        (alarm["path"], alarm["line"], alarm["column"], alarm["rule"], alarm["fingerprint"]): {
+            **alarm,
+            "report": report.name,
+        }
+        for report in sorted(reports)
+        for alarm in alarms_in(report)
+        if alarm["path"].startswith(prefixes) and part in (None, part_of(alarm["path"]))
+        if _subject(alarm) not in known
+    }
+    return [found[place] for place in sorted(found)]
 
 
 def by_rule(records: Iterable[Json]) -> dict[str, list[Json]]:
@@ -23,14 +59,12 @@ def by_rule(records: Iterable[Json]) -> dict[str, list[Json]]:
     return dict(sorted(groups.items()))
 
 
-def draw(findings: list[Json], folders: list[str], size: int, seed: int) -> list[Json]:
+def draw(alarms: list[Json], size: int, seed: int) -> list[Json]:
     """Each record says how many alarms of its rule it was drawn from."""
-    prefixes = tuple(folder.rstrip("/") + "/" for folder in folders) or ("",)
-    alarms = (f for f in findings if f["severity"] != "note" and f["path"].startswith(prefixes))
     return [
-        {**finding, "drawn_from": len(group)}
+        {**alarm, "drawn_from": len(group)}
         for rule, group in by_rule(alarms).items()
-        for finding in random.Random(f"{seed} {rule}").sample(group, min(size, len(group)))
+        for alarm in random.Random(f"{seed} {rule}").sample(group, min(size, len(group)))
     ]
 
 
@@ -49,18 +83,31 @@ def count(verdicts: list[Json]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=("draw", "count"))
-    parser.add_argument("file", type=Path)
-    parser.add_argument("folders", nargs="*")
-    parser.add_argument("--size", type=int, default=20, help="alarms per rule")
-    parser.add_argument("--seed", type=int, default=1)
+    commands = parser.add_subparsers(dest="what", required=True)
+    drawing = commands.add_parser("draw")
+    drawing.add_argument("names", nargs="+", metavar="REPORT.json|FOLDER")
+    drawing.add_argument("--size", type=int, default=20, help="alarms per rule")
+    drawing.add_argument("--seed", type=int, default=1)
+    drawing.add_argument("--part", type=int, choices=range(PARTS), help="only the files of this part of Linux")
+    drawing.add_argument(
+        "--not-in",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="OLD.json",
+        help="leave out the alarms that this report has for the same rule, path and function; may be repeated",
+    )
+    commands.add_parser("count").add_argument("verdicts", type=Path, metavar="VERDICTS.jsonl")
     args = parser.parse_args()
-    text = args.file.read_text("utf-8")
     if args.what == "count":
-        print(count([json.loads(line) for line in text.splitlines()]))
-    else:
-        for record in draw(json.loads(text)["findings"], args.folders, args.size, args.seed):
-            print(json.dumps(record))
+        print(count([json.loads(line) for line in args.verdicts.read_text("utf-8").splitlines()]))
+        return
+    reports = [Path(name) for name in args.names if name.endswith(".json")]
+    if not reports:
+        drawing.error("name at least one report, ending in .json")
+    folders = [name for name in args.names if not name.endswith(".json")]
+    for record in draw(eligible(reports, folders, args.part, args.not_in), args.size, args.seed):
+        print(json.dumps(record))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,56 @@
+"""Which alarms bench/sample.py draws to be judged."""
+
+import json
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+
+SAMPLE = Path(__file__).parent.parent / "bench/sample.py"
+
+
+def alarm(path, function="f", rule="lock-leak", severity="error", line=1):
+    place = {"path": path, "line": line, "column": 1, "function": function}
+    return {"rule": rule, "severity": severity, **place, "fingerprint": f"{rule} {function}"}
+
+
+@pytest.fixture
+def draw(tmp_path):
+    def run(*words, **reports):
+        for name, findings in reports.items():
+            (tmp_path / f"{name}.json").write_text(json.dumps({"findings": findings}))
+        printed = subprocess.check_output([sys.executable, SAMPLE, "draw", *words], cwd=tmp_path, text=True)
+        return [json.loads(line) for line in printed.splitlines()]
+
+    return run
+
+
+def test_the_parts_split_the_folders_and_tuned_code_is_in_no_sealed_one(draw):
+    folders = [f"drivers/d{n}" for n in range(8)] + ["drivers/infiniband-other"]
+    tuned = [f"drivers/infiniband/hw/d{n}" for n in range(8)]
+    alarms = [alarm(f"{folder}/{name}") for folder in folders + tuned for name in ("a.c", "b.c")]
+    for part in range(4):
+        drawn = draw("all.json", "--part", str(part), "--size", "99", all=alarms)
+        wanted = [folder for folder in folders if zlib.crc32(folder.encode()) % 4 == part] + tuned * (part == 0)
+        assert wanted and sorted(record["path"][:-4] for record in drawn) == sorted(wanted * 2)
+
+
+def test_only_an_older_alarm_of_the_same_rule_path_and_function_leaves_one_out(draw):
+    old = [alarm("a.c", "moved", severity="warning", line=9), alarm("a.c", "promoted", severity="note")]
+    old += [alarm("b.c", "elsewhere"), alarm("a.c", "other_rule", rule="double-lock")]
+    new = [alarm("a.c", name) for name in ("moved", "promoted", "elsewhere", "other_rule")]
+    drawn = draw("new.json", "--not-in", "old.json", new=[*new, alarm("a.c", "open", severity="note")], old=old)
+    assert sorted(record["function"] for record in drawn) == ["elsewhere", "other_rule", "promoted"]
+    assert {record["drawn_from"] for record in drawn} == {3}
+
+
+def test_reports_are_pooled_and_the_seed_alone_decides(draw):
+    alarms = [alarm(f"{folder}/a.c", line=line) for folder in ("fs", "net") for line in range(20)]
+    drawn = draw("one.json", "two.json", "--size", "10", one=alarms[:25], two=alarms[15:])
+    assert len(drawn) == 10 and {record["drawn_from"] for record in drawn} == {40}
+    assert {record["report"] for record in drawn} == {"one.json", "two.json"}
+    assert draw("two.json", "one.json", "--size", "10") == drawn
+    assert draw("one.json", "two.json", "--size", "10", "--seed", "2") != drawn
+    assert {record["path"] for record in draw("one.json", "two.json", "net/")} == {"net/a.c"}
