@@ -1,7 +1,7 @@
 """Turns what a rule yields into findings: its claims are verified and ranked, the strongest for each cause."""
 
 from collections import OrderedDict
-from collections.abc import Container, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable
 from typing import NamedTuple
 
 from lockcheck.api import Finding, Rule
@@ -10,6 +10,7 @@ from lockcheck.ir.graph import Graph, Unreadable
 from lockcheck.link.program import Program
 from lockcheck.rank import severity_of
 from lockcheck.run.scheduler import Scheduler
+from lockcheck.run.skip_reasons import function_in_hand
 from lockcheck.verify.claims import Claim, Verdict, combined, screened, strongest
 
 _KEPT_GRAPHS = 2000
@@ -44,24 +45,41 @@ class ExactGraphs:
 
 
 def judge(
-    rule: Rule, yielded: Iterable[Claim | Finding], program: Program, graphs: ExactGraphs, named: Container[str]
-) -> Iterator[Judged]:
+    rule: Rule,
+    program: Program,
+    graphs: ExactGraphs,
+    named: Container[str],
+    failed: Callable[[Exception, Function | None], None],
+) -> list[Judged]:
+    """An error goes to `failed`. It costs only what the rule had yet to yield, or the one cause being verified."""
+    judged: list[Judged] = []
     causes: dict[Hashable, list[Claim]] = {}
-    for item in yielded:
-        if isinstance(item, Finding):
-            yield Judged(item, Verdict())
-        else:
-            # The `#if` variants of a function are one place.
-            place = (item.at.function.path, item.at.span)
-            causes.setdefault((place, item.key) if item.cause is None else item.cause, []).append(item)
+    try:
+        for item in rule.check(program):
+            if isinstance(item, Finding):
+                judged.append(Judged(item, Verdict()))
+            else:
+                # The `#if` variants of a function are one place.
+                place = (item.at.function.path, item.at.span)
+                causes.setdefault((place, item.key) if item.cause is None else item.cause, []).append(item)
+    except Exception as error:
+        failed(error, function_in_hand(error))
     for claims in sorted(causes.values(), key=lambda claims: claims[0].at.function.path):
-        if any(_touches(claim, program, named) for claim in claims):
-            graphs.tidy()
-            index, verdict = strongest((claim.steps for claim in claims), program, graphs)
-            claim = claims[index]
-            severity = severity_of(claim, verdict, rule.severity)
-            about = claim.help, claim.locks, claim.details, claim.fields
-            yield Judged(Finding(severity, claim.at, claim.message, claim.key, verdict.steps, *about), verdict)
+        try:
+            if any(_touches(claim, program, named) for claim in claims):
+                judged.append(_verified(rule, claims, program, graphs))
+        except Exception as error:
+            failed(error, claims[0].at.function)
+    return judged
+
+
+def _verified(rule: Rule, claims: list[Claim], program: Program, graphs: ExactGraphs) -> Judged:
+    graphs.tidy()
+    index, verdict = strongest((claim.steps for claim in claims), program, graphs)
+    claim = claims[index]
+    severity = severity_of(claim, verdict, rule.severity)
+    about = claim.help, claim.locks, claim.details, claim.fields
+    return Judged(Finding(severity, claim.at, claim.message, claim.key, verdict.steps, *about), verdict)
 
 
 def _touches(claim: Claim, program: Program, named: Container[str]) -> bool:

@@ -11,6 +11,7 @@ from lockcheck.api import Rule
 from lockcheck.config.registry import load_rules, rule_modules
 from lockcheck.config.request import Request
 from lockcheck.ir.errors import InputError, suggestion
+from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Unreadable
 from lockcheck.ir.results import Diagnostic, Result, Skipped, Unread
 from lockcheck.link.contracts import Contracts
@@ -20,7 +21,7 @@ from lockcheck.link.worklist import Worklist
 from lockcheck.run.diagnostics import Locations, fingerprinted, shown_path
 from lockcheck.run.judging import ExactGraphs, judge
 from lockcheck.run.scheduler import Scheduler
-from lockcheck.run.skip_reasons import function_in_hand, problem
+from lockcheck.run.skip_reasons import problem
 from lockcheck.run.unread_files import unread_files, unread_files_key
 from lockcheck.sources.discovery import Selection, select_files
 from lockcheck.sources.name_search import Question, look_up
@@ -166,17 +167,18 @@ def check(whole: Linked) -> Result:
 def _run_rule(
     rule: Rule, whole: Linked, graphs: ExactGraphs, named: set[str], skipped: list[Skipped]
 ) -> list[Diagnostic]:
-    findings = []
-    try:
-        for finding, verdict in judge(rule, rule.check(whole.program), whole.program, graphs, named):
-            if not verdict.refuted or whole.scheduler.request.keep_refuted:
-                findings.append((rule.name, finding, verdict))
-    except Exception as error:
+    def failed(error: Exception, function: Function | None) -> None:
         whole.scheduler.repeatable &= not isinstance(error, MemoryError)
         _, reason, internal = problem("", error)
-        if function := function_in_hand(error):
+        if function is not None:
             reason += f", at `{function.name}` in {shown_path(function.path)}"
         skipped.append(Skipped(f"<rule {rule.name}>", "", reason, internal))
+
+    findings = (
+        (rule.name, finding, verdict)
+        for finding, verdict in judge(rule, whole.program, graphs, named, failed)
+        if not verdict.refuted or whole.scheduler.request.keep_refuted
+    )
     return whole.locations.diagnostics(findings, named)
 
 

@@ -131,6 +131,15 @@ def test_an_internal_error_in_a_rule_names_rule_and_function(project, monkeypatc
     assert skipped["<rule lock-leak>:"].endswith("at `leak_c` in c.c")
 
 
+def test_an_internal_error_in_verifying_a_claim_costs_only_that_claim(project, monkeypatch):
+    from lockcheck.verify.balance import Unbalanced
+
+    sabotage(monkeypatch, Unbalanced, "check", lambda need, *_: need.function.name == "leak_b", lambda: 1 // 0)
+    status, found, skipped = check(project, "1")
+    assert (status, found) == (2, [LEAKS[0], *LEAKS[2:]])
+    assert skipped["<rule lock-leak>:"].endswith("at `leak_b` in b.c")
+
+
 _STUCK_AT_THE_LAST_FUNCTION = """
 import os, time
 from lockcheck.cli import console
