@@ -4,6 +4,7 @@ from lockcheck.ir.results import Diagnostic, Severity
 from lockcheck.report.ci import gravest_first, repository_path, well_formed
 from lockcheck.report.formats import Report
 from lockcheck.report.json_format import to_json
+from lockcheck.report.short import headline
 
 _SEVERITIES = {Severity.ERROR: "critical", Severity.WARNING: "major", Severity.NOTE: "info"}
 
@@ -14,7 +15,7 @@ def render(report: Report) -> str:
 
 def _issue(finding: Diagnostic, root: str) -> dict[str, object]:
     return {
-        "description": well_formed(finding.message),
+        "description": well_formed(headline(finding)),
         "check_name": finding.rule,
         "fingerprint": finding.fingerprint,
         "severity": _SEVERITIES[finding.severity],

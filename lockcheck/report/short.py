@@ -12,5 +12,9 @@ def render(report: Report) -> str:
 def one_line(finding: Diagnostic, colour: bool = False) -> str:
     place = paint(f"{printable(finding.path)}:{finding.line}:{finding.column}:", BOLD, colour)
     severity = paint(f"{finding.severity}:", SEVERITY_STYLES[finding.severity], colour)
-    unshown = f"; not shown: {finding.open[0]}" if finding.open else ""
-    return f"{place} {severity} {printable(finding.message + unshown)} [{finding.rule}]"
+    return f"{place} {severity} {printable(headline(finding))} [{finding.rule}]"
+
+
+def headline(finding: Diagnostic) -> str:
+    """The message of an open claim would, by itself, read as a fact."""
+    return f"{finding.message}; not shown: {finding.open[0]}" if finding.open else finding.message

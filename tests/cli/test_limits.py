@@ -64,7 +64,7 @@ PAST = {
 }
 
 WITHIN = {
-    "brackets": lambda: function("{" * 490 + "return 1;" + "}" * 490),
+    "brackets": lambda: function("{" * 490 + "if (n) return 1;" + "}" * 490),
     "else-if": lambda: function(numbered(3000, "if (n == @) g(); else ") + "return 1;"),
     "cases": lambda: function("switch (n) {" + numbered(3000, "case @: g(); break;\n") + "default: return 1; }"),
     "labels": lambda: function(numbered(2000, "l@: n++; if (g()) goto l@;\n") + "if (n) return 1;"),
@@ -102,11 +102,12 @@ def test_includes_may_be_deep_and_circular(project):
     assert check(project) == ({"leak", "subject"}, {})
 
 
-@pytest.mark.parametrize(("depth", "found"), [(14, ["a.c:subject"]), (15, [])])
-def test_how_far_down_a_sleep_is_seen(project, depth, found):
+@pytest.mark.parametrize("depth", [15, 300])
+def test_a_sleep_is_seen_however_far_down(project, depth):
     calls = numbered(depth - 1, "void f@(void) { f$(); }\n") + f"void f{depth - 1}(void) {{ msleep(1); }}\n"
     project.write("a.c", function("spin_lock(&s); f0(); spin_unlock(&s);", calls))
-    assert project.found("a.c") == found
+    run = project.run("--format", "short", "a.c")
+    assert run.status == 1 and run.out.endswith("[sleep-in-atomic]\n") and run.err.endswith("none: 1 error.\n")
 
 
 def test_what_is_not_read(project):

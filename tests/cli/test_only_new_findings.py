@@ -82,7 +82,8 @@ def test_a_changed_header_breaks_an_untouched_file(repository, accept) -> None:
 
 
 def test_an_old_bug_that_a_change_brings_into_view_is_not_new(repository) -> None:
-    repository.write("core/pump.c", f"void sound(struct pump *p)\n{{\n\tmutex_lock(&p->lock);\n\t{UNLOCK}\n}}\n")
+    body = f"\tmutex_lock(&p->lock);\n\tp->strokes++;\n\t{UNLOCK}\n"
+    repository.write("core/pump.c", f"void sound(struct pump *p)\n{{\n{body}}}\n")
     repository.write(
         "user/user.c",
         """\

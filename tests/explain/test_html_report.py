@@ -74,6 +74,13 @@ def test_an_internal_error_is_an_alert(show) -> None:
     expect(page.get_by_role("alert")).to_contain_text(f"The run failed: a.c: skipped f: internal error: {MARKUP}")
 
 
+def test_a_finding_shows_what_it_assumes_and_what_is_open_as_text(show) -> None:
+    finding = Diagnostic("lock-leak", Severity.NOTE, "a.c", 1, 1, 1, 2, "f", "it leaks", (), "print", ())
+    page = show(made_up([finding._replace(assumes=(f"one {MARKUP}",), open=(f"two {MARKUP}",))], "x"))
+    expect(page.locator("#summary")).to_contain_text("1 open claim")
+    expect(page.locator("#detail .help")).to_have_text([f"Not shown: two {MARKUP}", f"Assumes: one {MARKUP}"])
+
+
 def test_stepping_through_a_trace(lockcheck, show) -> None:
     page = show(lockcheck("kiln", "--format", "html").out)
     page.select_option("#rule", "lock-leak")

@@ -73,7 +73,7 @@ def test_no_call_is_lost(tmp_path, statements, sleeps):
     ("macro", "lock"), [("LOCK_OF(p)", "p->locks"), ("BUCKET_LOCK(n)", "buckets"), ("SLOT_LOCK(n)", "slots")]
 )
 def test_a_macro_that_picks_a_lock_is_expanded(tmp_path, macro, lock):
-    code = f"int stroke(struct pump *p, int n) {{ mutex_lock({macro}); return 0; }}\n"
+    code = f"int stroke(struct pump *p, int n) {{ mutex_lock({macro}); p->rate = n; return 0; }}\n"
     assert lock in findings(tmp_path, code)[0].message
 
 

@@ -1,4 +1,4 @@
-"""Where code lies in a kernel tree bears on how far a finding is believed."""
+"""Where code lies in a kernel tree changes no finding."""
 
 import pytest
 
@@ -33,38 +33,31 @@ def check(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("path", "severity"),
-    [
-        ("drivers/den/den.c", "error"),
-        ("drivers/den/tests/nap.c", "note"),
-        ("drivers/den/selftest_nap.c", "note"),
-        ("lib/nap-selftest.c", "note"),
-        ("init/main.c", "note"),
-    ],
+    "path",
+    ["drivers/den/den.c", "drivers/den/tests/nap.c", "drivers/den/selftest_nap.c", "lib/nap-selftest.c", "init/main.c"],
 )
-def test_the_kernels_own_tests_and_its_boot_get_notes(path, severity, check):
-    assert check({path: SLEEPER, "lib/rest.c": REST}) == [("sleep-in-atomic", severity)]
+def test_a_sleep_is_an_error_in_tests_and_at_boot_too(path, check):
+    assert check({path: SLEEPER, "lib/rest.c": REST}) == [("sleep-in-atomic", "error")]
 
 
-@pytest.mark.parametrize(("path", "severity"), [("lib/knot.c", "warning"), ("lib/knot-selftest.c", "note")])
-def test_a_cycle_that_a_test_makes_is_a_note(path, severity, check):
+@pytest.mark.parametrize("path", ["lib/knot.c", "lib/knot-selftest.c"])
+def test_a_cycle_is_a_warning_in_a_test_too(path, check):
     nest = "void {0}{1}(void) {{ mutex_lock(&{0}); mutex_lock(&{1}); mutex_unlock(&{1}); mutex_unlock(&{0}); }}\n"
     text = "DEFINE_MUTEX(left);\nDEFINE_MUTEX(right);\n" + nest.format("left", "right") + nest.format("right", "left")
 
-    assert check({path: text}) == [("lock-order", severity)]
+    assert check({path: text}) == [("lock-order", "warning")]
 
 
-@pytest.mark.parametrize(
-    ("folder", "severity"), [("drivers", "warning"), ("arch/x86", "warning"), ("arch/alpha", "note")]
-)
-def test_a_realtime_fault_is_a_note_where_no_realtime_kernel_runs(folder, severity, check):
+@pytest.mark.parametrize("folder", ["drivers", "arch/x86", "arch/alpha"])
+def test_a_realtime_fault_names_the_build_that_it_needs_on_any_architecture(folder, check):
     text = """
         DEFINE_RAW_SPINLOCK(outer);
         DEFINE_SPINLOCK(inner);
         void poke(void) { raw_spin_lock(&outer); spin_lock(&inner); spin_unlock(&inner); raw_spin_unlock(&outer); }
     """
 
-    assert check({f"{folder}/poke.c": text}) == [("sleep-in-atomic", severity)]
+    assert check({f"{folder}/poke.c": text}) == [("sleep-in-atomic", "error")]
+    assert "PREEMPT_RT" in lockcheck.check(folder).findings[0].assumes[0]
 
 
 def test_a_static_lock_is_the_one_that_packs_name(check):

@@ -62,6 +62,7 @@ RESULT = Result(
             step("lib/valve.c", 100, "mutex_lock(&v->pump->lock)", "then this"),
             details=("CPU 0         CPU 1", "lock(pump)    lock(valve)"),
             help="choose one order",
+            assumes=("these orders are taken at once", "`FAST` is not defined"),
         ),
         finding(
             "lock-leak",
@@ -72,6 +73,12 @@ RESULT = Result(
             help="unlock before returning",
         ),
         finding("handler-under-lock", step("pump.c", 8, "p->notify(p)", "`notify` runs under `pump.lock`"), TAKEN),
+        finding(
+            "lock-leak",
+            step("pump.c", 8, "p->notify(p)", "`pump_stroke` ends with `p->lock` held"),
+            TAKEN,
+            open=("that `notify` does not release it", "that no caller does"),
+        )._replace(severity=Severity.NOTE, fingerprint="open-print"),
     ),
     skipped=(Skipped("blob.c", "", "binary data"), Skipped("pump.c", "pump_init", "too many paths")),
     files=3,
@@ -188,7 +195,7 @@ def test_a_large_job_summary_gets_briefer_and_then_is_cut(monkeypatch: pytest.Mo
     assert "-->" not in summary and all(f"[{rule}]" in summary for rule in RULES)
     monkeypatch.setattr(github, "SUMMARY_BYTES", 100)
     summary = github.job_summary(report_of(), "")
-    assert "[lock-leak]" in summary and "no room for 4 more lines" in summary
+    assert "[lock-leak]" in summary and "no room for 5 more lines" in summary
 
 
 def test_sarif_has_cwe_tags_and_leaves_the_line_hash_to_github() -> None:
