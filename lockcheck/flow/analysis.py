@@ -82,6 +82,8 @@ def _conclude(walk: Walk, function: Function) -> Summary:
         return NO_EFFECT
     ends = Ends(walk, function.static)
     outcomes = ends.outcomes()
+    if ends.withheld:
+        function.withheld = frozenset(ends.withheld & {h.lock.family for h in left_over(walk) if not h.lock.loose})
     function.imbalances = imbalances(ends, tests)
     function.only_locks = bool(function.imbalances) and _only_locks(walk)
     keeping = [end.result[0] > 0 for end in ends.ends if end.held] if plan.graph.returns_pointer else []

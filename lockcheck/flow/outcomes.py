@@ -99,7 +99,7 @@ class Ends:
         self._settled = self._settled_families()
         reaches = [(hold.lock.family, _reach(walk, hold)) for hold in left_over(walk)]
         near = {family for family, reach in reaches if reach <= _FARTHEST_EFFECT}
-        self._withheld = {family for family, _ in reaches} - near
+        self.withheld = {family for family, _ in reaches} - near
         self.reach = max((reach for _, reach in reaches if reach <= _FARTHEST_EFFECT), default=0)
         ends = {
             (
@@ -254,7 +254,7 @@ class Ends:
                 holds = [hold for hold in (other.held if acquired else other.owed) if hold.lock.family == family]
                 if holds and overlap(end, other):
                     locks += _loose(_exported(hold.lock, other.ending.result) for hold in holds)
-        locks = [lock for lock in locks if lock.family not in self._withheld]
+        locks = [lock for lock in locks if lock.family not in self.withheld]
         return tuple(lock for at, lock in enumerate(locks) if not lock.loose or lock not in locks[:at])
 
     def _exchanges(self, end: End) -> tuple[Exchange, ...]:

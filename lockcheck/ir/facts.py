@@ -276,6 +276,8 @@ class Function:
     A named constant is also there as `field=NAME`."""
     unsettled: frozenset[str] = frozenset()
     """The lock families that it may leave changed, whether or not its summary says so."""
+    withheld: frozenset[str] = frozenset()
+    """Those that it surely leaves changed, and that a budget keeps out of its summary."""
     undoes: tuple[Undoing, ...] = ()
     faults: tuple[Fault, ...] = ()
     sections: tuple[Section, ...] = ()

@@ -89,7 +89,7 @@ class UnreadKind(StrEnum):
     OUTWARD_LINK = "outward link"
     IF_CHOICE = "#if choice"
     MACRO_JUMP = "macro jump"
-    BUDGET = "call past a budget"
+    BUDGET = "exhausted budget"
 
 
 class Unread(NamedTuple):

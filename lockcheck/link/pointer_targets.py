@@ -1,5 +1,6 @@
 """Which functions each function pointer can hold."""
 
+from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Flow, parameter_slot
 from lockcheck.link.symbols import Symbols
@@ -26,6 +27,9 @@ class Pointers:
             for flow in function.flows:
                 self._add(flow, function.path, function.realm, function.symbol)
         self._spread()
+        crowded = (slot for slot in self.copies if len(self.of(slot)) > _MOST_PASSED_ON)
+        self.incomplete = reachable(crowded, lambda slot: self.copies.get(slot, ()) if slot[0] != "?" else ())
+        """The slots with too many targets to pass on, and those that are copied from them."""
         self.slots_of: dict[Function, list[str]] = {}
         for slot, functions in self.targets.items():
             for function in functions:

@@ -33,7 +33,7 @@ class Symbols:
         """In the order of files and lines, whatever the order in which they were analysed."""
         self.by_symbol: dict[str, Function] = {}
         self.unread: set[Unread] = set()
-        """What the analysis passed by, with real paths. A cut-off adds to it; entries of named files are reported."""
+        """What the analysis passed by, with real paths. Entries of named files are reported."""
         self._others: dict[str, list[Function]] = {}
         self._public: dict[str, list[Function]] = {}
         self._callers: dict[str, list[Function]] = {}

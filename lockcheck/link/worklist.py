@@ -23,6 +23,8 @@ class Worklist:
         self.symbols = symbols
         self.muted: dict[str, frozenset[str]] = {}
         """For each function at fault, the lock families that its callers are not to hear of."""
+        self.outdated: set[str] = set()
+        """The functions that a budget kept from hearing the last word on a callee."""
 
     def summary(self, function: Function) -> Summary:
         return function.summary.without(self.muted.get(function.symbol, frozenset()))
@@ -55,8 +57,11 @@ class Worklist:
                 return
             ready = (dirty - self._waiting(dirty) if number < _ORDERLY_ROUNDS else None) or dirty
             revisions.update(ready)
-            stirred = {caller.symbol for caller in self._revise(ready) if revisions[caller.symbol] < _MOST_REVISIONS}
-            dirty = dirty - ready | stirred
+            stirred = {caller.symbol for caller in self._revise(ready)}
+            spent = {symbol for symbol in stirred if revisions[symbol] >= _MOST_REVISIONS}
+            self.outdated = self.outdated - ready | spent
+            dirty = dirty - ready | stirred - spent
+        self.outdated |= dirty
 
     def _waiting(self, dirty: set[str]) -> set[str]:
         """The callers of what may be about to change. They would only spread summaries that must be taken back."""

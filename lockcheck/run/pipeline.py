@@ -18,6 +18,7 @@ from lockcheck.link.contracts import Contracts
 from lockcheck.link.program import Program
 from lockcheck.link.symbols import Symbols
 from lockcheck.link.worklist import Worklist
+from lockcheck.run.budgets import exhausted_budgets
 from lockcheck.run.diagnostics import Locations, fingerprinted, shown_path
 from lockcheck.run.judging import ExactGraphs, judge
 from lockcheck.run.scheduler import Scheduler
@@ -159,6 +160,7 @@ def check(whole: Linked) -> Result:
     symbols = whole.program.symbols
     calls, pack = unknown_locks(symbols, selection.named, scheduler)
     unread = {*whole.unread_files, *calls, *(entry for entry in symbols.unread if entry.path in named)}
+    unread.update(exhausted_budgets(whole.program, whole.worklist, named))
     shown = tuple(sorted(entry._replace(path=shown_path(entry.path)) for entry in unread))
     kept, refuted = (fingerprinted(f for f in findings if bool(f.refuted) == wanted) for wanted in (False, True))
     return Result(kept, tuple(sorted(set(skipped))), len(named), count, checked, shown, pack, refuted)

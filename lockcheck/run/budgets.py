@@ -1,0 +1,37 @@
+"""Lists the functions in which a budget of the analysis ran out."""
+
+from collections.abc import Container, Iterator
+
+from lockcheck.ir.facts import Function
+from lockcheck.ir.results import Unread, UnreadKind
+from lockcheck.ir.terms import plain
+from lockcheck.link.call_graph import MOST_TARGETS, CallGraph
+from lockcheck.link.effects import MOST_EFFECTS
+from lockcheck.link.program import Program
+from lockcheck.link.worklist import Worklist
+
+
+def exhausted_budgets(program: Program, worklist: Worklist, named: Container[str]) -> Iterator[Unread]:
+    """For after the rules have run. A part of the program that none of them asked for has cut nothing off."""
+    built = vars(program)
+    for function in (function for function in program.functions if function.path in named):
+        reasons = [
+            f"its effect on `{plain(family)}` came up through too many functions, so its callers are not told of it"
+            for family in function.withheld
+        ]
+        if function.symbol in worklist.outdated:
+            reasons.append("what its callees in other files do to locks was still changing when it was last analysed")
+        if "effects" in built and function in program.effects.cut_short:
+            reasons.append(f"its callers are told of only {MOST_EFFECTS} of its acquisitions, waits and frees")
+        if "calls" in built:
+            reasons += _unfollowed_calls(function, program.calls)
+        yield from (Unread(UnreadKind.BUDGET, function.path, function.name, reason) for reason in reasons)
+
+
+def _unfollowed_calls(function: Function, calls: CallGraph) -> Iterator[str]:
+    for slot in {site.callee for site in function.sites if site.indirect}:
+        pointer = "a parameter" if "#" in slot else f"`{plain(slot)}`"
+        if len(calls.pointers.of(slot)) > MOST_TARGETS:
+            yield f"its call through {pointer} is not followed, as that has more than {MOST_TARGETS} targets"
+        elif slot in calls.pointers.incomplete:
+            yield f"its call through {pointer} is not followed to the targets of a pointer that has too many to copy"
