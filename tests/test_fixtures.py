@@ -4,6 +4,7 @@ A case is a C file in one of testdata's folders, or a folder there if it spans f
 
     /* expect: RULE */        this line must get an error or a warning; any other fails the case
     /* expect-note: RULE */   this line must get a note; the case's other notes of that rule then fail it too
+    /* expect nothing */      the case has no other mark, on purpose
     /* only this file is named */   the rest of the case is left for lockcheck to find
 
 UPDATE_SNAPSHOTS=1 rewrites the snapshot of the example's output.
@@ -86,6 +87,12 @@ def test_findings_are_those_marked(case, with_header, scratch):
     wrong += [f"{path}:{line}: missing {rule}" for path, line, rule in sorted(alarms)]
     wrong += [f"{path}:{line}: missing {rule} note" for path, line, rule in sorted(notes)]
     assert not wrong, "\n".join(wrong)
+
+
+@each_case
+def test_it_says_what_it_expects(case):
+    expects_nothing = any("/* expect nothing */" in file.read_text("utf-8") for file in sources(case))
+    assert expects_nothing != bool(marks(case, notes=False) | marks(case, notes=True))
 
 
 @each_case

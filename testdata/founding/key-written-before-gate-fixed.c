@@ -1,4 +1,5 @@
 /* The key is written only by the caller that has passed the gate. */
+/* expect nothing */
 #include "kernel.h"
 
 enum leg { LEG_IDLE, LEG_BOUND, LEG_ASKING, LEG_FOUND, LEG_ROUTING, LEG_LISTENING };

@@ -1,4 +1,5 @@
 /* The writer also takes the lock under which the handler is called. */
+/* expect nothing */
 #include "kernel.h"
 
 struct mailbox { struct mutex lock; struct list_head letters; struct list_head sessions; };

@@ -1,4 +1,5 @@
 /* The rival takes the lock that the callback holds across both exchanges. */
+/* expect nothing */
 #include "kernel.h"
 
 enum leg { LEG_IDLE, LEG_BOUND, LEG_ASKING, LEG_FOUND, LEG_ROUTING, LEG_LISTENING };

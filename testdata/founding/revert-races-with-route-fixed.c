@@ -1,4 +1,5 @@
 /* The callback publishes FOUND only once it has a radio. */
+/* expect nothing */
 #include "kernel.h"
 
 enum leg { LEG_IDLE, LEG_BOUND, LEG_ASKING, LEG_FOUND, LEG_ROUTING, LEG_LISTENING };

@@ -1,4 +1,5 @@
 /* One lock under several spellings. */
+/* expect nothing */
 #include "kernel.h"
 
 struct base { int id; };

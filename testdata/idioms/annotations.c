@@ -1,4 +1,5 @@
 /* Annotations stand in for callers that were not read. A body beats an annotation. */
+/* expect nothing */
 #include "kernel.h"
 
 struct vault { struct mutex lock; struct mutex door; struct mutex alarm; int gold; };

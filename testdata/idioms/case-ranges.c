@@ -1,4 +1,5 @@
 /* A case range is a test like any other, so a later one can agree with it. */
+/* expect nothing */
 #include "kernel.h"
 
 struct knob { struct mutex lock; int value; };

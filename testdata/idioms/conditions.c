@@ -1,4 +1,5 @@
 /* Locks that depend on a condition, or on a variable that remembers one. */
+/* expect nothing */
 #include "kernel.h"
 
 enum mode { SHARED, PRIVATE, FROZEN };

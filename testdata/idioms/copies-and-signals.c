@@ -1,4 +1,5 @@
 /* Two CPUs' copies of a lock are two locks, and a wait that a signal ends fails in one way only. */
+/* expect nothing */
 #include "kernel.h"
 
 #define per_cpu_ptr(pointer, cpu) (pointer)

@@ -1,4 +1,5 @@
 /* A callee says through a pointer whether it took the lock, or dropped it. */
+/* expect nothing */
 #include "kernel.h"
 
 struct cell { struct mutex lock; int busy; };

@@ -1,4 +1,5 @@
 /* Scope-bound guards release on every way out, and no later. */
+/* expect nothing */
 #include "kernel.h"
 
 struct safe { struct mutex lock; spinlock_t fast; int open; };

@@ -1,4 +1,5 @@
 /* Locks that change hands where no caller can be read. */
+/* expect nothing */
 #include "kernel.h"
 
 int kref_put_mutex(struct kref *kref, void (*release)(struct kref *kref), struct mutex *lock);

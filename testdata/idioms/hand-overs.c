@@ -1,4 +1,5 @@
 /* A lock that changes hands: to a callee, along a chain, and for a while. */
+/* expect nothing */
 #include "kernel.h"
 
 struct link { struct mutex lock; struct link *next; int pending; };

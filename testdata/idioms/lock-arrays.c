@@ -1,4 +1,5 @@
 /* Loops over arrays and lists of locks. */
+/* expect nothing */
 #include "kernel.h"
 
 #define BUCKETS 8

@@ -1,4 +1,5 @@
 /* Trylocks, interruptible locks, and locks that come with the last reference. */
+/* expect nothing */
 #include "kernel.h"
 
 struct slot { struct mutex lock; spinlock_t fast; struct semaphore sem; atomic_t users; refcount_t refs; };

@@ -1,4 +1,5 @@
 /* Macros that lock, jump, iterate or stand for a function, and GNU C that the grammar lacks. */
+/* expect nothing */
 #include "kernel.h"
 
 struct knob { struct mutex lock; struct knob *next; struct list_head node; int value; };

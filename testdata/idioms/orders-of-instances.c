@@ -1,4 +1,5 @@
 /* Cycles among classes that lockdep does not see as one. */
+/* expect nothing */
 #include "kernel.h"
 
 void lockdep_set_class(void *lock, void *key);

@@ -1,4 +1,5 @@
 /* Both orders, made safe by a trylock, a gate lock, a subclass, an address order or a drop. */
+/* expect nothing */
 #include "kernel.h"
 
 struct node { struct mutex lock; };

@@ -1,4 +1,5 @@
 /* Arms that differ in locking, and blocks on one condition. */
+/* expect nothing */
 #include "kernel.h"
 
 struct dial { struct mutex lock; spinlock_t fast; int value; };

@@ -1,4 +1,5 @@
 /* What was learnt before a loop, or of a parameter, still holds on its next turn. */
+/* expect nothing */
 #include "kernel.h"
 
 struct slot { struct mutex lock; };

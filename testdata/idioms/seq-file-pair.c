@@ -1,4 +1,5 @@
 /* Only the core calls these two, and one undoes the other. */
+/* expect nothing */
 #include "kernel.h"
 
 static DEFINE_MUTEX(entries_lock);

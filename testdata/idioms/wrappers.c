@@ -1,4 +1,5 @@
 /* Functions that lock or unlock for their callers, with no annotation. */
+/* expect nothing */
 #include "kernel.h"
 
 struct desk { struct mutex lock; spinlock_t fast; int closed; int papers; };

@@ -48,7 +48,7 @@ static void cool(void)
 void vent(struct oven *o)
 {
 	spin_lock(&o->fast);
-	cool();
+	cool();	/* expect-note: sleep-in-atomic */
 	spin_unlock(&o->fast);
 }
 

@@ -29,7 +29,7 @@ void boat_greet(struct boat *b)
 	mutex_lock(&boats_lock);
 	boat_get(b);
 	boat_hail(b);
-	boat_put(b);	/* expect-note: double-lock */
+	boat_put(b);
 	mutex_unlock(&boats_lock);
 }
 

@@ -32,7 +32,7 @@ void stroke(struct pump *p)
 {
 	spin_lock(&p->fast);
 	pause(10);
-	mark(1);
+	mark(1);	/* expect-note: sleep-in-atomic */
 	use(p);	/* expect-note: sleep-in-atomic */
 	spin_unlock(&p->fast);
 }

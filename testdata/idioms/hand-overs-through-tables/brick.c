@@ -1,3 +1,4 @@
+/* expect nothing */
 #include "kiln.h"
 
 static int brick_stack(struct kiln *k)

@@ -1,4 +1,5 @@
 /* two.c has statics, a struct and a helper of the same names, which are not these. */
+/* expect nothing */
 #include "kernel.h"
 
 struct context { struct mutex outer, inner; };

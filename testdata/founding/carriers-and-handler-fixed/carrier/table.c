@@ -1,4 +1,5 @@
 /* `owns_address` is called after `carriers_sem` is released. */
+/* expect nothing */
 #include "carrier.h"
 
 static DECLARE_RWSEM(carriers_sem);

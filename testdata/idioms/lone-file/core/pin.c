@@ -1,3 +1,4 @@
+/* expect nothing */
 #include "../include/region.h"
 
 int region_pin(struct region *r)

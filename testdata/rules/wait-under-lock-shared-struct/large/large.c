@@ -16,7 +16,7 @@ void large_start(struct crane *c)
 void large_halt(struct crane *c)
 {
 	mutex_lock(&c->lock);
-	cancel_work_sync(&c->service);	/* expect: wait-under-lock */
+	cancel_work_sync(&c->service);	/* expect-note: wait-under-lock */
 	mutex_unlock(&c->lock);
 }
 
