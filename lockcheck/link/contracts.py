@@ -84,7 +84,12 @@ class Contracts:
             ):
                 return "it is annotated so"
         is_to_keep = ("must_hold", lock.cls) in function.annotated
-        if function.only_locks and not is_to_keep and self.is_own(function, imbalance):
+        is_even_elsewhere = any(
+            any(a.hold.lock.family == lock.family for a in other.acquisitions) and not other.imbalances
+            for other in self.symbols.variants(function.symbol)
+            if other.span == function.span
+        )
+        if function.only_locks and not (is_to_keep or is_even_elsewhere) and self.is_own(function, imbalance):
             return "it does nothing else"
         return ""
 

@@ -24,6 +24,7 @@ from lockcheck.ir.terms import (
     ZERO,
     Term,
     object_of,
+    parts,
     with_arguments,
 )
 from lockcheck.link.call_graph import Edge
@@ -287,4 +288,7 @@ class Calls:
         if (at := find(held, lock)) >= 0:
             self.values.put(HELD, held[:at] + held[at + 1 :])
         elif self.route.stray and self._span(frame, call) == self.route.stops[-1].span:
-            raise Reached
+            # A run that has gone through a null pointer on its way to the lock never gets to release it.
+            objects = (object_of(part) for part in parts(lock.address) if part[0] == FIELD)
+            if all(self.values.range_of(pointer) != IS_ZERO for pointer in objects):
+                raise Reached

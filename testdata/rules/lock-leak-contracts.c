@@ -75,3 +75,16 @@ out:
 	mutex_unlock(&l->lock);	/* expect: unbalanced-unlock */
 	return 0;
 }
+
+
+/* In one configuration it does nothing but lock. The other shows that this is not its job. */
+int loom_count(struct loom *l)
+{
+	mutex_lock(&l->lock);
+#ifdef CONFIG_SMALL_LOOM
+	return 1;	/* expect: lock-leak */
+#endif
+	l->thread++;
+	mutex_unlock(&l->lock);
+	return 0;
+}
