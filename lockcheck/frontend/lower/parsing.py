@@ -200,7 +200,9 @@ def _rewrite(text: str, language: Language) -> _Rewritten:
         at = 0
         while loop := pattern.search(text, at):
             at = loop.end() - 1
-            _mark_loop(edits, loop, loops)
+            # `guard(kind) (lock)` is one declaration, with or without the space.
+            if language.knowledge.guard_uses.get(loop[1]) != "declaration":
+                _mark_loop(edits, loop, loops)
     for tag, pattern in _TYPE_ARGUMENTS.items():
         for argument in pattern.finditer(text) if tag in text else ():
             start = argument.start()

@@ -24,7 +24,7 @@ _STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\(")
 _ONE_CALL = re.compile(r"(?!(?:for|while|if)\b)(\w+)\s*\(")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 # The index keeps a macro's argument with commas for its semicolons.
-_GIVES_A_VARIABLE = re.compile(r"\(\{(.*)[,;]\s*(\w+)\s*[,;]\s*\}\)", re.S)
+_GIVES_A_VARIABLE = re.compile(r"\(\s*\{(.*)[,;]\s*(\w+)\s*[,;]\s*\}\s*\)", re.S)
 _GUARD_SUCCESS = {"$==0": "zero", "!$": "zero", "$>=0": "nonnegative"}
 
 

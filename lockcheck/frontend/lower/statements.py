@@ -427,7 +427,7 @@ class Statements(Calls):
         text = self.text
         while (start := text.find(label, start) + 1) > 0:
             before, after = text[start - 2], text[start + len(label) - 1]
-            if before not in "_>." and not before.isalnum() and after in "; ,)":
+            if before not in "_>." and not before.isalnum() and (after in ";,)" or after.isspace()):
                 return True
         return False
 

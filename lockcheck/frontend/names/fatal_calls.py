@@ -8,6 +8,7 @@ from lockcheck.frontend.text.brackets import closing_paren
 from lockcheck.frontend.text.declarations import BASIC_TYPES
 
 _WORD = re.compile(r"(?:struct|union|enum)\s++\w++|(\w++)")
+_SPACE_BEFORE_PARENTHESIS = re.compile(r"(?<!\s)\s++\(")
 _STANDARD = ("_Noreturn", "noreturn", "__noreturn__")
 _SPELT_SO = re.compile(r"(?:\A|_)no_?return_*\Z", re.I)
 _DEEPEST = 4
@@ -15,7 +16,7 @@ _DEEPEST = 4
 
 def is_declared_fatal(scope: Scope, name: str) -> bool:
     prototype = scope.prototype(name)
-    before, found, rest = prototype.partition(f"{name}(" if f"{name}(" in prototype else f"{name} (")
+    before, found, rest = _SPACE_BEFORE_PARENTHESIS.sub("(", prototype).partition(f"{name}(")
     after = rest[closing_paren(f"({rest}", 0) :] if rest.count(")") > 1 or not rest.endswith(")") else ""
     return bool(found) and _says_so(scope, f"{before} {after}", _DEEPEST)
 
