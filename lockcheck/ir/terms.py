@@ -31,6 +31,8 @@ ANY: Term = (OPAQUE, "any")
 RESULT: Term = (OPAQUE, "result")
 THREAD_EXIT: Term = (OPAQUE, "exit")
 """The result of a path that ends its thread, and so returns to no caller."""
+ASSIGNED = "(=)"
+"""Names the APPLY that converts a value to a variable's type. The type's least and greatest values follow it."""
 
 ADDRESSES = frozenset((GLOBAL, FUNCTION, LOCAL, FIELD))
 _STEPS = frozenset((FIELD, OUTER, INDEX))

@@ -33,7 +33,7 @@ from lockcheck.packs.schema import Primitive
 from lockcheck.verify.routes import Route
 from lockcheck.verify.values import Frame, Values
 
-HELD, PASSED = "held", "passed"
+HELD, PASSED, OWED = "held", "passed", "owed"
 _DEEPEST_DETOUR = 4
 _MOST_HELD = 4
 _RESULTS = {"zero": (IS_ZERO, NONZERO), "nonzero": (NONZERO, IS_ZERO), "nonnegative": (NONNEGATIVE, NEGATIVE)}
@@ -84,9 +84,10 @@ class Calls:
 
     def age_locks(self) -> None:
         """In a later turn of a loop, a held lock may be that of any earlier one."""
-        held = self.values.get(HELD, ())
-        aged = (hold._replace(lock=hold.lock._replace(address=_of_any_object(hold.lock.address))) for hold in held)
-        self.values.put(HELD, tuple(aged))
+        for key in (HELD, OWED):
+            holds = self.values.get(key, ())
+            aged = (hold._replace(lock=hold.lock._replace(address=_of_any_object(hold.lock.address))) for hold in holds)
+            self.values.put(key, tuple(aged))
 
     def may_decide(self, frame: Frame, call: Call) -> bool:
         """Whether the ways for this call to go depend on the path so far."""
@@ -279,7 +280,10 @@ class Calls:
         span, held = self._span(frame, call), self.values.get(HELD, ())
         if span == self.route.hold.span and not self.route.stray:
             self.values.put(PASSED, True)
-        if sum(hold.span == span for hold in held) < _MOST_HELD:
+        if self.route.stray and (at := find(owed := self.values.get(OWED, ()), lock)) >= 0:
+            # It only makes up for an earlier release.
+            self.values.put(OWED, owed[:at] + owed[at + 1 :])
+        elif sum(hold.span == span for hold in held) < _MOST_HELD:
             self.values.put(HELD, (*held, Hold(lock, span, "")))
 
     def _release(self, frame: Frame, call: Call, lock: Lock) -> None:
@@ -292,3 +296,12 @@ class Calls:
             objects = (object_of(part) for part in parts(lock.address) if part[0] == FIELD)
             if all(self.values.range_of(pointer) != IS_ZERO for pointer in objects):
                 raise Reached
+        elif self.route.stray and not self._has_its_own_claim(span := self._span(frame, call)):
+            owed = self.values.get(OWED, ())
+            if all(hold.span != span for hold in owed):
+                self.values.put(OWED, (*owed, Hold(lock, span, "")))
+
+    def _has_its_own_claim(self, release: Span) -> bool:
+        """What follows from that release is then no second fault. Nor is one in a caller this function's."""
+        imbalances = self.route.stops[self.route.home].function.imbalances
+        return not release or any(i.hold.span == release and not (i.acquired or i.hold.lock.loose) for i in imbalances)

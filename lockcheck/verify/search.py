@@ -10,11 +10,11 @@ from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.graph import Block, Call, Graph, Read, Snapshot, Write
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, meet
 from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
-from lockcheck.ir.terms import ANY, CONST, LOAD, LOCAL, OP, PARAM, THREAD_EXIT, Term, object_of, parts
+from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, LOAD, LOCAL, OP, PARAM, THREAD_EXIT, Term, object_of, parts
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.bindings import Keys
-from lockcheck.verify.calls import HELD, PASSED, Calls, Enter, Reached
+from lockcheck.verify.calls import HELD, OWED, PASSED, Calls, Enter, Reached
 from lockcheck.verify.routes import Graphs, NoPath, OutOfBudget, Path, Route
 from lockcheck.verify.values import TURNS, Frame, Values
 
@@ -37,7 +37,7 @@ def search(program: Program, graphs: Graphs, route: Route, volatile: bool) -> Pa
 
 
 def _is_of_parameters(term: Term) -> bool:
-    tags = {part[0] for part in parts(term)}
+    tags = {part[0] for part in parts(term) if part[:2] != (APPLY, ASSIGNED)}
     return PARAM in tags and tags <= {PARAM, CONST, OP}
 
 
@@ -117,6 +117,8 @@ class _Search:
                     cause |= self._finish()
             if type(instruction) is Snapshot:
                 values.bind(frame, instruction.value, values.of(frame, instruction.source))
+            elif type(instruction) is Write and instruction.address == ANY:
+                values.let_time_pass(frame)
             elif type(instruction) is Write:
                 value = ANY if instruction.value == ANY else values.of(frame, instruction.value)
                 address = values.of(frame, instruction.address)
@@ -249,13 +251,15 @@ class _Search:
             cause = values.begin()
             cause.update(*(read for read, phi, _ in moved if phi in frame.flags))
             turns = values.get((TURNS, frame, target), ())
-            held = tuple((hold.lock.family, hold.span) for hold in values.get(HELD, ()))
+            held = tuple((hold.lock.family, hold.span) for key in (HELD, OWED) for hold in values.get(key, ()))
             turn = (held, values.get(PASSED), values.get(_VIA), *((phi, value) for _, phi, value in flags))
             if turn in turns:
                 return cause
             if len(turns) >= _MOST_TURNS:
                 raise OutOfBudget("a loop changes its locks with every turn")
             values.put((TURNS, frame, target), (*turns, turn))
+            for values.read, _, value in moved:
+                values.expose(value)
             self._forget_the_loop(frame, block, target)
             moved = flags + [
                 (values.begin(), phi, values.fresh(frame, phi[1], phi[1]))
@@ -274,7 +278,7 @@ class _Search:
         values.let_time_pass(frame, locals_too=True)
         for block in frame.graph.blocks[head.index : end.index + 1] if not values.volatile else ():
             for write in block.code:
-                if type(write) is Write:
+                if type(write) is Write and write.address != ANY:
                     values.begin()
                     values.forget(frame, values.of(frame, write.address))
         values.begin()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Block, Call, Graph
@@ -14,8 +15,10 @@ from lockcheck.ir.ranges import Range, constraint, contains, meet, range_of
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
+    ASSIGNED,
     CONST,
     FIELD,
+    GLOBAL,
     INDEX,
     LOAD,
     LOCAL,
@@ -32,6 +35,7 @@ from lockcheck.ir.terms import (
     member,
     object_of,
     outer,
+    parts,
     place_name,
     size,
 )
@@ -39,6 +43,15 @@ from lockcheck.verify.bindings import Bindings
 
 _LARGEST_TERM = 80
 _FACT, _MEMORY, _EPOCH, _LOCAL_EPOCH, TURNS = "fact", "memory", "epoch", "local epoch", "turns"
+_EXPOSED = "exposed"
+_SAME, _COVERS, _OVERLAPS, _APART = "same", "covers", "may overlap", "apart"
+
+
+class _Store(NamedTuple):
+    address: Term
+    value: Term
+    stamp: Term
+    """The version of whatever it may have changed."""
 
 
 @dataclass(slots=True, eq=False)
@@ -104,11 +117,22 @@ class Values(Bindings):
 
     def applied(self, frame: Frame, name: str, arguments: list[Term]) -> Term:
         """The answer of a predicate, which may read whatever its arguments point to."""
+        if name == ASSIGNED:
+            return self._assigned(*arguments)
         if self.volatile and name[0] != "(":
             self.place = (self.place, name)
             return self.fresh(frame, self.place)
         read = [self._load(a) for a in arguments if a[0] in (FIELD, LOCAL) and name[0] != "("]
         return (APPLY, name, *arguments, *read)
+
+    def _assigned(self, value: Term, least: Term, greatest: Term) -> Term:
+        """A value mostly fits the variable that it is given to, but only a refutation needs that shown."""
+        if not self.volatile or (value[:2] == (APPLY, ASSIGNED) and value[3:] == (least, greatest)):
+            return value
+        low, high, _ = self.range_of(value)
+        is_named = value[0] == CONST and value[1] is None
+        fits = is_named or least[1] <= low <= high <= greatest[1]
+        return value if fits else (APPLY, ASSIGNED, value, least, greatest)
 
     def bind(self, frame: Frame, term: Term, value: Term) -> None:
         self.put((frame, term), value if size(value) <= _LARGEST_TERM else self.fresh(frame, (self.place, term)))
@@ -136,16 +160,37 @@ class Values(Bindings):
         return [key[1] for key, known in self.values.items() if known and type(key) is tuple and key[0] == _FACT]
 
     def store(self, frame: Frame, address: Term, value: Term) -> None:
+        stamp = self.fresh(frame, self.place)
+        if self.volatile:
+            self._forget_aliases(frame, address)
+            self.expose(value)
         region, epoch, version, stores = self._region(address)
-        kept = tuple(store for store in stores if _are_apart(store[0], address) or _covers(store[0], address))
-        value = value if size(value) <= _LARGEST_TERM else ANY
-        # What a local held elsewhere is not touched, but a field of another pointer may be this very one.
-        if region[0] != LOCAL or address[0] != FIELD:
-            version = self.fresh(frame, self.place)
-        self.put((_MEMORY, region), (epoch, version, kept if value == ANY else (*kept, (address, value))))
-        if value == ANY and region[0] == LOCAL:
-            rest = tuple(store for store in kept if not _covers(store[0], address))
-            self.put((_MEMORY, region), (epoch, self.fresh(frame, self.place), rest))
+        if region[0] == LOCAL:
+            kept = [store for store in stores if _relation(address, store.address) not in (_SAME, _COVERS)]
+        else:
+            # A field of another pointer may be this very one.
+            kept, version = [store for store in stores if _relation(address, store.address) == _APART], stamp
+        stored = _Store(address, value if size(value) <= _LARGEST_TERM else ANY, stamp)
+        self.put((_MEMORY, region), (epoch, version, (*kept, stored)))
+
+    def _forget_aliases(self, frame: Frame, address: Term) -> None:
+        """A pointer to a number may point to any field, and one of unknown origin into any exposed local."""
+        root, name, stamp = object_of(address), _name_of(address), self.fresh(frame, self.place)
+        if root[0] not in (LOCAL, PARAM, GLOBAL):
+            for local in (*self.get(_EXPOSED, ()), *(part for part in parts(root) if part[0] == LOCAL)):
+                self.forget(frame, local)
+        if root[0] != LOCAL and not name:
+            self.put(_EPOCH, stamp)
+            return
+        is_exposed = root[0] == LOCAL and root in self.get(_EXPOSED, ())
+        for region in ("", name) if is_exposed else ("",):
+            self.put((_MEMORY, (FIELD, region)), (self.get(_EPOCH), stamp, ()))
+
+    def expose(self, pointer: Term) -> None:
+        """From now on, a pointer of unknown origin may be this one."""
+        root = object_of(pointer)
+        if self.volatile and root[0] == LOCAL and root not in (exposed := self.get(_EXPOSED, ())):
+            self.put(_EXPOSED, (*exposed, root))
 
     def forget(self, frame: Frame, address: Term) -> None:
         """All of the field, or of the local object, may have changed."""
@@ -163,40 +208,62 @@ class Values(Bindings):
         for argument in arguments:
             if object_of(argument)[0] == LOCAL:
                 self.forget(frame, argument)
+                self.expose(argument)
         for output in call.outputs:
             if output.address not in call.arguments and not self.volatile:
                 self.bind(frame, output.after, self.of(frame, output.before))
             else:
                 self.bind(frame, output.after, self.fresh(frame, output.after[1], output.after[1]))
 
-    def _region(self, address: Term) -> tuple[Term, Hashable, Hashable, tuple[tuple[Term, Term], ...]]:
+    def _region(self, address: Term) -> tuple[Term, Hashable, Hashable, tuple[_Store, ...]]:
         """The memory that may overlap with an address: its epoch, its version, and what is known to be in it."""
         root = object_of(address)
-        region = root if root[0] == LOCAL else (FIELD, place_name(address) or "")
+        name = _name_of(address) if self.volatile else place_name(address) or ""
+        region = root if root[0] == LOCAL else (FIELD, name)
         epoch = self.get(_LOCAL_EPOCH if root[0] == LOCAL else _EPOCH) if self.volatile else None
         known = self.get((_MEMORY, region))
         return (region, epoch, known[1], known[2]) if known and known[0] == epoch else (region, epoch, None, ())
 
     def _load(self, address: Term) -> Term:
         _, epoch, version, stores = self._region(address)
-        for stored, value in reversed(stores):
-            if stored == address:
+        for stored, value, stamp in reversed(stores):
+            relation = _relation(stored, address)
+            if (relation == _SAME and value != ANY) or (relation == _COVERS and value == ZERO):
                 return value
-            if _covers(stored, address):
-                return ZERO if value == ZERO else (LOAD, address, epoch, version)
+            if relation != _APART:
+                return (LOAD, address, epoch, stamp)
         return (LOAD, address, epoch, version)
 
 
-def _covers(whole: Term, address: Term) -> bool:
-    """Whether `address` is a member of the local object at `whole`."""
-    while address[0] == FIELD and object_of(whole)[0] == LOCAL:
-        if (address := address[1]) == whole:
-            return True
-    return False
+def _name_of(address: Term) -> str:
+    """The field or the global that an address lies in. Empty for what a pointer to a number points to."""
+    while address[0] == INDEX:
+        address = address[1]
+    return address[-1] if address[0] in (FIELD, GLOBAL) else ""
 
 
-def _are_apart(first: Term, second: Term) -> bool:
-    """Only members of a local object are known to be: two pointers may lead to one object."""
-    if first == second or not first[0] == second[0] == FIELD or object_of(first)[0] != LOCAL:
-        return False
-    return first[2] != second[2] and not _covers(first, second) and not _covers(second, first)
+def _steps(address: Term) -> list[Term]:
+    """From the object to the address: the object, then each member or index."""
+    steps = []
+    while address[0] in (FIELD, INDEX):
+        steps.append((address[0], address[2]))
+        address = address[1]
+    return [address, *reversed(steps)]
+
+
+def _relation(first: Term, second: Term) -> str:
+    """Only parts of one object are known to be apart: two pointers may lead to one object."""
+    if first == second:
+        return _SAME
+    ours, theirs = _steps(first), _steps(second)
+    for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+        if one != other:
+            return _APART if at and _are_siblings(one, other) else _OVERLAPS
+    return _COVERS if len(ours) < len(theirs) else _OVERLAPS
+
+
+def _are_siblings(first: Term, second: Term) -> bool:
+    if first[0] == second[0] == FIELD:
+        return bool(first[1].partition(".")[0] == second[1].partition(".")[0])
+    indices = {step[1][1] for step in (first, second) if step[0] == INDEX and step[1][0] == CONST}
+    return len(indices - {None}) == 2

@@ -24,7 +24,7 @@ ATTRIBUTES = frozenset(("static", "const", "inline", "__init", "__rcu"))
     ],
 )
 def test_declarations(text, expected):
-    assert [astuple(declared) for declared in read_declaration(text, ATTRIBUTES)] == expected
+    assert [astuple(declared)[:5] for declared in read_declaration(text, ATTRIBUTES)] == expected
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,8 @@ def test_headers(head, name, parameters):
 def test_annotations_are_not_the_name():
     signature = read_signature("void nap(struct pump *p) __releases(&p->lock) __acquires(&p->lock)", DIALECT)
     assert (signature.name, signature.annotations) == ("nap", [("releases", "&p->lock"), ("acquires", "&p->lock")])
+
+
+def test_each_declarator_has_the_keywords_of_its_basic_type():
+    declared = read_declaration("static unsigned char low, high = 1", ATTRIBUTES)
+    assert [each.keywords for each in declared] == ["unsigned char"] * 2

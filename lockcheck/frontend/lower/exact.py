@@ -4,27 +4,125 @@ The usual graph lets a variable stand for the memory that it was read from. Here
 moment, and the graph also says what casts, initialisers and inert calls do.
 """
 
+from collections.abc import Callable
+
 from tree_sitter import Node
 
-from lockcheck.frontend.lower.expressions import child
+from lockcheck.frontend.lower.expressions import Frame, child
 from lockcheck.frontend.lower.graph_builder import LoopHead
 from lockcheck.frontend.lower.statement_macros import StatementMacros
-from lockcheck.frontend.names.records import Record
-from lockcheck.ir.graph import Call, Output, Snapshot, Span, Write
-from lockcheck.ir.terms import ADDRESSES, ANY, APPLY, CONST, INDEX, LOAD, LOCAL, ZERO, Term, binary, tags_in
+from lockcheck.frontend.names.integers import basic_type
+from lockcheck.frontend.names.records import CALLABLE, Record
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.declarations import Declared
+from lockcheck.ir.graph import Call, Graph, Output, Snapshot, Span, Write
+from lockcheck.ir.terms import (
+    ADDRESSES,
+    ANY,
+    APPLY,
+    ASSIGNED,
+    CONST,
+    INDEX,
+    LOAD,
+    LOCAL,
+    PHI,
+    VALUE,
+    ZERO,
+    Term,
+    binary,
+    const,
+    object_of,
+    tags_in,
+)
 
 _KEEPS_VALUES = ("long", "int", "void")
 _FITS_ANY_TYPE = range(128)
 
 
 class ExactLowering(StatementMacros):
-    __slots__ = ()
+    __slots__ = ("declarations",)
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame, accessor)
+        self.declarations: list[tuple[int, Declared]] = []
+        """Of the variables in scope, each with its place in `shadowed`."""
+
+    def declare_parameter(self, declared: Declared, term: Term) -> None:
+        super().declare_parameter(declared, term)
+        self.declarations.append((-1, declared))
+        if declared.name:
+            self.variables[declared.name] = self._assigned(declared.name, term)
+
+    def declare_plain(self, declared: Declared, constant: Term | None = None) -> None:
+        self.declarations.append((len(self.shadowed), declared))
+        super().declare_plain(declared, constant)
+
+    def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
+        self.declarations.append((len(self.shadowed), declared))
+        return super()._declare(declared, record, static, initial)
+
+    def close_scope(self, opened: tuple[int, int, int]) -> None:
+        super().close_scope(opened)
+        self.declarations = [entry for entry in self.declarations if entry[0] < len(self.shadowed)]
+
+    def _assigned(self, name: str, term: Term) -> Term:
+        """What a variable holds once it is given a value."""
+        declared = next((declared for _, declared in reversed(self.declarations) if declared.name == name), None)
+        words = basic_type(declared, self.scope) if declared else []
+        if "bool" in words or "_Bool" in words:
+            return binary("!=", term, ZERO)
+        bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
+        if bits >= 32 and "unsigned" not in words:
+            return term
+        low = 0 if "unsigned" in words else -1 << bits - 1
+        if term[0] == CONST:
+            return (
+                term
+                if term[1] is None or 0 <= term[1] - low < 1 << bits
+                else const((term[1] - low) % (1 << bits) + low)
+            )
+        return (APPLY, ASSIGNED, term, const(low), const(low + (1 << bits) - 1))
 
     def set_variable(self, name: str, term: Term) -> Term:
+        # What a callee left in the variable has its type already.
+        is_output = any(term == output.after for output in self.outputs[-1:])
+        return super().set_variable(name, self._as_it_is_now(term if is_output else self._assigned(name, term)))
+
+    def _as_it_is_now(self, term: Term) -> Term:
         if not tags_in(term).isdisjoint((LOAD, APPLY)):
             source, term = term, self.unknown()
             self.block.code.append(Snapshot(term, source))
-        return super().set_variable(name, term)
+        return term
+
+    def load(self, address: Term, span: Span) -> Term:
+        if address[0] == LOCAL and address[1] in self.variables:
+            return self.variables[address[1]]
+        self._spill(address)
+        return super().load(address, span)
+
+    def store(self, target: Node, term: Term, op: str) -> Term:
+        term = super().store(target, self._as_it_is_now(term), op)
+        code = self.block.code
+        if code and type(write := code[-1]) is Write and write.span == self.span(target):
+            code.pop()
+            if self.type is not None and self.type is not CALLABLE and not self.is_pointer:
+                self._write_anywhere(write.address)
+            spilled = self._spill(write.address)
+            code.append(write)
+            for name in spilled:
+                self.set_variable(name, (LOAD, (LOCAL, name)))
+        return term
+
+    def _spill(self, pointer: Term) -> list[str]:
+        """Puts the variables that a pointer may point to into memory."""
+        names = self._exposed(()) if pointer[0] in (PHI, VALUE, LOAD) else []
+        self.block.code += [Write((LOCAL, name), self.variables[name], 0, True, False) for name in names]
+        return names
+
+    def _write_anywhere(self, whole: Term) -> None:
+        """Memory is kept by field, and a write to a whole struct names none of them."""
+        if object_of(whole)[0] not in (LOCAL, CONST):
+            self.block.code.append(Write(ANY, ANY, 0, True, False))
 
     def converted(self, term: Term, target: str) -> Term:
         if target in ("bool", "_Bool"):
@@ -36,6 +134,9 @@ class ExactLowering(StatementMacros):
     def given_to_inert(self, values: list[Term], arguments: Node) -> None:
         span = self.span(arguments)
         self.block.code += [Write(v, ANY, span, True, False) for v in values if v[0] in ADDRESSES or v[0] == INDEX]
+        if values and values[0] != ANY:
+            # As with `memset`, what is written comes first.
+            self._write_anywhere(values[0])
 
     def initialise(self, address: Term, record: Record | None, initial: Node) -> None:
         """A write of zero to the whole object stands for the members that are left out."""
@@ -55,7 +156,7 @@ class ExactLowering(StatementMacros):
         """Any callee may set a variable whose address was put away."""
         outputs = [Output((LOCAL, name), self.variables[name], self.unknown()) for name in self._exposed(values)]
         for output in outputs:
-            self.set_variable(output.address[1], output.after)
+            super().set_variable(output.address[1], output.after)
         result = super().emit_call(callee, values, span, used, repeatable)
         if type(call := self.block.code[-1]) is Call:
             call.outputs = tuple(outputs)

@@ -86,7 +86,7 @@ def _lower(
     attributes = scope.language.attributes
     for index, text in enumerate(_parameters(signature, head)):
         declared = _parameter(text, attributes)
-        lowering.declare_parameter(declared.name or declared.base, scope.type_of(declared), (PARAM, index))
+        lowering.declare_parameter(declared, (PARAM, index))
         if not declared.pointer and not declared.array:
             graph.flags |= 1 << index
     _annotate(lowering, signature, scope)

@@ -231,8 +231,9 @@ class Statements(Calls):
         self.types[name] = record
         self.set_variable(name, term)
 
-    def declare_parameter(self, name: str, record: Record | None, term: Term) -> None:
-        self.types[name] = record
+    def declare_parameter(self, declared: Declared, term: Term) -> None:
+        name = declared.name or declared.base
+        self.types[name] = self.scope.type_of(declared)
         self.variables[name] = term
         self.graph.names[term] = name
 

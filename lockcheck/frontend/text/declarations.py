@@ -30,6 +30,8 @@ class Declared:
     pointer: bool = False
     array: bool = False
     callable: bool = False
+    keywords: str = ""
+    """Those of a basic type, such as `unsigned char`."""
 
 
 class Signature(NamedTuple):
@@ -50,11 +52,12 @@ def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
         before, name = _split_name(text[: suffix.start()] if suffix else text)
         if name[:1].islower() and name not in attributes and name not in BASIC_TYPES:
             if (base := _whole_type(before, attributes)) is not None:
-                return [Declared(name, base, "*" in before, suffix is not None and suffix[0] == "[")]
+                array = suffix is not None and suffix[0] == "["
+                return [Declared(name, base, "*" in before, array, False, "" if base else _keywords(before))]
     if "(" in text:
         text = _DECORATION.sub(" ", text)
     found: list[Declared] = []
-    base = None
+    base, keywords = None, ""
     for piece in split_commas(text) if "," in text else (text,):
         if "(" in piece and (inner := _POINTER_DECLARATOR.search(piece.partition("=")[0])):
             if base is None:
@@ -65,15 +68,20 @@ def read_declaration(text: str, attributes: frozenset[str]) -> list[Declared]:
         head, parenthesis, _ = (piece[: suffix.start()] if suffix else piece).partition("(")
         words = _words(head, attributes)
         if base is None:
-            base, words = _split_type(words)
+            (base, words), keywords = _split_type(words), _keywords(head)
         while len(words) > 1 and (words[-1].startswith("__") or words[-1].isupper()):
             words.pop()
         if len(words) > 1 and not base.startswith(_TAGS):
             # An attribute that no pack lists stood first.
             base = _split_type(words)[0]
         array = suffix is not None and suffix[0] == "["
-        found.append(Declared(words[-1] if words else "", base, "*" in head, array, bool(parenthesis)))
+        found.append(Declared(words[-1] if words else "", base, "*" in head, array, bool(parenthesis), keywords))
     return found
+
+
+@lru_cache(maxsize=2000)
+def _keywords(text: str) -> str:
+    return " ".join(word for word in _WORD.findall(text) if word in BASIC_TYPES)
 
 
 def _split_name(text: str) -> tuple[str, str]:
