@@ -20,7 +20,7 @@ from lockcheck.ir.graph import Found, Graph, Read, Span
 from lockcheck.ir.terms import ONE, THREAD_EXIT, ZERO, Term, binary, negation
 from lockcheck.packs.schema import Iterator
 
-_STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\(")
+_STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\s*\(")
 _ONE_CALL = re.compile(r"(?!(?:for|while|if)\b)(\w+)\s*\(")
 _HANDLER_NAME = re.compile(r"(?:.*\))?[\s(&]*(\w+)[\s)]*", re.S)
 # The index keeps a macro's argument with commas for its semicolons.
@@ -84,7 +84,7 @@ class StatementMacros(Statements):
         if iterator.lookahead is None or iterator.lookahead >= len(arguments):
             return False
         text = self.source(body)
-        if any(f"{name}(" in text for name in self.language.knowledge.names.resets_lookahead):
+        if any(re.search(rf"{name}\s*\(", text) for name in self.language.knowledge.names.resets_lookahead):
             return True
         return re.search(rf"[\s;{{}}]{re.escape(arguments[iterator.lookahead])}\s*=(?!=)", text) is not None
 
