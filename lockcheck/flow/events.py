@@ -144,10 +144,9 @@ class Events:
 
     def _with_optional_locks(self, walk: Walk) -> tuple[Acquisition, ...]:
         """Code that does the same work with and without a lock expects some callers to hold it, or not to need it."""
-        for point, properties in walk.seen.items():
-            if len(properties) > 1 and type(point) is Block and point.test is not None:
-                self._holding(properties)
-        optional = {hold for h in self._holdings.values() for hold in h.may if hold.lock.family not in h.must}
+        at_work = [site.holding for site in self.sites] + [access.holding for access in self.accesses.values()]
+        at_work += [self._holding(walk.seen[block]) for block in walk.undecided if block in walk.seen]
+        optional = {hold for h in at_work for hold in h.may if hold.lock.family not in h.must}
         return tuple(
             taking
             if taking.guards or taking.hold not in optional

@@ -4,14 +4,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Function, Site
+from lockcheck.ir.facts import STATE, Function, Premises, Site
 from lockcheck.ir.graph import parameter_slot
+from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import ANY, FUNCTION, Term
 from lockcheck.link.pointer_targets import Pointers
 from lockcheck.link.symbols import Symbols
 
 MOST_TARGETS = 64
 """A budget: a call through a slot with more is not followed, and is listed as unread."""
+
+
+def cost_of(premises: Premises) -> int:
+    """The states that one function tests occur together, so they count as one. Other tests leave a claim open."""
+    return 0 if not premises else 1 if all(premise.kind == STATE for premise in premises) else 2
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +31,12 @@ class Edge:
     """How many functions the pointer can hold; 0 for a direct call."""
     last_put: bool = False
     """The callee runs only when the last reference goes."""
+
+    @property
+    def cost(self) -> int:
+        """What it adds to a chain's. A slot of a shared header is called for all sorts of objects."""
+        cost = cost_of(self.site.premises) + self.last_put
+        return cost if self.choices < 2 else cost + 2 - is_private_name(self.site.callee)
 
     @property
     def is_through_parameter(self) -> bool:

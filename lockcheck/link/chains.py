@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Premises, Site
 from lockcheck.ir.graph import Span
-from lockcheck.ir.terms import plain
-from lockcheck.link.call_graph import Edge
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import ANY, plain
+from lockcheck.link.call_graph import Edge, cost_of
 from lockcheck.link.places import Place, Step
 
 
@@ -16,7 +17,7 @@ class Chain(NamedTuple):
     """How a function comes to have an effect."""
 
     cost: int
-    """How many premises, and choices among the targets of pointers, it rests on."""
+    """How much it rests on: the functions whose tests must go one way, and choices among the targets of pointers."""
     length: int
     function: Function
     span: Span
@@ -46,8 +47,21 @@ class Chain(NamedTuple):
         return [site for site in self.function.sites if site.span == self.span]
 
     @property
+    def is_unconditional(self) -> bool:
+        """Whether nothing but its first function's own tests stands in its way."""
+        return self.cost == cost_of(self.premises)
+
+    @property
     def place(self) -> Place:
         return Place(self.function, self.span)
+
+    def lock_as_taken(self, lock: Lock) -> Lock:
+        """With its address at the chain's end, where that could not be put in the first function's terms."""
+        end = self.end
+        own = (
+            a.hold.lock for a in end.function.acquisitions if a.hold.span == end.span and a.hold.lock.cls == lock.cls
+        )
+        return next(own, lock) if lock.address == ANY else lock
 
     def edges(self) -> list[Edge]:
         return [link.edge for link in self.links() if link.edge]

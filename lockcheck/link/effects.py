@@ -32,16 +32,17 @@ from lockcheck.ir.terms import (
     with_arguments,
 )
 from lockcheck.ir.tuples import make
-from lockcheck.link.call_graph import CallGraph, Edge
+from lockcheck.link.call_graph import CallGraph, Edge, cost_of
 from lockcheck.link.chains import Chain
 from lockcheck.link.handlers import object_name
 from lockcheck.packs.schema import Primitive
 
 ACQUIRE, SLEEP, WAIT, FREE = "acquire", "sleep", "wait", "free"
 IRQ, BH = 1, 2
-MOST_PREMISES = 3
+_LONGEST = (1 << 30, 8, 4, 1)
+"""A budget: how many calls a chain is followed through, by its cost. One that costs over 1 can seldom be shown."""
 MOST_EFFECTS = 96
-"""Budgets: a chain that rests on more premises is not followed, nor a function's further effects but for sleeping."""
+"""A budget: a function's further effects are not followed, but for sleeping."""
 _MOST_GUARDS = 3
 _LARGEST_ADDRESS = 8
 _NONE: frozenset[str] = frozenset()
@@ -78,7 +79,7 @@ class Effects:
         self.of: dict[Function, dict[Effect, Chain]] = {}
         self.cut_short: set[Function] = set()
         """The functions that have more effects than were kept."""
-        self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in range(MOST_PREMISES + 1)]
+        self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in _LONGEST]
         """The effects that are yet to be passed to callers, by cost and length."""
         self._distinct: dict[Hashable, Effect] = {}
         """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
@@ -109,8 +110,8 @@ class Effects:
         for edge in edges:
             site = edge.site
             passed: Premises = ()
-            cost = chain.cost + len(site.premises) + (edge.choices > 1) + edge.last_put
-            if cost > MOST_PREMISES or (edge.choices and edge.is_through_parameter):
+            cost = chain.cost + edge.cost
+            if cost >= len(_LONGEST) or length > _LONGEST[cost] or (edge.choices and edge.is_through_parameter):
                 continue
             if is_absolute and len(site.guards) <= _MOST_GUARDS:
                 is_same = site.holding is NOTHING_HELD and not site.guards
@@ -120,7 +121,8 @@ class Effects:
                 passed = translated[3]
             else:
                 continue
-            longer = (cost + len(passed), length, edge.caller, site.span, "", site.premises, edge, chain, passed)
+            cost += bool(passed and not chain.premises)
+            longer = (cost, length, edge.caller, site.span, "", site.premises, edge, chain, passed)
             self._offer(lifted, make(Chain, longer))
 
     def _from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
@@ -144,7 +146,7 @@ class Effects:
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
         what = effect.what
-        if chain.cost > MOST_PREMISES or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
+        if chain.cost >= len(_LONGEST) or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
             return
         known = self.of.get(chain.function)
         if known is None:
@@ -161,7 +163,7 @@ class Effects:
         for hold, waits, holding, guards, premises in function.acquisitions:
             kind = self.knowledge.kinds[hold.lock.kind]
             if waits and kind.excludes:
-                chain = Chain(len(premises), 0, function, hold.span, hold.name, premises)
+                chain = Chain(cost_of(premises), 0, function, hold.span, hold.name, premises)
                 yield holding, Effect(ACQUIRE, hold.lock, guards, _NONE, _own_mask(hold.lock)), chain
                 if kind.sleeps:
                     yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), chain._replace(label=f"taking `{hold.name}`")
@@ -169,7 +171,7 @@ class Effects:
     def _direct(self, function: Function, site: Site, primitive: Primitive) -> Iterator[tuple[Effect, Chain]]:
         for effect in self._of_primitive(primitive, site):
             label = plain(effect.lock.cls) if effect.what == ACQUIRE else f"`{site.callee}`"
-            yield effect, Chain(len(site.premises), 0, function, site.span, label, site.premises)
+            yield effect, Chain(cost_of(site.premises), 0, function, site.span, label, site.premises)
 
     def at(self, function: Function, site: Site, sleeps: bool = True) -> Iterator[tuple[Effect, Chain]]:
         """The effects of one call, in the caller's terms. Without `sleeps`, those of callees are left out."""
@@ -256,7 +258,7 @@ class Effects:
         if lock is not effect.lock or guards != effect.guards:
             effect = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
         site = edge.site
-        cost = chain.cost + len(site.premises) + len(passed) + (edge.choices > 1) + edge.last_put
+        cost = chain.cost + edge.cost + bool(passed and not chain.premises)
         longer = (cost, chain.length + 1, edge.caller, site.span, "", site.premises, edge, chain, passed)
         return effect, make(Chain, longer)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lockcheck.ir.digraphs import components, shortest_path
 from lockcheck.ir.facts import Hold, Holding
 from lockcheck.ir.summary import Lock
+from lockcheck.link.call_graph import cost_of
 from lockcheck.link.chains import Chain
 from lockcheck.link.effects import Effect
 
@@ -80,4 +81,4 @@ def shortest_cycles(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
 def _weakness(dependency: Dependency) -> tuple[int, int, bool]:
     chain = dependency.chain
     readers = dependency.outer.lock.shared + dependency.inner.shared
-    return chain.cost - len(chain.premises) + 2 * readers, chain.length, dependency.outer.borrowed
+    return chain.cost - cost_of(chain.premises) + 2 * readers, chain.length, dependency.outer.borrowed

@@ -1,7 +1,7 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance, Succession, Transition
@@ -16,7 +16,9 @@ from lockcheck.link.entry_locks import EntryLocks
 from lockcheck.link.handlers import Handler, find_handlers
 from lockcheck.link.hidden_effects import HiddenEffects
 from lockcheck.link.lock_order import Dependency, LockOrder
+from lockcheck.link.operation_tables import OperationTables
 from lockcheck.link.pointer_targets import Pointers
+from lockcheck.link.private_types import private_types
 from lockcheck.link.publication import LifeCycles, is_private
 from lockcheck.link.recursive_locks import recursive_classes
 from lockcheck.link.slot_contracts import SlotContracts
@@ -42,6 +44,7 @@ class Program:
         self.knowledge = symbols.knowledge
         self.functions = symbols.functions
         self._direct_contracts = contracts
+        self.private_types = cache(private_types)
 
     @cached_property
     def contracts(self) -> Contracts:
@@ -52,6 +55,10 @@ class Program:
     @cached_property
     def hidden_effects(self) -> HiddenEffects:
         return HiddenEffects(self.calls, self.contracts)
+
+    @cached_property
+    def tables(self) -> OperationTables:
+        return OperationTables(self.calls)
 
     @cached_property
     def life_cycles(self) -> LifeCycles:

@@ -3,7 +3,7 @@
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.lock_classes import lock_class, owner_of
-from lockcheck.ir.terms import PARAM, Term, object_of
+from lockcheck.ir.terms import PARAM, Term, object_of, plain
 from lockcheck.link.call_graph import CallGraph
 
 
@@ -48,6 +48,8 @@ class LifeCycles:
             direct = self._setting_up.get(owner, set())
             self._with_callers[owner] = direct | {edge.caller for f in direct for edge in callers.get(f, ())}
         makers = self._with_callers[owner]
+        if "." not in plain(cls) and cls and self.graph.symbols.is_exported(function) and function not in makers:
+            return False  # Other modules come and go while a global lock is in use.
 
         def is_a_start(current: Function) -> bool:
             return current in makers or current in self._by_the_platform or current.runs_once

@@ -21,12 +21,12 @@ def cycles(program: Program) -> Iterator[Cycle]:
     Every edge of a cycle has a part in it. The one with the fewest witnesses is blamed, as the least to change.
     """
     every = program.order.witnesses
-    showable = {
-        pair: found
-        for knot in knots(every)
-        for pair in knot
-        if (found := [witness for witness in every[pair] if order_need(witness).screen(program).is_shown])
-    }
+
+    def shown(pair: Pair) -> Iterator[Dependency]:
+        return (witness for witness in every[pair] if order_need(witness).screen(program).is_shown)
+
+    firm = [pair for knot in knots(every) for pair in knot if next(shown(pair), None)]
+    showable = {pair: list(shown(pair)) for knot in knots(firm) for pair in knot}
     seen: set[frozenset[Pair]] = set()
     blamed = None
     left = dict(showable)

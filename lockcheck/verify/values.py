@@ -54,9 +54,9 @@ class _Store(NamedTuple):
     """The version of whatever it may have changed."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Frame:
-    """One call of a function."""
+    """One call of a function. Terms hold frames, and are put in order by their `repr`, so that must be short."""
 
     function: Function
     graph: Graph

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from lockcheck.ir.facts import Function, Hold
-from lockcheck.ir.lock_classes import is_private_name
+from lockcheck.ir.lock_classes import is_private_name, owner_of
 from lockcheck.ir.terms import (
     ANY,
+    FIELD,
     GLOBAL,
     INDEX,
     LOAD,
@@ -21,21 +22,21 @@ from lockcheck.ir.terms import (
 from lockcheck.link.chains import Chain
 from lockcheck.link.effects import Effect
 from lockcheck.link.handlers import Handler
+from lockcheck.link.private_types import terms_of
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need, Verdict
-from lockcheck.verify.identity import private_types, terms_of
 
 _BY_OBJECT = ("work", "timer", "tasklet", "napi", "rcu")
 
 
-def may_await(wait: Effect, chain: Chain, handler: Handler, hold: Hold) -> bool:
+def may_await(program: Program, wait: Effect, chain: Chain, handler: Handler, hold: Hold) -> bool:
     """Whether anything ties the handler to the wait: the object's name, or a lock that only their module knows."""
     if wait.lock.kind in _BY_OBJECT:
         return bool(wait.lock.cls) and wait.lock.cls == handler.object
     if wait.lock.kind == "thread" and handler.object and (handle := place_name(wait.lock.address)):
         return handle == handler.object
-    return is_private_name(hold.lock.cls) or not private_types(chain.end.function).isdisjoint(
-        private_types(handler.function)
+    return is_private_name(hold.lock.cls) or not program.private_types(chain.end.function).isdisjoint(
+        program.private_types(handler.function)
     )
 
 
@@ -53,8 +54,8 @@ class Awaits(Need):
             rivals = [
                 h for h in program.handlers_of(handler.channel, handler.object) if h.function is not handler.function
             ]
-            shared = private_types(self.chain.function) & _types_of(handler)
-            return Verdict() if not rivals or shared.difference(*map(_types_of, rivals)) else unknown
+            shared = program.private_types(self.chain.function) & _types_of(program, handler)
+            return Verdict() if not rivals or shared.difference(*(_types_of(program, r) for r in rivals)) else unknown
         if (wait.kind == "thread" and handler.object) or not self._is_of_its_kind(program):
             return unknown
         return Verdict(assumes=(f"`{handler.function.name}` is among the functions that are waited for",))
@@ -62,7 +63,7 @@ class Awaits(Need):
     def _is_of_its_kind(self, program: Program) -> bool:
         """Interrupts, threads and attributes are known only by the private types that both sides work on."""
         end, handler, kind = self.chain.end, self.handler, self.wait.lock.kind
-        if private_types(end.function).isdisjoint(_types_of(handler)):
+        if program.private_types(end.function).isdisjoint(_types_of(program, handler)):
             return False
         arguments = [argument for site in end.sites for argument in site.arguments]
         if kind == "thread":
@@ -70,6 +71,9 @@ class Awaits(Need):
             return not is_one_of_many
         if kind != "sysfs":
             return True
+        members = {owner_of(part[2]) for file in arguments[1:2] for part in parts(file) if part[0] == FIELD}
+        if not members.isdisjoint(program.private_types(handler.at.function)) and not handler.object:
+            return True  # The attribute lies in a private struct, and the handler was put into one of those.
         if any(edge.arguments[:1] == (ANY,) for edge in self.chain.edges()) or _is_given_the_files(arguments[1:2]):
             return False
         named = [plain(root_of(argument)[1]) for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
@@ -86,8 +90,8 @@ class Awaits(Need):
         return not removed or not removed.isdisjoint(_embedded(handler.function))
 
 
-def _types_of(handler: Handler) -> set[str]:
-    return private_types(handler.function) | private_types(handler.at.function)
+def _types_of(program: Program, handler: Handler) -> frozenset[str]:
+    return program.private_types(handler.function) | program.private_types(handler.at.function)
 
 
 def _is_given_the_files(arguments: list[Term]) -> bool:

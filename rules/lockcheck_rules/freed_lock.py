@@ -39,7 +39,7 @@ def check(program: Program) -> Iterator[Claim]:
     for holds, effect, chain, holding in program.encounters(FREE):
         for hold in holds:
             if _lies_in(hold, effect) and program.kind(hold.lock).excludes and program.kind(hold.lock).owned:
-                is_plain = chain.cost == len(chain.premises)
+                is_plain = chain.is_unconditional
                 yield Claim(
                     chain.place,
                     f"the object of `{hold.name}` {'is' if is_plain else 'may be'} freed while it is locked",
@@ -91,6 +91,6 @@ def _conditional_free(program: Program, function: Function, hold: Hold, premises
         is_decided = len(site.premises) > premises and all(premise.kind != LAST_PUT for premise in site.premises)
         if site.span > hold.span and not site.holding.may and is_decided:
             for effect, chain in program.effects.at(function, site):
-                if effect.what == FREE and chain.cost == len(chain.premises) and _lies_in(hold, effect):
+                if effect.what == FREE and chain.is_unconditional and _lies_in(hold, effect):
                     return chain
     return None

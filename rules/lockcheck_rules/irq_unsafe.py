@@ -11,6 +11,7 @@ called from a function that always sleeps.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 from lockcheck.api import (
     ACQUIRE,
@@ -35,7 +36,8 @@ from lockcheck.api import (
     share_a_module,
 )
 
-_MOST_HANDLERS = 4
+_MOST_WAYS = 4
+"""A budget: the ways to an acquisition, and the handlers, that are tried."""
 _SILENCING = ("irq", "tasklet", "timer", "napi")
 
 
@@ -48,19 +50,24 @@ def check(program: Program) -> Iterator[Claim]:
                 if effect.lock.cls and program.kind(effect.lock).atomic:
                     key = (effect.lock.cls, IRQ if handler.context == "hardirq" else BH)
                     in_interrupt.setdefault(key, []).append((handler, effect, chain))
+    exposed: dict[tuple[Place, str, int], list[tuple[Step, int, Effect, Chain]]] = {}
+    for function in program.functions:
+        for enabled, why in _enabled_in(program, function):
+            for effect, chain in program.effects_of(function, ACQUIRE):
+                for mask in (IRQ, BH):
+                    if enabled & mask & ~effect.masked and (effect.lock.cls, mask) in in_interrupt:
+                        ways = exposed.setdefault((chain.end.place, effect.lock.cls, mask), [])
+                        ways.append((why, enabled, effect, chain))
     for takers in in_interrupt.values():
         takers.sort(key=lambda taker: taker[2][:2])
-    for function in program.functions:
-        for effect, chain in program.effects_of(function, ACQUIRE):
-            masks = [mask for mask in (IRQ, BH) if (effect.lock.cls, mask) in in_interrupt and not effect.masked & mask]
-            for enabled, why in _enabled_in(program, function) if masks else ():
-                for mask in (mask for mask in masks if enabled & mask):
-                    takers = [
-                        t for t in in_interrupt[effect.lock.cls, mask] if not (effect.lock.shared and t[1].lock.shared)
-                    ]
-                    yield from (
-                        _claim(program, why, enabled, effect, chain, *taker) for taker in takers[:_MOST_HANDLERS]
-                    )
+    for (_, cls, mask), ways in exposed.items():
+        for way in sorted(ways, key=lambda way: way[3][:2])[:_MOST_WAYS]:
+            lock, chain = way[2].lock, way[3]
+            rivals = [taker for taker in in_interrupt[cls, mask] if not (lock.shared and taker[1].lock.shared)]
+            own = list(
+                islice((taker for taker in rivals if share_a_module(program, lock, chain, taker[2])), _MOST_WAYS)
+            )
+            yield from (_claim(program, *way, *taker) for taker in own or rivals[:1])
 
 
 def _claim(
@@ -93,9 +100,10 @@ def _claim(
             Reaches(inner, f"`{plain(cls)}` is taken again", effect=theirs),
             Requires(not (polls or silenced), f"that `{name}` can still arrive then"),
             Requires(
-                share_a_module(effect.lock, chain, inner), f"that both sides work on one instance of `{plain(cls)}`"
+                share_a_module(program, effect.lock, chain, inner),
+                f"that both sides work on one instance of `{plain(cls)}`",
             ),
-            OneLock(effect.lock, theirs.lock),
+            OneLock(chain.lock_as_taken(effect.lock), inner.lock_as_taken(theirs.lock)),
             Assumes(f"`{name}` arrives while the lock is held"),
         ),
         help=f"use the `{'_irqsave' if hard else '_bh'}` form of the lock here",

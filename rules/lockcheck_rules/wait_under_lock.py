@@ -60,7 +60,7 @@ def check(program: Program) -> Iterator[Claim]:
                     not (hold.lock.shared and effect.lock.shared) and effect.lock.subclass == hold.lock.subclass
                 )
                 is_another = all(link.function is not handler.function for link in chain.links())
-                if waits_for_it and is_another and may_await(wait, chain, handler, hold):
+                if waits_for_it and is_another and may_await(program, wait, chain, handler, hold):
                     awaited = f"{_AWAITED[handler.channel or '']} `{handler.function.name}`"
                     calls = (site.callee for link in inner.links() for site in link.function.sites)
                     yield Claim(
