@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import STATE, Function, Premises, Site
 from lockcheck.ir.graph import parameter_slot
-from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import ANY, FUNCTION, Term
 from lockcheck.link.pointer_targets import Pointers
 from lockcheck.link.symbols import Symbols
@@ -34,9 +33,8 @@ class Edge:
 
     @property
     def cost(self) -> int:
-        """What it adds to a chain's. A slot of a shared header is called for all sorts of objects."""
-        cost = cost_of(self.site.premises) + self.last_put
-        return cost if self.choices < 2 else cost + 2 - is_private_name(self.site.callee)
+        """What it adds to a chain's. Which of a slot's targets a callee gets can seldom be shown."""
+        return cost_of(self.site.premises) + self.last_put + 2 * (self.choices > 1)
 
     @property
     def is_through_parameter(self) -> bool:

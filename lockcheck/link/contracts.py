@@ -136,9 +136,10 @@ class Contracts:
                 for variant in self.symbols.variants(function.symbol):
                     for same in (same for same in variant.imbalances if _effect(variant, same) == effect):
                         reason = f"it does that for `{function.name}`"
-                        pending += [(*origin, reason) for origin in self._origins(variant, same)]
+                        pending += [(*origin, reason) for origin in self.origins(variant, same)]
 
-    def _origins(self, function: Function, imbalance: Imbalance) -> list[tuple[Function, Imbalance]]:
+    def origins(self, function: Function, imbalance: Imbalance) -> list[tuple[Function, Imbalance]]:
+        """The callee's imbalances that it passes on."""
         callee = self.symbols.resolve(imbalance.hold.through, function) if imbalance.hold.through else None
         if callee is None:
             return []
@@ -148,7 +149,21 @@ class Contracts:
 
     def is_own(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether it is more than the echo of a callee's fault."""
-        return all(self.reason(*origin) for origin in self._origins(function, imbalance))
+        return all(self.reason(*origin) for origin in self.origins(function, imbalance))
+
+    def is_exact(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether each callee that it comes through tells its caller on which paths it happens."""
+        found = reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
+        return not any(origin.ambiguous or origin.hold.lock.loose for _, origin in found)
+
+    def is_unconditional(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether each callee that it comes through does it on every path, or does nothing else."""
+        found = reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
+        return all(
+            (callee.only_locks and not origin.ambiguous)
+            or (origin.everywhere and len({(o.acquired, o.released) for o in callee.summary.outcomes}) == 1)
+            for callee, origin in found
+        )
 
     def faulty(self) -> dict[str, frozenset[str]]:
         """For each function with an effect that is no contract, the families of those locks."""

@@ -162,6 +162,10 @@ class Program:
                 found.setdefault(cls, []).append(function)
         return found
 
+    def is_ever_masked(self, cls: str) -> bool:
+        """Whether some code disables interrupts or bottom halves as it takes a lock of this class."""
+        return any(a.hold.lock.masks for f in self.takers(cls) for a in f.acquisitions if a.hold.lock.cls == cls)
+
     def is_revert(self, succession: Succession) -> bool:
         """Whether the second exchange goes back to the first one's start, or to a state that leads there."""
         start, published, final = succession.states

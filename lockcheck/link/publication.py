@@ -1,6 +1,5 @@
 """Whether an object can be seen by other tasks yet, or still."""
 
-from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.lock_classes import lock_class, owner_of
 from lockcheck.ir.terms import PARAM, Term, object_of, plain
@@ -54,5 +53,11 @@ class LifeCycles:
         def is_a_start(current: Function) -> bool:
             return current in makers or current in self._by_the_platform or current.runs_once
 
-        ways = reachable([function], lambda f: () if is_a_start(f) else (edge.caller for edge in callers.get(f, ())))
-        return all(is_a_start(current) or current in callers for current in ways)
+        pending, seen = [function], {function}
+        while pending:
+            if not is_a_start(current := pending.pop()):
+                if current not in callers:
+                    return False
+                pending += (new := [f for f in dict.fromkeys(e.caller for e in callers[current]) if f not in seen])
+                seen.update(new)
+        return True

@@ -41,6 +41,8 @@ class Kind(Table, frozen=True):
     """What is found inside it is not freed until it ends, as under RCU."""
     touched_after_unlock: bool = False
     """The unlock may still use it after another task has taken it."""
+    joins_a_transaction: bool = False
+    """It is taken for a transaction, which releases all its locks as it ends."""
     imitates: tuple[str, ...] = ()
     """Kinds whose calls a program may define in terms of this one. Such a definition beats the pack's entry."""
     types: tuple[str, ...] | None = None

@@ -10,6 +10,7 @@ from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.feasibility import feasibility
+from lockcheck.verify.hand_overs import possible_hand_overs
 from lockcheck.verify.routes import Graphs, Route, Stop
 from lockcheck.verify.wording import branch_steps
 
@@ -70,6 +71,7 @@ class Unbalanced(Need):
         if acquired and lock.address[0] == LOAD and lock.address[1][0] == PARAM and not imbalance.on_error:
             yield "that the caller, in whose variable it leaves the lock, does not release it"
         yield from _other_names(function, imbalance)
+        yield from possible_hand_overs(program, function, imbalance)
 
 
 def _is_held_at(hold: Hold, holds: tuple[Hold, ...]) -> bool:

@@ -15,9 +15,11 @@ from collections.abc import Iterator
 from lockcheck.api import (
     ACQUIRE,
     Assumes,
+    Chain,
     Claim,
     Follows,
     Function,
+    Hold,
     Place,
     Program,
     Reaches,
@@ -47,6 +49,7 @@ def check(program: Program) -> Iterator[Claim]:
                 key=(lock_name(hold), callee or chain.function.name),
                 steps=(
                     Reaches(chain, "taken again", hold, effect, holding),
+                    Requires(not _takes_it_back(chain, hold), "that the callee has not let go of it first"),
                     *[_WRITER] * (hold.lock.shared and effect.lock.shared),
                 ),
                 help=_HELP,
@@ -68,6 +71,19 @@ def check(program: Program) -> Iterator[Claim]:
                 cause=(function.path, fault.span, lock_name(hold)),
             )
     yield from _in_handlers(program)
+
+
+def _takes_it_back(chain: Chain, hold: Hold) -> bool:
+    """A callee that does other work, and returns with the lock, is written to restore what it has lost on the way."""
+    return any(
+        left.acquired
+        and left.hold.span == link.span
+        and left.hold.lock.family == hold.lock.family
+        and not left.everywhere
+        for link in list(chain.links())[1:]
+        for left in link.function.imbalances
+        if not link.function.only_locks
+    )
 
 
 def _waits_in(program: Program, function: Function, wrapper: str) -> bool:

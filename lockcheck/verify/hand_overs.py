@@ -1,0 +1,63 @@
+"""What would have to be known to tell a lost lock from a hand-over for which no contract was found."""
+
+from collections.abc import Iterator
+
+from lockcheck.ir.facts import Function, Imbalance
+from lockcheck.ir.terms import FIELD, GLOBAL, INDEX, plain
+from lockcheck.link.program import Program
+
+
+def possible_hand_overs(program: Program, function: Function, imbalance: Imbalance) -> Iterator[str]:
+    """Each is a fact that the claim needs, and that is not shown."""
+    hold, kind = imbalance.hold, program.kind(imbalance.hold.lock)
+    does = "release" if imbalance.acquired else "take"
+    if imbalance.stranded:
+        return
+    if kind.joins_a_transaction:
+        yield f"that the transaction which it belongs to does not {does} it"
+    if not program.contracts.is_unconditional(function, imbalance):
+        is_error_path = imbalance.acquired and imbalance.on_error and imbalance.counterpart
+        if not (is_error_path and program.contracts.is_exact(function, imbalance)):
+            yield f"that `{plain(hold.through)}` does that to the lock on this path"
+    opposites = [other for other in function.imbalances if other.acquired != imbalance.acquired]
+    if any(other.hold.lock == hold.lock and not other.ambiguous for other in opposites) and not imbalance.ambiguous:
+        yield f"that another call of `{function.name}` does not {does} it"
+    if not _could_be_meant(function, imbalance) or (hold.lock.masks and not kind.excludes):
+        return
+    if not kind.excludes and not imbalance.counterpart:
+        yield "that the code around it, which may be assembly, does not expect this"
+    elif hold.lock.address[0] not in (FIELD, GLOBAL, INDEX) and not opposites:
+        yield f"that no other function will {does} it, by another name"
+    elif partner := _partner(program, function, imbalance):
+        yield f"that `{partner.name}` is not the one to {does} it"
+
+
+def _could_be_meant(function: Function, imbalance: Imbalance) -> bool:
+    """It happens on every path, or the function keeps the lock when it succeeds and says so in its result."""
+    if imbalance.ambiguous or not imbalance.counterpart:
+        return not imbalance.ambiguous
+    return imbalance.acquired and function.returns_value and not imbalance.on_error
+
+
+def _partner(program: Program, function: Function, imbalance: Imbalance) -> Function | None:
+    """A function that does the other half, where more than that ties the two together.
+
+    Two bugs are each other's opposite too, so that alone counts for nothing.
+    """
+    contracts, lock = program.contracts, imbalance.hold.lock
+    tables = program.pointers.tables_of.get(function, set())
+    for other in contracts.uneven_in(lock.family, not imbalance.acquired):
+        for half in other.imbalances:
+            if half.acquired != imbalance.acquired and half.hold.lock.family == lock.family and not half.stranded:
+                is_tied = (
+                    imbalance.hold.through
+                    or half.hold.through
+                    or (program.kind(lock).sleeps and not tables.isdisjoint(program.pointers.tables_of.get(other, ())))
+                    or all(lock.family in taker.unsettled for taker in program.takers(lock.cls))
+                )
+                if contracts.reason(other, half):
+                    # Its uses are all accounted for, unless it is called through a pointer.
+                    is_tied = {function, other} <= program.pointers.slots_of.keys() and not other.only_locks
+                if is_tied and _could_be_meant(other, half):
+                    return other
+    return None
