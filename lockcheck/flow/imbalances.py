@@ -53,6 +53,7 @@ def _imbalance(ends: Ends, tests: LockTests, end: End, hold: Hold, acquired: boo
         0 if hold.lock.loose else tests.on_path(state, family, acquired),
         not hold.through and hold.flags is not None and _is_stranded(walk.graph, hold.flags),
         _jumps(walk, block, hold) if acquired and not hold.lock.loose else (),
+        end.result[0] > 0 and not walk.graph.returns_pointer,
     )
 
 

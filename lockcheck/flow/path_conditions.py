@@ -110,6 +110,8 @@ class PathConditions(dict[Condition | None, PathCondition]):
             elif part[0] in (APPLY, VALUE) and (call := self._calls.get(part)):
                 if call in plan.summaries and plan.summaries[call].asks_context:
                     return CONTEXT, call.callee
+                if states := self._exchanged(call):
+                    return STATE, states[0]
                 if call not in plan.idle:
                     # How a piece of work went is no state that a caller could know of.
                     break
@@ -122,6 +124,11 @@ class PathConditions(dict[Condition | None, PathCondition]):
                     return CONTEXT, part[1]
                 found = found or next(filter(None, map(place_name, part[2:])), part[1])
         return (STATE, found) if found and not compares_sizes(condition.test) else ("", "")
+
+    def _exchanged(self, call: Call) -> list[str]:
+        """The fields whose state the callee tests and sets."""
+        outcomes = self._plan.summaries[call].outcomes if call in self._plan.summaries else ()
+        return [name for outcome in outcomes for e in outcome.exchanges if (name := place_name(e.address))]
 
     @cached_property
     def _calls(self) -> dict[Term, Call]:

@@ -149,6 +149,8 @@ class Imbalance(NamedTuple):
     """Its saved interrupt flags never leave the function, or never came in, so no caller can do the other half."""
     jumps: tuple[Span, ...] = ()
     """Where other paths reach the same exit in balance: the jumps by which unbalanced ones join them."""
+    with_a_status: bool = False
+    """It returns a positive number."""
 
 
 class Undoing(NamedTuple):

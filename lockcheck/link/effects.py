@@ -99,6 +99,7 @@ class Effects:
                     if self.of[chain.function][effect] is chain and (edges := graph.callers.get(chain.function)):
                         self._pass_up(edges, effect, chain)
                 length += 1
+        self._distinct = {}
 
     def _start(self, effect: Effect, holding: Holding, chain: Chain) -> None:
         self._offer(self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding), chain)
@@ -193,7 +194,8 @@ class Effects:
 
     def _chains(self, function: Function, wanted: Effect, callers: tuple[Function, ...]) -> Iterator[Chain]:
         def is_wanted(effect: Effect, holding: Holding) -> bool:
-            return self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding) is wanted
+            found = self._from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding)
+            return all(getattr(found, name) == getattr(wanted, name) for name in Effect.__slots__)
 
         yield from (chain for holding, effect, chain in self.acquisitions(function) if is_wanted(effect, holding))
         for site in function.sites:

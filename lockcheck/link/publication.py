@@ -47,11 +47,13 @@ class LifeCycles:
             direct = self._setting_up.get(owner, set())
             self._with_callers[owner] = direct | {edge.caller for f in direct for edge in callers.get(f, ())}
         makers = self._with_callers[owner]
-        if "." not in plain(cls) and cls and self.graph.symbols.is_exported(function) and function not in makers:
-            return False  # Other modules come and go while a global lock is in use.
+        # Other modules and devices come and go while a global lock is in use.
+        is_global = bool(cls) and "." not in plain(cls)
+        if is_global and self.graph.symbols.is_exported(function) and function not in makers:
+            return False
 
         def is_a_start(current: Function) -> bool:
-            return current in makers or current in self._by_the_platform or current.runs_once
+            return current in makers or current.runs_once or (current in self._by_the_platform and not is_global)
 
         pending, seen = [function], {function}
         while pending:

@@ -104,4 +104,6 @@ def _public_slot(program: Program, function: Function, lock: Lock) -> str | None
     if any(not edge.site.indirect for edge in program.callers(function)):
         return None
     callers = {caller for slot in slots for caller in program.calls.through(slot)}
-    return slots[0] if callers.isdisjoint(program.takers(lock.cls)) else None
+    theirs = frozenset[str]().union(*map(program.private_types, program.takers(lock.cls)))
+    sees_it = any(_demands(caller, lock) or not theirs.isdisjoint(program.private_types(caller)) for caller in callers)
+    return slots[0] if callers.isdisjoint(program.takers(lock.cls)) and not sees_it else None

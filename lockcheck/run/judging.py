@@ -13,7 +13,7 @@ from lockcheck.run.scheduler import Scheduler
 from lockcheck.run.skip_reasons import function_in_hand
 from lockcheck.verify.claims import Claim, Verdict, combined, screened, strongest
 
-_KEPT_GRAPHS = 2000
+_KEPT_GRAPHS = 500
 
 
 class Judged(NamedTuple):

@@ -126,6 +126,8 @@ class Calls:
             callers.append(at := at.caller)
         if len(callers) > _DEEPEST_DETOUR or any(caller.function is callee for caller in callers):
             return False
+        if call.used and not (callee.sites or callee.accesses or callee.acquisitions or callee.imbalances):
+            return True  # It only answers a question about its arguments, which the caller may test again.
         hold = self.route.hold
         if hold is None or self.program.contracts.is_at_fault(callee, hold.lock.family):
             return False

@@ -16,15 +16,16 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
     if kind.joins_a_transaction:
         yield f"that the transaction which it belongs to does not {does} it"
     if not program.contracts.is_unconditional(function, imbalance):
-        is_error_path = imbalance.acquired and imbalance.on_error and imbalance.counterpart
-        if not (is_error_path and program.contracts.is_exact(function, imbalance)):
+        # The function shows that it means to release the lock, and this path returns another status.
+        is_an_exit = imbalance.acquired and imbalance.counterpart and (imbalance.on_error or imbalance.with_a_status)
+        if not (is_an_exit and program.contracts.is_exact(function, imbalance)):
             yield f"that `{plain(hold.through)}` does that to the lock on this path"
     opposites = [other for other in function.imbalances if other.acquired != imbalance.acquired]
     if any(other.hold.lock == hold.lock and not other.ambiguous for other in opposites) and not imbalance.ambiguous:
         yield f"that another call of `{function.name}` does not {does} it"
     if not _could_be_meant(function, imbalance) or (hold.lock.masks and not kind.excludes):
         return
-    if not kind.excludes and not imbalance.counterpart:
+    if not kind.excludes and not (imbalance.counterpart and kind.defers_frees):
         yield "that the code around it, which may be assembly, does not expect this"
     elif hold.lock.address[0] not in (FIELD, GLOBAL, INDEX) and not opposites:
         yield f"that no other function will {does} it, by another name"
@@ -33,10 +34,12 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
 
 
 def _could_be_meant(function: Function, imbalance: Imbalance) -> bool:
-    """It happens on every path, or the function keeps the lock when it succeeds and says so in its result."""
-    if imbalance.ambiguous or not imbalance.counterpart:
-        return not imbalance.ambiguous
-    return imbalance.acquired and function.returns_value and not imbalance.on_error
+    """The function never does the other half, or keeps the lock when it succeeds and has a way to say so."""
+    if not imbalance.counterpart:
+        return True
+    if imbalance.hold.through:
+        return not (imbalance.acquired and imbalance.on_error)
+    return imbalance.acquired and function.returns_value and not (imbalance.on_error or imbalance.ambiguous)
 
 
 def _partner(program: Program, function: Function, imbalance: Imbalance) -> Function | None:
@@ -51,13 +54,13 @@ def _partner(program: Program, function: Function, imbalance: Imbalance) -> Func
             if half.acquired != imbalance.acquired and half.hold.lock.family == lock.family and not half.stranded:
                 is_tied = (
                     imbalance.hold.through
-                    or half.hold.through
+                    or (half.hold.through and contracts.is_own(other, half))
                     or (program.kind(lock).sleeps and not tables.isdisjoint(program.pointers.tables_of.get(other, ())))
-                    or all(lock.family in taker.unsettled for taker in program.takers(lock.cls))
                 )
                 if contracts.reason(other, half):
-                    # Its uses are all accounted for, unless it is called through a pointer.
-                    is_tied = {function, other} <= program.pointers.slots_of.keys() and not other.only_locks
+                    # Its uses are accounted for, unless the lock travels with an object or behind a pointer.
+                    in_slots = function in program.pointers.slots_of and other in program.pointers.slots_of
+                    is_tied = not other.only_locks and (in_slots or other.returns_locked or imbalance.hold.through)
                 if is_tied and _could_be_meant(other, half):
                     return other
     return None

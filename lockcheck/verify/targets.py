@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Hold
-from lockcheck.ir.terms import ANY, FIELD, Term, is_exportable, object_of, parts, plain, with_arguments
+from lockcheck.ir.lock_classes import is_private_name
+from lockcheck.ir.terms import ANY, FIELD, object_of, parts, plain
 from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
@@ -15,35 +16,35 @@ def unshown_targets(program: Program, chain: Chain, hold: Hold | None) -> Iterat
     Code that hands a particular object to a framework gets that object's, and nothing here says which that is.
     """
     links = list(chain.links())
-    is_first = True
     for at, link in enumerate(links):
         if (edge := link.edge) is not None and edge.site.indirect:
-            functions = [link.function for link in links[: at + 1]]
-            is_shown = edge.callee not in functions
-            if is_shown and edge.choices > 1:
-                is_locked = _is_of_the_locked(links[: at + 1], hold)
-                is_shown = is_first and (at == 0 or is_locked)
-                is_shown = is_shown and not any(program.tables.serves_another(function, edge) for function in functions)
-                is_shown = is_shown and ((is_locked and at == 0) or not _has_its_own_target(program, functions, edge))
-                is_first = False
+            callers = [link.function for link in links[: at + 1]]
+            if edge.callee in callers:
+                is_shown = False  # A function passes a call on to another object's operation, never to itself.
+            elif at > 0:
+                is_shown = edge.choices == 1 and (
+                    is_private_name(edge.site.callee) or _are_kin(program, callers, edge.callee)
+                )
+            else:
+                is_shown = not (edge.choices > 1 and program.tables.serves_another(link.function, edge))
+                is_shown = is_shown and (
+                    _is_of_the_locked(edge, hold) or not _is_another_client(program, link.function, edge)
+                )
             if not is_shown:
                 yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
 
 
-def _has_its_own_target(program: Program, callers: list[Function], edge: Edge) -> bool:
-    """Whether the callers' module fills the slot too, and so is one client of a framework, and the callee another."""
-    theirs = frozenset[str]().union(*map(program.private_types, callers))
-    if not theirs or not theirs.isdisjoint(program.private_types(edge.callee)):
-        return False
+def _are_kin(program: Program, functions: list[Function], other: Function) -> bool:
+    return any(not program.private_types(function).isdisjoint(program.private_types(other)) for function in functions)
+
+
+def _is_another_client(program: Program, caller: Function, edge: Edge) -> bool:
+    """Whether the caller's module fills the slot too, and so is one client of a framework, and the callee another."""
     targets = program.pointers.of(edge.site.callee)
-    return any(not theirs.isdisjoint(program.private_types(target)) for target in targets)
+    return not _are_kin(program, [caller], edge.callee) and _are_kin(program, list(targets), caller)
 
 
-def _is_of_the_locked(links: list[Chain], hold: Hold | None) -> bool:
+def _is_of_the_locked(edge: Edge, hold: Hold | None) -> bool:
     """Whether the pointer is reached from the very object whose lock is held, and not from one that it uses."""
-    edge = links[-1].edge
-    pointer: Term = (edge and edge.site.pointer) or ANY
-    for link in reversed(links[:-1]):
-        pointer = with_arguments(pointer, link.edge.arguments) if link.edge and is_exportable(pointer) else ANY
-    holders = [object_of(part) for part in parts(pointer) if part[0] == FIELD]
+    holders = [object_of(part) for part in parts(edge.site.pointer or ANY) if part[0] == FIELD]
     return hold is not None and object_of(hold.lock.address) in holders[:2]

@@ -71,7 +71,7 @@ def _demanded(program: Program) -> Iterator[Claim]:
                             ),
                             help="take the lock around the call",
                             locks=(lock.cls,),
-                            cause=(chain.place, lock.cls),
+                            cause=(list(chain.links())[-2].place, lock.cls),
                         )
 
 
