@@ -7,7 +7,6 @@ from lockcheck.flow.imbalances import imbalances
 from lockcheck.flow.lifetimes import LifetimeWalk, may_go_stale
 from lockcheck.flow.lock_tests import LockTests
 from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
-from lockcheck.flow.path_conditions import is_error
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.single_pass import SinglePassWalk
 from lockcheck.flow.walk import Walk
@@ -24,6 +23,8 @@ from lockcheck.ir.terms import (
     GLOBAL,
     INDEX,
     LOAD,
+    LOCAL,
+    OP,
     OUTER,
     PARAM,
     THREAD_EXIT,
@@ -116,7 +117,16 @@ def _only_locks(walk: Walk) -> bool:
         if was_inside and block.is_busy:
             return False
     results = (value for block in plan.graph.blocks if block.result for value in plan.choices(block.result))
-    return all(value in harmless or value == ANY or value[0] == CONST or is_error(value) for value in results)
+    saved = {hold.flags for hold in left_over(walk)}
+    harmless.update(term for term, name in plan.graph.names.items() if (LOCAL, name) in saved)
+    return all(_is_a_report(value, harmless) for value in results)
+
+
+def _is_a_report(value: Term, harmless: set[Term]) -> bool:
+    """Whether a result says no more than how the operation went."""
+    if value[0] == OP:
+        return all(_is_a_report(operand, harmless) for operand in value[2:])
+    return value in harmless or value == ANY or value[0] == CONST
 
 
 def _is_work(instruction: Instruction, harmless: set[Term]) -> bool:

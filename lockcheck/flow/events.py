@@ -30,6 +30,7 @@ from lockcheck.ir.terms import (
     GLOBAL,
     INDEX,
     LOCAL,
+    OP,
     PARAM,
     PHI,
     Term,
@@ -210,7 +211,7 @@ class Events:
         if block.index == 0 and len(self.writes) < _MOST_WRITES:
             if object_of(address)[0] == PARAM and is_exportable(address):
                 self.writes.append(address)
-        if value[0] in (CONST, PARAM, PHI) or value == ANY:
+        if value[0] in (CONST, PARAM, PHI) or value == ANY or value[:2] == (OP, "|"):
             self._set.add(address[2])
             self._set.update([f"{address[2]}={v[2]}" for v in self.plan.choices(value) if v[0] == CONST and v[2]])
         if "state" in address[2] and write is not self.plan.gate and value != ANY:

@@ -113,6 +113,8 @@ class PathConditions(dict[Condition | None, PathCondition]):
                 if states := self._exchanged(call):
                     return STATE, states[0]
                 if call not in plan.idle:
+                    if part is atom and 0 < values[0] == values[1]:
+                        return CHOICE, call.callee
                     # How a piece of work went is no state that a caller could know of.
                     break
                 found = found or call.callee

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance
-from lockcheck.ir.terms import FIELD, GLOBAL, INDEX, plain
+from lockcheck.ir.terms import FIELD, GLOBAL, INDEX, object_of, plain
 from lockcheck.link.program import Program
 
 
@@ -20,8 +20,10 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         is_an_exit = imbalance.acquired and imbalance.counterpart and (imbalance.on_error or imbalance.with_a_status)
         if not (is_an_exit and program.contracts.is_exact(function, imbalance)):
             yield f"that `{plain(hold.through)}` does that to the lock on this path"
+    if imbalance.acquired and _is_freed(program, function, imbalance):
+        yield "that any task can still want it, since its object is freed"
     opposites = [other for other in function.imbalances if other.acquired != imbalance.acquired]
-    if any(other.hold.lock == hold.lock and not other.ambiguous for other in opposites) and not imbalance.ambiguous:
+    if any(other.hold.lock == hold.lock and other.everywhere for other in opposites) and imbalance.everywhere:
         yield f"that another call of `{function.name}` does not {does} it"
     if not _could_be_meant(function, imbalance) or (hold.lock.masks and not kind.excludes):
         return
@@ -31,6 +33,16 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         yield f"that no other function will {does} it, by another name"
     elif partner := _partner(program, function, imbalance):
         yield f"that `{partner.name}` is not the one to {does} it"
+
+
+def _is_freed(program: Program, function: Function, imbalance: Imbalance) -> bool:
+    """That is another rule's matter."""
+    calls, owner = program.knowledge.calls, object_of(imbalance.hold.lock.address)
+    frees = ((site, calls[site.callee].frees) for site in function.sites if site.callee in calls)
+    return imbalance.hold.lock.address != owner and any(
+        at is not None and site.arguments[at:][:1] == (owner,) and imbalance.hold in site.holding.may
+        for site, at in frees
+    )
 
 
 def _could_be_meant(function: Function, imbalance: Imbalance) -> bool:

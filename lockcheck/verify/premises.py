@@ -73,8 +73,10 @@ def _has_a_hand_in(program: Program, link: Chain, field: str) -> bool:
         return True
     earlier = takewhile(lambda site: site.span != link.span, function.sites)
     on_the_way = (site for site in earlier if set(site.premises) <= set(link.premises))
-    helpers = (program.symbols.resolve(site.callee, function) for site in on_the_way)
-    return any(helper is not None and field in helper.sets for helper in helpers)
+    resolve = program.symbols.resolve
+    helpers = [helper for site in on_the_way if (helper := resolve(site.callee, function))]
+    theirs = (resolve(site.callee, helper) for helper in helpers for site in helper.sites if not site.premises)
+    return any(helper is not None and field in helper.sets for helper in (*helpers, *theirs))
 
 
 def last_puts(chain: Chain) -> list[int]:
