@@ -124,7 +124,7 @@ def _only_locks(walk: Walk) -> bool:
 
 def _is_a_report(value: Term, harmless: set[Term]) -> bool:
     """Whether a result says no more than how the operation went."""
-    if value[0] == OP:
+    if value[0] == OP and value[1] in ("==", "<", "-"):
         return all(_is_a_report(operand, harmless) for operand in value[2:])
     return value in harmless or value == ANY or value[0] == CONST
 

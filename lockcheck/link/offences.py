@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lockcheck.flow.matching import same_instance
 from lockcheck.ir.facts import Hold, Holding
+from lockcheck.ir.graph import span_range
 from lockcheck.link.chains import Chain
 from lockcheck.link.effects import ACQUIRE, SLEEP, Effect
 from lockcheck.link.program import Program
@@ -45,13 +46,19 @@ def sleeps(program: Program) -> Iterator[Offence]:
     """Each under the innermost lock that forbids it."""
     found = []
     for holds, effect, chain, holding in program.encounters(SLEEP):
-        atomic = [hold for hold in holds if program.kind(hold.lock).atomic]
-        if not cannot_fault(program, chain):
+        atomic = [hold for hold in holds if program.kind(hold.lock).atomic and not _ends_the_wait(hold, chain)]
+        if atomic and not cannot_fault(program, chain):
             hold = max(reversed(atomic), key=lambda h: (h.lock.family in holding.must, program.kind(h.lock).excludes))
             found.append(Offence(hold, effect, chain, holding))
     # Where a callee is at fault under its own lock, its callers' locks add nothing.
     places = {offence.chain.place for offence in found if offence.hold.lock.family in offence.holding.must}
     return (o for o in found if not any(link.place in places for link in list(o.chain.links())[1:]))
+
+
+def _ends_the_wait(hold: Hold, chain: Chain) -> bool:
+    """A wait's condition that takes a lock is tested after the sleep, and keeps the lock only once it is met."""
+    start, end = span_range(chain.span)
+    return chain.rest is None and start < span_range(hold.span)[0] < end
 
 
 def cannot_fault(program: Program, chain: Chain) -> bool:

@@ -126,8 +126,9 @@ class Calls:
             callers.append(at := at.caller)
         if len(callers) > _DEEPEST_DETOUR or any(caller.function is callee for caller in callers):
             return False
-        if call.used and not (callee.sites or callee.accesses or callee.acquisitions or callee.imbalances):
-            return True  # It only answers a question about its arguments, which the caller may test again.
+        is_a_leaf = not (callee.sites or callee.acquisitions or callee.imbalances)
+        if is_a_leaf and (call.outputs or (call.used and not callee.accesses)):
+            return True  # It only works out an answer, which the caller goes on to test.
         hold = self.route.hold
         if hold is None or self.program.contracts.is_at_fault(callee, hold.lock.family):
             return False

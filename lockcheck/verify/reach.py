@@ -63,6 +63,8 @@ class Reaches(Need):
         if hold is not None and self.holding is not None:
             if hold.lock.family not in self.holding.must and self._is_tested_later(chain, hold):
                 unknown.append(f"that a later test goes this way on the paths that hold `{hold.name}`")
+            if not _is_surely_taken(program, chain.function, hold):
+                unknown.append(f"that `{plain(hold.through)}` returns with `{hold.name}` held")
             unknown += _hidden_releases(program, chain.function, hold, chain.span)
         choices = tuple(choice for link in chain.links() for choice in link.function.choices)
         verdict = Verdict(unknown=tuple(unknown), remarks=choices, steps=self._steps(chain, None))
@@ -100,6 +102,16 @@ class Reaches(Need):
                 steps += [s for s in path.branches if s.at.function is link.function and s.at.span in spans]
             steps.append(Step(link.place, describe(link.edge) if link.edge else self.last.replace("{}", link.label)))
         return (Step(steps[0].at, self.prefix + steps[0].message), *steps[1:])
+
+
+def _is_surely_taken(program: Program, function: Function, hold: Hold) -> bool:
+    """Whether the callee that takes it, if one does, tells its caller on which paths."""
+    callee = program.symbols.resolve(hold.through, function) if hold.through else None
+    return callee is None or all(
+        not kept.ambiguous and program.contracts.is_exact(callee, kept)
+        for kept in callee.imbalances
+        if kept.acquired and kept.hold.lock.family == hold.lock.family
+    )
 
 
 def _hidden_releases(program: Program, function: Function, hold: Hold, at: Span) -> Iterator[str]:

@@ -76,10 +76,7 @@ def check(program: Program) -> Iterator[Claim]:
 def _takes_it_back(chain: Chain, hold: Hold) -> bool:
     """A callee that does other work, and returns with the lock, is written to restore what it has lost on the way."""
     return any(
-        left.acquired
-        and left.hold.span == link.span
-        and left.hold.lock.family == hold.lock.family
-        and not left.everywhere
+        left.acquired and left.hold.span == link.span and left.hold.lock.family == hold.lock.family
         for link in list(chain.links())[1:]
         for left in link.function.imbalances
         if not link.function.only_locks

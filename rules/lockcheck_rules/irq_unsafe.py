@@ -108,8 +108,8 @@ def _claim(
         ),
         help=f"use the `{'_irqsave' if hard else '_bh'}` form of the lock here",
         locks=(cls,),
-        # If no code guards the lock against interrupts, the one line to change is in the handler.
-        cause=None if program.is_ever_masked(cls) else inner.place,
+        # If no code guards the lock against interrupts, that is one fault, however many places take it.
+        cause=None if program.is_ever_masked(cls) else cls,
     )
 
 

@@ -10,7 +10,7 @@ int till_total(struct till *t)
 /* This one does nothing else, so it passes the contract on. */
 int till_show(struct till *t) { return till_total(t); }
 int till_tax(struct till *t) { return till_total(t) / 5; }	/* expect: lock-leak */
-int till_empty(struct till *t) { return !till_total(t); }	/* expect: lock-leak */
+int till_empty(struct till *t) { return till_total(t) == t->coins; }	/* expect: lock-leak */
 
 /* No caller can take this way out today, so the claim is refuted. */
 static int till_reset(struct till *t)
