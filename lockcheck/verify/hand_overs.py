@@ -66,7 +66,7 @@ def _partner(program: Program, function: Function, imbalance: Imbalance) -> Func
             if half.acquired != imbalance.acquired and half.hold.lock.family == lock.family and not half.stranded:
                 is_tied = (
                     imbalance.hold.through
-                    or (half.hold.through and contracts.is_own(other, half))
+                    or any(callee.only_locks for callee, _ in contracts.origins(other, half))
                     or (program.kind(lock).sleeps and not tables.isdisjoint(program.pointers.tables_of.get(other, ())))
                 )
                 if contracts.reason(other, half):

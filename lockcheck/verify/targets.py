@@ -17,21 +17,25 @@ def unshown_targets(program: Program, chain: Chain, hold: Hold | None) -> Iterat
     """
     links = list(chain.links())
     for at, link in enumerate(links):
-        if (edge := link.edge) is not None and edge.site.indirect:
-            callers = [link.function for link in links[: at + 1]]
-            if edge.callee in callers:
-                is_shown = False  # A function passes a call on to another object's operation, never to itself.
-            elif at > 0:
-                is_shown = edge.choices == 1 and (
-                    is_private_name(edge.site.callee) or _are_kin(program, callers, edge.callee)
-                )
-            else:
-                is_shown = not (edge.choices > 1 and program.tables.serves_another(link.function, edge))
-                is_shown = is_shown and (
-                    _is_of_the_locked(edge, hold) or not _is_another_client(program, link.function, edge)
-                )
-            if not is_shown:
-                yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
+        edge = link.edge
+        if edge and edge.site.indirect and not _is_shown(program, [k.function for k in links[: at + 1]], edge, hold):
+            yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
+
+
+def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold | None) -> bool:
+    first, *below = callers
+    if edge.callee in callers:
+        return False  # A function passes a call on to another object's operation, never to itself.
+    if edge.choices > 1 and any(program.tables.serves_another(caller, edge) for caller in callers):
+        return False
+    if not below:
+        return _is_of_the_locked(edge, hold) or not _is_another_client(program, first, edge)
+    if edge.choices == 1 and (is_private_name(edge.site.callee) or _are_kin(program, callers, edge.callee)):
+        return True
+    # A framework keeps its clients' tables in a struct of its own, and calls them through helpers of its own.
+    fields = [part[2] for part in parts(edge.site.pointer or ANY) if part[0] == FIELD]
+    is_the_framework = any(map(is_private_name, fields[1:2])) and _are_kin(program, [below[-1]], first)
+    return is_the_framework and not _are_kin(program, list(program.pointers.of(edge.site.callee)), first)
 
 
 def _are_kin(program: Program, functions: list[Function], other: Function) -> bool:
