@@ -54,6 +54,11 @@ def _could_be_meant(function: Function, imbalance: Imbalance) -> bool:
     return imbalance.acquired and function.returns_value and not (imbalance.on_error or imbalance.ambiguous)
 
 
+def _is_one_of_a_pair(program: Program, function: Function) -> bool:
+    slots = program.knowledge.slots
+    return any(slot in slots and slots[slot].hands_over for slot in program.pointers.slots_of.get(function, ()))
+
+
 def _partner(program: Program, function: Function, imbalance: Imbalance) -> Function | None:
     """A function that does the other half, where more than that ties the two together.
 
@@ -71,7 +76,7 @@ def _partner(program: Program, function: Function, imbalance: Imbalance) -> Func
                 )
                 if contracts.reason(other, half):
                     # Its uses are accounted for, unless the lock travels with an object or behind a pointer.
-                    in_slots = function in program.pointers.slots_of and other in program.pointers.slots_of
+                    in_slots = _is_one_of_a_pair(program, function) and other in program.pointers.slots_of
                     is_tied = not other.only_locks and (in_slots or other.returns_locked or imbalance.hold.through)
                 if is_tied and _could_be_meant(other, half):
                     return other
