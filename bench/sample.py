@@ -68,16 +68,25 @@ def draw(alarms: list[Json], size: int, seed: int) -> list[Json]:
     ]
 
 
+def draw_evenly(alarms: list[Json], size: int, seed: int) -> list[Json]:
+    """Every alarm is as likely to be drawn, whatever its rule. Each record says how many there were."""
+    return [{**alarm, "out_of": len(alarms)} for alarm in random.Random(seed).sample(alarms, min(size, len(alarms)))]
+
+
 def count(verdicts: list[Json]) -> str:
     lines = ["| Rule | Alarms | Judged | True | Precision |", "|---|---:|---:|---:|---:|"]
     alarms, expected = 0, 0.0
     for rule, group in by_rule(verdicts).items():
         true, total = sum(v["verdict"] == "true" for v in group), group[0].get("drawn_from", len(group))
         alarms, expected = alarms + total, expected + total * true / len(group)
-        lines.append(f"| `{rule}` | {total:,} | {len(group)} | {true} | {true / len(group):.0%} |")
+        shown = "" if "out_of" in group[0] else f"{total:,}"
+        lines.append(f"| `{rule}` | {shown} | {len(group)} | {true} | {true / len(group):.0%} |")
     true = sum(v["verdict"] == "true" for v in verdicts)
     lines.append(f"| The sample | | {len(verdicts)} | {true} | {true / len(verdicts):.0%} |")
-    lines.append(f"| All alarms, each rule weighted by its number | {alarms:,} | | | {expected / alarms:.0%} |")
+    if "out_of" in verdicts[0]:
+        lines.append(f"| All alarms | {verdicts[0]['out_of']:,} | | | {true / len(verdicts):.0%} |")
+    else:
+        lines.append(f"| All alarms, each rule weighted by its number | {alarms:,} | | | {expected / alarms:.0%} |")
     return "\n".join(lines)
 
 
@@ -87,6 +96,7 @@ def main() -> None:
     drawing = commands.add_parser("draw")
     drawing.add_argument("names", nargs="+", metavar="REPORT.json|FOLDER")
     drawing.add_argument("--size", type=int, default=20, help="alarms per rule")
+    drawing.add_argument("--evenly", action="store_true", help="draw that many in all, whatever their rule")
     drawing.add_argument("--seed", type=int, default=1)
     drawing.add_argument("--part", type=int, choices=range(PARTS), help="only the files of this part of Linux")
     drawing.add_argument(
@@ -106,7 +116,8 @@ def main() -> None:
     if not reports:
         drawing.error("name at least one report, ending in .json")
     folders = [name for name in args.names if not name.endswith(".json")]
-    for record in draw(eligible(reports, folders, args.part, args.not_in), args.size, args.seed):
+    method = draw_evenly if args.evenly else draw
+    for record in method(eligible(reports, folders, args.part, args.not_in), args.size, args.seed):
         print(json.dumps(record))
 
 

@@ -89,7 +89,12 @@ class Contracts:
             for other in self.symbols.variants(function.symbol)
             if other.span == function.span
         )
-        if function.only_locks and not (is_to_keep or is_even_elsewhere) and self.is_own(function, imbalance):
+        fails_with_it = any(other.acquired and other.on_error for other in function.imbalances)
+        if (
+            function.only_locks
+            and not (is_to_keep or is_even_elsewhere or fails_with_it)
+            and self.is_own(function, imbalance)
+        ):
             return "it does nothing else"
         return ""
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Fault, Function, Hold, Imbalance
-from lockcheck.ir.graph import Span
+from lockcheck.ir.graph import Call, Span
 from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, PHI, VALUE, object_of, plain, root_of
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
@@ -43,7 +44,23 @@ class Unbalanced(Need):
         if self.jump and path is not None:
             before = [step for step in path.branches[path.since :] if step.at.span < self.jump][-_SHOWN_BRANCHES:]
             screened = screened._replace(steps=(*before, Step(Place(function, self.jump), "jumps past the unlock")))
+        if path is not None and (callee := self._unlock_on_the_way(program, graphs)):
+            verdict = verdict._replace(unknown=(f"that `{callee.name}`, which unlocks it at times, does not here",))
         return combined([screened, verdict])
+
+    def _unlock_on_the_way(self, program: Program, graphs: Graphs) -> Function | None:
+        """A pair of wrappers that each ask the object whether to lock are written to get the same answer."""
+        function, hold = self.function, self.imbalance.hold
+        if not (self.imbalance.acquired and hold.through and (graph := graphs(function))):
+            return None
+        exits = [block for block in graph.blocks if block.result is not None and block.span == self.imbalance.exit]
+        before = reachable(exits, lambda block: graph.predecessors.get(block, ()))
+        spans = {call.span for block in before for call in block.code if type(call) is Call}
+        for site in (site for site in function.sites if site.span in spans and _is_held_at(hold, site.holding.may)):
+            callee = program.symbols.resolve(site.callee, function)
+            if callee and callee.summary.asks_memory and callee.leaves(hold.lock.family, False):
+                return callee
+        return None
 
     def _unknown(self, program: Program) -> Iterator[str]:
         function, imbalance = self.function, self.imbalance

@@ -31,6 +31,8 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         yield "that the code around it, which may be assembly, does not expect this"
     elif hold.lock.address[0] not in (FIELD, GLOBAL, INDEX) and not opposites:
         yield f"that no other function will {does} it, by another name"
+    elif function.path.endswith(".h") and not imbalance.counterpart and not program.callers(function):
+        yield f"that the users of this header, which were not read, do not {does} it"
     elif partner := _partner(program, function, imbalance):
         yield f"that `{partner.name}` is not the one to {does} it"
 
@@ -51,7 +53,7 @@ def _could_be_meant(function: Function, imbalance: Imbalance) -> bool:
         return True
     if imbalance.hold.through:
         return not (imbalance.acquired and imbalance.on_error)
-    return imbalance.acquired and function.returns_value and not (imbalance.on_error or imbalance.ambiguous)
+    return imbalance.acquired and function.returns_value and not imbalance.on_error
 
 
 def _is_one_of_a_pair(program: Program, function: Function) -> bool:
@@ -64,20 +66,34 @@ def _partner(program: Program, function: Function, imbalance: Imbalance) -> Func
 
     Two bugs are each other's opposite too, so that alone counts for nothing.
     """
-    contracts, lock = program.contracts, imbalance.hold.lock
-    tables = program.pointers.tables_of.get(function, set())
-    for other in contracts.uneven_in(lock.family, not imbalance.acquired):
+    family = imbalance.hold.lock.family
+    for other in program.contracts.uneven_in(family, not imbalance.acquired):
         for half in other.imbalances:
-            if half.acquired != imbalance.acquired and half.hold.lock.family == lock.family and not half.stranded:
-                is_tied = (
-                    imbalance.hold.through
-                    or any(callee.only_locks for callee, _ in contracts.origins(other, half))
-                    or (program.kind(lock).sleeps and not tables.isdisjoint(program.pointers.tables_of.get(other, ())))
-                )
-                if contracts.reason(other, half):
-                    # Its uses are accounted for, unless the lock travels with an object or behind a pointer.
-                    in_slots = _is_one_of_a_pair(program, function) and other in program.pointers.slots_of
-                    is_tied = not other.only_locks and (in_slots or other.returns_locked or imbalance.hold.through)
-                if is_tied and _could_be_meant(other, half):
+            if half.acquired != imbalance.acquired and half.hold.lock.family == family and not half.stranded:
+                if _could_be_meant(other, half) and _are_tied(program, (function, imbalance), (other, half)):
                     return other
     return None
+
+
+def _are_tied(program: Program, mine: tuple[Function, Imbalance], theirs: tuple[Function, Imbalance]) -> bool:
+    (function, imbalance), (other, half), contracts = mine, theirs, program.contracts
+    if contracts.reason(other, half):
+        # Its uses are accounted for, unless the lock travels with an object or behind a pointer.
+        in_slots = _is_one_of_a_pair(program, function) and other in program.pointers.slots_of
+        return not other.only_locks and (in_slots or other.returns_locked or bool(imbalance.hold.through))
+    if imbalance.hold.through or any(callee.only_locks for callee, _ in contracts.origins(other, half)):
+        return True
+    callers, others = (set(program.symbols.direct_callers(each.symbol)) for each in (function, other))
+    if len(callers & others) > 1 and not (imbalance.counterpart or half.counterpart):
+        return True  # One caller of both may be chance.
+    if not program.kind(imbalance.hold.lock).sleeps:
+        return False
+    # To let go on failure alone is what the first half of a pair of operations does.
+    if imbalance.counterpart or half.counterpart:
+        return bool(callers & others) or not _tables(program, function, True).isdisjoint(_tables(program, other, True))
+    return not _tables(program, function, False).isdisjoint(_tables(program, other, False))
+
+
+def _tables(program: Program, function: Function, with_callers: bool) -> set[str]:
+    functions = [function, *(edge.caller for edge in program.callers(function) if with_callers and not edge.choices)]
+    return {table for each in functions for table in program.pointers.tables_of.get(each, ())}

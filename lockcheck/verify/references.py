@@ -1,7 +1,7 @@
 """Whether a reference that a chain of calls drops can be the last."""
 
 from lockcheck.ir.facts import Function, Hold, Site
-from lockcheck.ir.terms import ANY, PARAM, Term, is_exportable, object_of, with_arguments
+from lockcheck.ir.terms import ANY, APPLY, PARAM, PHI, VALUE, Term, is_exportable, object_of, with_arguments
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Verdict
@@ -24,6 +24,10 @@ def last_reference(program: Program, chain: Chain, hold: Hold | None) -> Verdict
             return Verdict(f"`{link.function.name}` has taken a reference of its own, so this one is not the last")
     if hold is not None and dropped == object_of(hold.lock.address):
         return Verdict(unknown=(f"that the reference is the last, though `{hold.name}` is still to be unlocked",))
+    calls = program.knowledge.calls
+    unlinks = any(site.callee in calls and calls[site.callee].unlinks is not None for site in chain.function.sites)
+    if dropped[0] in (VALUE, PHI, APPLY) and not unlinks:
+        return Verdict(unknown=(f"that the place where `{chain.function.name}` found the object keeps no reference",))
     others = [premise for at, premise in callees_premises(chain) if at != puts[0]]
     if dropped == ANY or len(puts) > 1 or others:
         return Verdict(unknown=(f"that `{links[puts[0]].function.name}` drops the last reference",))

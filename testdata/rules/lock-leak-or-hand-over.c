@@ -32,3 +32,20 @@ void count_cars(struct ferry *f)
 	f->cars++;
 	mutex_unlock(&f->bridge);	/* expect: unbalanced-unlock */
 }
+
+
+/* Each wrapper asks the object whether to lock. Nothing says that the two answers agree, or that they differ. */
+struct cabin { struct mutex door; bool unlocked_entry, unlocked_exit; };
+
+static void cabin_enter(struct cabin *c) { if (!c->unlocked_entry) mutex_lock(&c->door); }
+static void cabin_leave(struct cabin *c) { if (!c->unlocked_exit) mutex_unlock(&c->door); }
+
+int cabin_visit(struct cabin *c, struct ferry *f)
+{
+	cabin_enter(c);
+	if (!f)
+		return -EINVAL;	/* expect: lock-leak */
+	sound_horn(f);
+	cabin_leave(c);	/* expect-note: unbalanced-unlock */
+	return -EBUSY;	/* expect-note: lock-leak */
+}
