@@ -31,10 +31,14 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         yield "that the code around it, which may be assembly, does not expect this"
     elif hold.lock.address[0] not in (FIELD, GLOBAL, INDEX) and not opposites:
         yield f"that no other function will {does} it, by another name"
-    elif function.path.endswith(".h") and not imbalance.counterpart and not program.callers(function):
+    elif function.path.endswith(".h") and not imbalance.counterpart and _has_no_users(program, function):
         yield f"that the users of this header, which were not read, do not {does} it"
     elif partner := _partner(program, function, imbalance):
         yield f"that `{partner.name}` is not the one to {does} it"
+
+
+def _has_no_users(program: Program, function: Function) -> bool:
+    return all(edge.caller.path == function.path for edge in program.callers(function))
 
 
 def _is_freed(program: Program, function: Function, imbalance: Imbalance) -> bool:
