@@ -26,7 +26,13 @@ def last_reference(program: Program, chain: Chain, hold: Hold | None) -> Verdict
         return Verdict(unknown=(f"that the reference is the last, though `{hold.name}` is still to be unlocked",))
     calls = program.knowledge.calls
     unlinks = any(site.callee in calls and calls[site.callee].unlinks is not None for site in chain.function.sites)
-    if dropped[0] in (VALUE, PHI, APPLY) and not unlinks:
+    # A variable with several values may hold what the function has made.
+    is_its_own = any(
+        site.fresh >> at & 1 and (dropped[0] == PHI or object_of(argument) == dropped)
+        for site in chain.function.sites
+        for at, argument in enumerate(site.arguments)
+    )
+    if dropped[0] in (VALUE, PHI, APPLY) and not (unlinks or is_its_own):
         return Verdict(unknown=(f"that the place where `{chain.function.name}` found the object keeps no reference",))
     others = [premise for at, premise in callees_premises(chain) if at != puts[0]]
     if dropped == ANY or len(puts) > 1 or others:

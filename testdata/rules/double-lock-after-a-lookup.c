@@ -31,3 +31,14 @@ void ticket_cancel(struct list_head *queue)
 	kref_put(&t->users, ticket_free);	/* expect: double-lock */
 	mutex_unlock(&office);
 }
+
+
+/* Nor has anyone else a reference to what was only just made. */
+void ticket_misprint(void)
+{
+	struct ticket *t = kzalloc(sizeof(*t), GFP_KERNEL);
+
+	mutex_lock(&office);
+	kref_put(&t->users, ticket_free);	/* expect: double-lock */
+	mutex_unlock(&office);
+}
