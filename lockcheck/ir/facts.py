@@ -65,6 +65,10 @@ class Holding(NamedTuple):
     dropped: frozenset[str] = frozenset()
     """The caller's classes that some path has released."""
 
+    def may_have(self, hold: Hold) -> bool:
+        """Whether what was taken at that place is still held on some path."""
+        return any(other.span == hold.span for other in self.may)
+
 
 NOTHING_HELD = Holding()
 

@@ -152,18 +152,21 @@ class Contracts:
         same = [inner for inner in alike if inner.hold.lock.family == imbalance.hold.lock.family]
         return [(callee, inner) for inner in same or (i for i in alike if not self.has_fixed_class(i))]
 
+    def _all_origins(self, function: Function, imbalance: Imbalance) -> set[tuple[Function, Imbalance]]:
+        return reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
+
     def is_own(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether it is more than the echo of a callee's fault."""
         return all(self.reason(*origin) for origin in self.origins(function, imbalance))
 
     def is_exact(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether each callee that it comes through tells its caller on which paths it happens."""
-        found = reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
+        found = self._all_origins(function, imbalance)
         return not any(origin.ambiguous or origin.hold.lock.loose for _, origin in found)
 
     def is_unconditional(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether each callee that it comes through does it on every path, or does nothing else."""
-        found = reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
+        found = self._all_origins(function, imbalance)
         return all(
             (callee.only_locks and not origin.ambiguous)
             or (origin.everywhere and len({(o.acquired, o.released) for o in callee.summary.outcomes}) == 1)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Fault, Function, Hold, Imbalance
+from lockcheck.ir.facts import Fault, Function, Imbalance
 from lockcheck.ir.graph import Call, Span
 from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, PHI, VALUE, object_of, plain, root_of
 from lockcheck.link.places import Place, Step
@@ -56,7 +56,7 @@ class Unbalanced(Need):
         exits = [block for block in graph.blocks if block.result is not None and block.span == self.imbalance.exit]
         before = reachable(exits, lambda block: graph.predecessors.get(block, ()))
         spans = {call.span for block in before for call in block.code if type(call) is Call}
-        for site in (site for site in function.sites if site.span in spans and _is_held_at(hold, site.holding.may)):
+        for site in (site for site in function.sites if site.span in spans and site.holding.may_have(hold)):
             callee = program.symbols.resolve(site.callee, function)
             if callee and callee.summary.asks_memory and callee.leaves(hold.lock.family, False):
                 return callee
@@ -71,7 +71,7 @@ class Unbalanced(Need):
         if imbalance.asked:
             yield f"that a test on the way does not tell whether `{hold.name}` is held"
         for site in function.sites:
-            is_between = _is_held_at(hold, site.holding.may) if acquired else lock.family not in site.holding.dropped
+            is_between = site.holding.may_have(hold) if acquired else lock.family not in site.holding.dropped
             if is_between and site.span != hold.span:
                 if other := program.hidden_effects.at(function, site, lock.family, not acquired):
                     yield f"that `{plain(site.callee)}` does not {does} it, as `{other.name}` would"
@@ -89,10 +89,6 @@ class Unbalanced(Need):
             yield "that the caller, in whose variable it leaves the lock, does not release it"
         yield from _other_names(function, imbalance)
         yield from possible_hand_overs(program, function, imbalance)
-
-
-def _is_held_at(hold: Hold, holds: tuple[Hold, ...]) -> bool:
-    return any(other.span == hold.span for other in holds)
 
 
 def _breaks_its_contract(function: Function, imbalance: Imbalance) -> bool:
@@ -132,7 +128,7 @@ class Follows(Need):
         family, is_unlocked = fault.hold.lock.family, fault.kind in ("unlock-again", "asserted-after-unlock")
         unknown = [f"that a test on the way does not tell whether `{fault.hold.name}` is held"] * bool(fault.asked)
         for site in function.sites:
-            if family in site.holding.dropped if is_unlocked else _is_held_at(fault.hold, site.holding.may):
+            if family in site.holding.dropped if is_unlocked else site.holding.may_have(fault.hold):
                 if site.span != fault.span and (
                     other := program.hidden_effects.at(function, site, family, is_unlocked)
                 ):

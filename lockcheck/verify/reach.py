@@ -117,6 +117,6 @@ def _is_surely_taken(program: Program, function: Function, hold: Hold) -> bool:
 def _hidden_releases(program: Program, function: Function, hold: Hold, at: Span) -> Iterator[str]:
     if program.contracts.uneven_in(hold.lock.family, False):
         for site in function.sites:
-            if site.span != at and any(other.span == hold.span for other in site.holding.may):
+            if site.span != at and site.holding.may_have(hold):
                 if other := program.hidden_effects.at(function, site, hold.lock.family, False):
                     yield f"that `{plain(site.callee)}` does not release `{hold.name}` first, as `{other.name}` would"

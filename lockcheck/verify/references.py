@@ -24,20 +24,22 @@ def last_reference(program: Program, chain: Chain, hold: Hold | None) -> Verdict
             return Verdict(f"`{link.function.name}` has taken a reference of its own, so this one is not the last")
     if hold is not None and dropped == object_of(hold.lock.address):
         return Verdict(unknown=(f"that the reference is the last, though `{hold.name}` is still to be unlocked",))
-    calls = program.knowledge.calls
-    unlinks = any(site.callee in calls and calls[site.callee].unlinks is not None for site in chain.function.sites)
-    # A variable with several values may hold what the function has made.
-    is_its_own = any(
-        site.fresh >> at & 1 and (dropped[0] == PHI or object_of(argument) == dropped)
-        for site in chain.function.sites
-        for at, argument in enumerate(site.arguments)
-    )
-    if dropped[0] in (VALUE, PHI, APPLY) and not (unlinks or is_its_own):
+    if dropped[0] in (VALUE, PHI, APPLY) and not _unlinks_or_makes(program, chain.function, dropped):
         return Verdict(unknown=(f"that the place where `{chain.function.name}` found the object keeps no reference",))
     others = [premise for at, premise in callees_premises(chain) if at != puts[0]]
     if dropped == ANY or len(puts) > 1 or others:
         return Verdict(unknown=(f"that `{links[puts[0]].function.name}` drops the last reference",))
     return Verdict()
+
+
+def _unlinks_or_makes(program: Program, function: Function, target: Term) -> bool:
+    """A variable with several values may hold what the function has made."""
+    calls = program.knowledge.calls
+    return any(site.callee in calls and calls[site.callee].unlinks is not None for site in function.sites) or any(
+        site.fresh >> at & 1 and (target[0] == PHI or object_of(argument) == target)
+        for site in function.sites
+        for at, argument in enumerate(site.arguments)
+    )
 
 
 def _has_its_own_reference(program: Program, function: Function, put: Site, target: Term) -> bool:

@@ -1,6 +1,6 @@
 """Whether the pointers that a chain of calls goes through can have the targets that it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.lock_classes import is_private_name
@@ -35,17 +35,17 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
     # A framework keeps its clients' tables in a struct of its own, and calls them through helpers of its own.
     fields = [part[2] for part in parts(edge.site.pointer or ANY) if part[0] == FIELD]
     is_the_framework = any(map(is_private_name, fields[1:2])) and _are_kin(program, [below[-1]], first)
-    return is_the_framework and not _are_kin(program, list(program.pointers.of(edge.site.callee)), first)
+    return is_the_framework and not _are_kin(program, program.pointers.of(edge.site.callee), first)
 
 
-def _are_kin(program: Program, functions: list[Function], other: Function) -> bool:
+def _are_kin(program: Program, functions: Iterable[Function], other: Function) -> bool:
     return any(not program.private_types(function).isdisjoint(program.private_types(other)) for function in functions)
 
 
 def _is_another_client(program: Program, caller: Function, edge: Edge) -> bool:
     """Whether the caller's module fills the slot too, and so is one client of a framework, and the callee another."""
     targets = program.pointers.of(edge.site.callee)
-    return not _are_kin(program, [caller], edge.callee) and _are_kin(program, list(targets), caller)
+    return not _are_kin(program, [caller], edge.callee) and _are_kin(program, targets, caller)
 
 
 def _is_of_the_locked(edge: Edge, hold: Hold | None) -> bool:
