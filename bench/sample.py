@@ -4,6 +4,7 @@
 sample.py draw REPORT.json... [FOLDER...]    a seeded sample of each rule's alarms, as JSON lines
 sample.py edges GRAPH.json... --root TREE    a seeded sample of lock-order edges with their witnesses, as Markdown
 sample.py count VERDICTS.jsonl               precision by rule, as a Markdown table
+sample.py kept REPORT.json VERDICTS.jsonl    what has become of judged alarms in a newer report on the same tree
 """
 
 import argparse
@@ -11,7 +12,7 @@ import json
 import os
 import random
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ Json = dict[str, Any]
 
 PARTS = 4
 TUNED_ON = "drivers/infiniband/"
+FATES = ALARM, MOVED, OPEN, GONE = "Still an alarm", "Blamed elsewhere", "An open claim", "Refuted or absent"
 
 
 def part_of(path: str) -> int:
@@ -27,8 +29,16 @@ def part_of(path: str) -> int:
     return 0 if path.startswith(TUNED_ON) else zlib.crc32(os.path.dirname(path).encode()) % PARTS
 
 
+def findings_in(report: Path) -> list[Json]:
+    return list(json.loads(report.read_text("utf-8"))["findings"])
+
+
 def alarms_in(report: Path) -> list[Json]:
-    return [finding for finding in json.loads(report.read_text("utf-8"))["findings"] if finding["severity"] != "note"]
+    return [finding for finding in findings_in(report) if finding["severity"] != "note"]
+
+
+def verdicts_in(path: Path) -> list[Json]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
 def _subject(alarm: Json) -> tuple[str, str, str]:
@@ -104,6 +114,40 @@ def count(verdicts: list[Json]) -> str:
     return "\n".join(lines)
 
 
+def fate(verdict: Json, findings: list[Json]) -> tuple[str, Json | None]:
+    """With the finding that shows it. One that is blamed elsewhere has a step on the judged line, as in a cycle."""
+    alarms = [finding for finding in findings if finding["severity"] != "note"]
+    line, renamed = (verdict["path"], verdict["line"]), {**verdict, **verdict.get("same_bug", {})}
+
+    def passes(finding: Json) -> bool:
+        return finding["rule"] == verdict["rule"] and any((s["path"], s["line"]) == line for s in finding["trace"])
+
+    candidates = (
+        *((ALARM, alarm) for alarm in alarms if _subject(alarm) == _subject(verdict)),
+        *((MOVED, alarm) for alarm in alarms if passes(alarm) or _subject(alarm) == _subject(renamed)),
+        *((OPEN, finding) for finding in findings if _subject(finding) == _subject(verdict) or passes(finding)),
+    )
+    return candidates[0] if candidates else (GONE, None)
+
+
+def kept(verdicts: list[Json], findings: list[Json]) -> str:
+    """A table, and then the true alarms that are not as they were, and the false ones that are not gone."""
+    table, misses = [f"| Judged | {' | '.join(FATES)} |", "|---|" + "---:|" * len(FATES)], []
+    for judged, wanted in (("true", ALARM), ("false", GONE)):
+        fates = [(verdict, *fate(verdict, findings)) for verdict in verdicts if verdict["verdict"] == judged]
+        counts = Counter(name for _, name, _ in fates)
+        table.append(f"| {judged.capitalize()} | {' | '.join(str(counts[name]) for name in FATES)} |")
+        for verdict, name, now in sorted(fates, key=lambda item: FATES.index(item[1])):
+            if name != wanted:
+                detail = _place(now) if now and name == MOVED else "; ".join(now.get("open", ())) if now else ""
+                misses.append(f"- {judged}, {name.lower()}: {_place(verdict)}" + (detail and f": {detail}"))
+    return "\n".join([*table, "", *misses]).strip()
+
+
+def _place(alarm: Json) -> str:
+    return f"{alarm['path']}:{alarm['line']} `{alarm['function']}` [{alarm['rule']}]"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(dest="what", required=True)
@@ -122,6 +166,9 @@ def main() -> None:
         help="leave out the alarms that this report has for the same rule, path and function; may be repeated",
     )
     commands.add_parser("count").add_argument("verdicts", type=Path, metavar="VERDICTS.jsonl")
+    keeping = commands.add_parser("kept")
+    keeping.add_argument("report", type=Path, metavar="REPORT.json")
+    keeping.add_argument("verdicts", type=Path, metavar="VERDICTS.jsonl")
     edges = commands.add_parser("edges")
     edges.add_argument("graphs", nargs="+", type=Path, metavar="GRAPH.json")
     edges.add_argument("--root", required=True, metavar="TREE", help="the folder in which the graphs were made")
@@ -132,7 +179,10 @@ def main() -> None:
         print(draw_edges(args.graphs, args.root, args.size, args.seed))
         return
     if args.what == "count":
-        print(count([json.loads(line) for line in args.verdicts.read_text("utf-8").splitlines()]))
+        print(count(verdicts_in(args.verdicts)))
+        return
+    if args.what == "kept":
+        print(kept(verdicts_in(args.verdicts), findings_in(args.report)))
         return
     reports = [Path(name) for name in args.names if name.endswith(".json")]
     if not reports:

@@ -66,3 +66,25 @@ def test_edges_are_drawn_alike_in_whatever_order_their_graphs_are_named(tmp_path
     assert first == second
     assert first.count("\nroot: tree\n") == first.count(".c:7, `f`: takes it") == 12
     assert "- a.c" in first and "- b.c" in first
+
+
+def test_each_judged_alarm_is_followed_into_a_newer_report(tmp_path):
+    def found(path, function, step=0, **rest):
+        return {**alarm(path, function, **rest), "trace": [{"path": "a.c", "line": step}]}
+
+    names = ["stays", "in_a_cycle", "renamed", "demoted", "other_rule", "gone"]
+    verdicts = [{**alarm("a.c", name, line=line), "verdict": "true"} for line, name in enumerate(names, 1)]
+    verdicts[2]["same_bug"] = {"rule": "double-lock"}
+    verdicts += [{**alarm("b.c", name), "verdict": "false"} for name in ("noisy", "refuted")]
+    findings = [found("a.c", "stays", line=90), found("c.c", "closes_it", step=2), found("b.c", "noisy")]
+    findings += [found("a.c", name, step=5, rule="double-lock") for name in ("renamed", "other_rule")]
+    findings += [{**found("a.c", "demoted", severity="note"), "open": ["that it runs"]}]
+    (tmp_path / "new.json").write_text(json.dumps({"findings": findings}))
+    (tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, verdicts)))
+    printed = subprocess.check_output(
+        [sys.executable, SAMPLE, "kept", "new.json", "old.jsonl"], cwd=tmp_path, text=True
+    )
+    assert "| True | 1 | 2 | 1 | 2 |\n| False | 1 | 0 | 0 | 1 |\n" in printed
+    assert "a.c:2 `in_a_cycle` [lock-leak]: c.c:1 `closes_it`" in printed
+    assert "`demoted` [lock-leak]: that it runs" in printed
+    assert "`stays`" not in printed and "`refuted`" not in printed
