@@ -1,6 +1,7 @@
 """Turns commits into states of the tree."""
 
 import os
+import shlex
 from collections.abc import Iterator
 
 from lockcheck.ir.errors import InputError
@@ -15,7 +16,7 @@ _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
 
 def from_commits(names: list[str]) -> Patches:
     """Each name is a commit or a range."""
-    repository = Repository((".",), f"{names[0]}: no such file, and as a commit", may_fetch=False)
+    repository = Repository((".",), f"{names[0]}: no such file, and as a commit")
     commits: dict[str, tuple[Heading, list[str]]] = {}
     for name in names:
         repository.origin = name
@@ -28,8 +29,9 @@ def from_commits(names: list[str]) -> Patches:
                 raise InputError(f"{name}: this clone is shallow, and lacks the parent of {commit[:12]}; fetch more")
             heading = Heading(subject.partition("\n")[0], commit, author=author)
             commits[commit] = heading, parents.split() or [repository.empty_tree()]
+    names_for_log = shlex.join(name if ".." in name else f"{name.removesuffix('^!')}^!" for name in names)
     remarks = [] if commits else [f"{' '.join(names)} holds no commit"]
-    return Patches(repository.root, len(commits), _states(repository, list(commits.values())), remarks)
+    return Patches(repository.root, len(commits), _states(repository, list(commits.values()), names_for_log), remarks)
 
 
 def _revisions(repository: Repository, name: str) -> tuple[str, ...]:
@@ -72,10 +74,11 @@ def _changed(repository: Repository, start: str, end: str) -> dict[str, bytes | 
     return blobs
 
 
-def _states(repository: Repository, commits: list[tuple[Heading, list[str]]]) -> Iterator[Patch]:
+def _states(repository: Repository, commits: list[tuple[Heading, list[str]]], names: str) -> Iterator[Patch]:
     checkout = None
     for heading, parents in commits:
         checkout = checkout or _Checkout(repository, parents[0])
+        repository.fetched_by = f"git log -m --shortstat {names}"
         before = tuple(map(checkout.at, parents))
         after = checkout.at(heading.commit)
         if len(parents) == 1:

@@ -1,6 +1,7 @@
-"""The sources as a git revision has them. Only plumbing is used, which writes to neither tree nor index."""
+"""The sources as a git revision has them. Only plumbing is used, which writes nothing and fetches nothing."""
 
 import os
+import re
 import subprocess
 
 from lockcheck.ir.errors import InputError, suggestion
@@ -10,14 +11,22 @@ from lockcheck.sources.paths import common_folder, is_under, shown
 TRACKED_SUFFIXES = (".c", *INCLUDED_SUFFIXES)
 _ABSENT_MODE = b"000000"
 FILE_MODES = (b"100644", b"100755")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LOCKCHECK_EMPTY": "",
+    # A partial clone would fetch what it lacks, by a program that its settings can name.
+    "GIT_ALLOW_PROTOCOL": "none",
+}
 
 
 class Repository:
     """The repository that holds `paths`. Its errors start with `origin`."""
 
-    def __init__(self, paths: tuple[str, ...], origin: str, may_fetch: bool = True) -> None:
+    def __init__(self, paths: tuple[str, ...], origin: str) -> None:
         self.origin = origin
-        self._may_fetch = may_fetch
+        self.fetched_by = ""
+        """The command that would fetch what a partial clone lacks for the work in hand."""
         # A repository's settings can name programs for git to start. None of them may run.
         self._overrides = {"core.fsmonitor": "false"}
         # Git takes the folder that it starts in for the top when GIT_DIR is set, as it is in some hooks.
@@ -31,6 +40,7 @@ class Repository:
 
     def overlay(self, tree: str, paths: tuple[str, ...]) -> dict[str, bytes | None]:
         """What turns the working tree into `tree`. Untracked files are looked for only around `paths`."""
+        self.fetched_by = f"git diff --shortstat {tree[:12]}"
         inside = tuple(real for path in paths if is_under(real := os.path.realpath(path), self.root))
         untracked = self.git("ls-files", "-z", "--others", "--exclude-standard", "--", common_folder(inside))
         blobs: dict[bytes, bytes | None] = dict.fromkeys(untracked.split(b"\0"))
@@ -75,16 +85,12 @@ class Repository:
             start = stream.index(b"\n", offset) + 1
             size = stream[offset:start].split()[-1]
             if not size.isdigit():
-                raise InputError(f"{self.origin}: the repository lacks the object {blob.decode()}")
+                raise self._lacking(blob.decode())
             contents[blob] = stream[start : start + int(size)]
             offset = start + int(size) + 1
         return contents
 
     def git(self, *arguments: str, feed: bytes = b"", may_fail: bool = False) -> bytes:
-        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LOCKCHECK_EMPTY": ""}
-        if not self._may_fetch:
-            # A partial clone fetches what it lacks, by a program that its settings can name.
-            environment["GIT_ALLOW_PROTOCOL"] = "none"
         overrides = [
             word
             for key, value in self._overrides.items()
@@ -93,13 +99,28 @@ class Repository:
         ]
         command = ["git", "-C", self.root, *overrides, *arguments]
         try:
-            run = subprocess.run(command, input=feed, capture_output=True, env=environment, check=False)
+            run = subprocess.run(command, input=feed, capture_output=True, env=os.environ | _ENVIRONMENT, check=False)
         except OSError as error:
             raise InputError(f"{self.origin}: cannot run git: {error.strerror}") from None
         if run.returncode and not may_fail:
             cause = " ".join(os.fsdecode(run.stderr).removeprefix("fatal: ").split())
+            if (named := re.search(r"\b[0-9a-f]{40,64}\b", cause)) and self._is_partial():
+                raise self._lacking(named[0])
             raise InputError(f"{self.origin}: git failed in `{shown(self.root)}`: {cause}")
         return b"" if run.returncode else run.stdout
+
+    def _is_partial(self) -> bool:
+        return bool(
+            self.git("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$", may_fail=True)
+        )
+
+    def _lacking(self, name: str) -> InputError:
+        if not self._is_partial():
+            return InputError(f"{self.origin}: the repository lacks the object {name}")
+        hint = f"; run `{self.fetched_by}` first, which does" if self.fetched_by else ""
+        return InputError(
+            f"{self.origin}: this partial clone lacks the object {name[:12]}, and lockcheck fetches nothing{hint}"
+        )
 
 
 class Revision:
@@ -119,7 +140,9 @@ class Revision:
         return self._names("diff-index", "--cached", "--ita-invisible-in-index", self._tree)
 
     def changed_between(self, start: str, end: str) -> list[str]:
-        return self._names("diff-tree", "-r", start, self._repository.lookup(end) or "HEAD")
+        end = self._repository.lookup(end) or "HEAD"
+        self._repository.fetched_by = f"git diff --shortstat {start[:12]} {end[:12]}"
+        return self._names("diff-tree", "-r", start, end)
 
     def merge_base(self, other: str) -> str:
         """This commit itself, if the two have no common history in this clone."""

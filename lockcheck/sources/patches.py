@@ -33,11 +33,11 @@ def from_mail(paths: list[str], base: str | None) -> Patches:
         remarks += (f"{mail.name}: `{name}` is not read, as it is no text" for name in unread if is_source_name(name))
     repository = None
     if base is not None:
-        repository = Repository((".",), f"--base {base}", may_fetch=False)
+        repository = Repository((".",), f"--base {base}")
         base = repository.resolve(base)
     else:
         with suppress(InputError):
-            repository = Repository((".",), "review", may_fetch=False)
+            repository = Repository((".",), "review")
         if series.base:
             base = repository.lookup(f"{series.base}^{{commit}}") if repository else None
             fate = "the base" if base else "not known here, so the working tree is the base"
@@ -55,8 +55,9 @@ def _on_commit(series: Series, repository: Repository, commit: str) -> tuple[Ove
         blob = repository.lookup(f"{commit}:{os.path.relpath(path, repository.root).replace(os.sep, '/')}")
         return repository.read_blobs([blob.encode()])[blob.encode()] if blob else None
 
-    steps = _applied(series, read, repository.root)
-    return repository.overlay(commit, (repository.root,)), steps
+    # First, so that a folder which a partial clone lacks is not taken for one that the commit lacks.
+    overlay = repository.overlay(commit, (repository.root,))
+    return overlay, _applied(series, read, repository.root)
 
 
 def _on_the_tree(
