@@ -52,6 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-on", choices=[s.value for s in Severity], metavar="SEVERITY", help="error, warning (default) or note"
     )
     failing.add_argument("--strict", action="store_true", help="fail if any file or function was skipped")
+    failing.add_argument("--baseline", metavar="FILE", help="leave out the findings accepted in this file")
+    failing.add_argument("--no-baseline", action="store_true", help="disregard the configured baseline")
 
     add_rule_options(parser)
     add_engine_options(parser)
@@ -65,7 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     with progress_bar() as progress:
         options = engine_options(arguments, ["."], progress)
-        review, request, config = run_review(arguments.patches, arguments.base, options)
+        baseline = not arguments.no_baseline and (arguments.baseline or True)
+        review, request, config, in_baseline = run_review(arguments.patches, arguments.base, options, baseline)
     fail_on = Severity(arguments.fail_on or config.fail_on)
     lists_open = arguments.format in ("json", "html") or arguments.notes or arguments.verbose
     listed = review if lists_open or fail_on is Severity.NOTE else _without_open_claims(review)
@@ -82,7 +85,11 @@ def run(arguments: argparse.Namespace) -> int:
         left_out=left_out,
     )
     hidden = len(whole.findings) - len(result.findings)
-    asides = ((hidden, "--notes lists the open claims"), (len(left_out), f"{count(len(left_out), 'rule')} left out"))
+    asides = (
+        (hidden, "--notes lists the open claims"),
+        (len(left_out), f"{count(len(left_out), 'rule')} left out"),
+        (in_baseline, f"{in_baseline:,} in the baseline"),
+    )
     closing = summary(review, whole, [text for number, text in asides if number])
     if emit(render(arguments.format, listed, report), arguments.output, has_commands=arguments.format == "github"):
         for remark in review.remarks:
@@ -104,7 +111,12 @@ def _check_output_file(arguments: argparse.Namespace) -> None:
     real = os.path.realpath(arguments.output)
     inputs = (file for name in arguments.patches for file in files_of(name))
     patch = next((file for file in inputs if os.path.realpath(file) == real), None)
-    check_destination(arguments.output, "output", engine_options(arguments, ["."]), {"a patch": patch})
+    check_destination(
+        arguments.output,
+        "output",
+        engine_options(arguments, ["."]),
+        {"a patch": patch, "the baseline": arguments.baseline},
+    )
 
 
 def _without_open_claims(review: Review) -> Review:

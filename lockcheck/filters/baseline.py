@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 
-from lockcheck.filters.coarse_entries import CoarseEntry
-from lockcheck.filters.matching import Known
+from lockcheck.filters.coarse_entries import CoarseEntry, accept
+from lockcheck.filters.matching import Known, recognise
 from lockcheck.ir.errors import InputError
+from lockcheck.ir.results import Diagnostic
 from lockcheck.sources.paths import shown
 from lockcheck.sources.user_files import read_text, write_text
 
@@ -40,6 +41,15 @@ def read_baseline(path: str) -> list[Entry]:
         raise InputError(f"{name}: the baseline has version {document.version}; this lockcheck reads 1 to {VERSION}")
     folder = _folder(path)
     return [_entry(entry, folder, f"{name}: entry {n}") for n, entry in enumerate(document.accepted, 1)]
+
+
+def accepted_by(
+    entries: Sequence[Entry], findings: Sequence[Diagnostic], current: Sequence[Known], in_view: set[str]
+) -> tuple[set[int], list[Entry]]:
+    """The indices of the findings that are accepted, and the entries that accept none."""
+    exact, exact_left = recognise(current, [entry for entry in entries if isinstance(entry, Known)], in_view)
+    covered, coarse_left = accept(findings, [entry for entry in entries if isinstance(entry, CoarseEntry)], in_view)
+    return exact | covered, [*exact_left, *coarse_left]
 
 
 def write_baseline(path: str, entries: Iterable[Entry]) -> None:

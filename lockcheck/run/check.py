@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from lockcheck.config.file import Config
 from lockcheck.config.options import Options, prepare
 from lockcheck.config.request import Request
-from lockcheck.filters.coarse_entries import CoarseEntry, accept
-from lockcheck.filters.matching import Known, files_in_view, recognise, remember
+from lockcheck.filters.coarse_entries import CoarseEntry
+from lockcheck.filters.matching import Known, files_in_view, remember
 from lockcheck.filters.suppressions import Suppressions
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Effect, Result
@@ -88,18 +88,18 @@ def run_check(options: Options, history: History, analyse: Callable[[Request], R
     findings = suppressions.visible(result.findings)
 
     current = remember(findings, source) if accepted or history.write_baseline else []
-    in_view = files_in_view(result) if current else set()
     coarse = [entry for entry in accepted if isinstance(entry, CoarseEntry)]
-    in_baseline, exact_left = recognise(current, [entry for entry in accepted if isinstance(entry, Known)], in_view)
-    covered, coarse_left = accept(findings, coarse, in_view)
-    in_baseline |= covered
-    unmatched: list[Known | CoarseEntry] = [*exact_left, *coarse_left]
+    in_baseline, unmatched = set[int](), list(accepted)
+    if accepted and findings:
+        from lockcheck.filters.baseline import accepted_by
+
+        in_baseline, unmatched = accepted_by(accepted, findings, current, files_in_view(result))
     stale = _stale(unmatched, request, result)
     if history.write_baseline is not None:
         from lockcheck.filters.baseline import write_baseline
 
         write_baseline(history.write_baseline, [*current, *(known for known in unmatched if known not in stale)])
-        coarse = [entry for entry in coarse_left if entry not in stale]
+        coarse = [entry for entry in unmatched if isinstance(entry, CoarseEntry) and entry not in stale]
         in_baseline, stale = set(range(len(findings))), set()
 
     in_revision: set[int] = set()

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from lockcheck.config.file import Config
 from lockcheck.config.options import Options, prepare
 from lockcheck.config.request import Request
+from lockcheck.filters.baseline import Entry, accepted_by, read_baseline
 from lockcheck.filters.matching import Known, files_in_view, recognise, remember
+from lockcheck.filters.suppressions import Suppressions
 from lockcheck.ir.errors import InputError
 from lockcheck.ir.results import Diagnostic, Result
 from lockcheck.ir.reviews import Patch, Review, ReviewedPatch
@@ -23,6 +25,7 @@ class Outcome(NamedTuple):
     review: Review
     request: Request
     config: Config
+    in_baseline: int
 
 
 class _Pending(NamedTuple):
@@ -34,9 +37,14 @@ class _Pending(NamedTuple):
     """That of its patch."""
 
 
-def run_review(names: list[str], base: str | None, options: Options) -> Outcome:
-    """`names` are files of patches, or else commits and ranges. `options.paths` only says where the settings are."""
+def run_review(names: list[str], base: str | None, options: Options, baseline: str | bool = True) -> Outcome:
+    """`names` are files of patches, or else commits and ranges. `options.paths` only says where the settings are.
+
+    `baseline` is a file, True for the configured one, or False for none.
+    """
     request, config = prepare(options)
+    path = config.baseline if baseline is True else baseline
+    accepted, in_baseline = read_baseline(path) if isinstance(path, str) else [], 0
     source = _patches(names, base)
     reviewed: list[ReviewedPatch] = []
     pending: list[_Pending] = []
@@ -47,7 +55,8 @@ def run_review(names: list[str], base: str | None, options: Options) -> Outcome:
         labelled = _labelled(request, f"patch {number} of {source.total}")
         comparison = _compared(labelled._replace(paths=()), config, patch)
         before, after = SourceText(patch.parents[0]), SourceText(patch.after)
-        result = comparison.result
+        result = _unaccepted(comparison, accepted, config, after)
+        in_baseline += len(comparison.result.findings) - len(result.findings)
         for finding, known in zip(comparison.fixed, remember(comparison.fixed, before), strict=True):
             if mended := _introduced_as(finding, known, pending, files_in_view(result)):
                 mended.fixed_by[mended.fingerprint] = number
@@ -67,7 +76,7 @@ def run_review(names: list[str], base: str | None, options: Options) -> Outcome:
                 after.line,
             )
         )
-    return Outcome(Review(source.root, tuple(reviewed), tuple(source.remarks)), request, config)
+    return Outcome(Review(source.root, tuple(reviewed), tuple(source.remarks)), request, config, in_baseline)
 
 
 def _patches(names: list[str], base: str | None) -> Patches:
@@ -105,6 +114,19 @@ def _compared(request: Request, config: Config, patch: Patch) -> Comparison:
 
     result = sides[0].result._replace(findings=on_all_sides(lambda side: side.result.findings))
     return sides[0]._replace(result=result, fixed=on_all_sides(lambda side: side.fixed), effects=())
+
+
+def _unaccepted(comparison: Comparison, entries: list[Entry], config: Config, source: SourceText) -> Result:
+    result = comparison.result
+    if not (entries and result.findings):
+        return result
+    # The old findings take part, or the entry of one would accept its new copy.
+    findings = tuple(Suppressions(config.suppressions, source).visible(comparison.all_findings))
+    in_view = files_in_view(result._replace(findings=findings))
+    accepted = {
+        findings[at].fingerprint for at in accepted_by(entries, findings, remember(findings, source), in_view)[0]
+    }
+    return result._replace(findings=tuple(f for f in result.findings if f.fingerprint not in accepted))
 
 
 def _introduced_as(fixed: Diagnostic, known: Known, pending: list[_Pending], in_view: set[str]) -> _Pending | None:

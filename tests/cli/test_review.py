@@ -4,6 +4,8 @@ import email
 import io
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -164,14 +166,39 @@ def test_no_program_of_the_repository_runs(series):
     assert not mark.exists()
 
 
-def test_a_partial_clone_fetches_nothing(series, monkeypatch):
+@pytest.mark.parametrize(
+    ("kept_out", "words"),
+    [
+        ("blob:none", "review main..origin/topic"),
+        ("blob:none", "review origin/topic~2"),
+        ("blob:none", "--since origin/topic~2 src"),
+        ("tree:0", "review --base origin/topic~2 ../out/0002-add-a-note.patch"),
+    ],
+)
+def test_a_partial_clone_fetches_nothing_and_says_what_would(series, monkeypatch, kept_out, words):
     mark = series.root.parent / "ran"
     series.git("config", "uploadpack.allowFilter", "true")
-    series.git("clone", "--filter=blob:none", series.root.as_uri(), "../partial")
+    series.git("clone", f"--filter={kept_out}", series.root.as_uri(), "../partial")
     monkeypatch.chdir("../partial")
     series.git("config", "remote.origin.uploadpack", f"touch {mark}; git upload-pack")
-    assert series.run("review", "main..origin/topic").status == 2
+    run = series.run(*words.split())
+    assert run.status == 2 and "this partial clone lacks" in run.err
     assert not mark.exists()
+    subprocess.run(shlex.split(re.search("run `(.*)` first", run.err)[1]), check=True, capture_output=True)
+    assert series.run(*words.split()).status != 2
+
+
+def test_the_baseline_accepts_a_finding_but_not_its_copy(series):
+    series.git("checkout", "topic~")
+    series.run("--write-baseline", "accepted.json", "src")
+    series.write("lockcheck.toml", 'baseline = "accepted.json"\n')
+    run = series.run("review", "main..HEAD")
+    assert run.status == 0 and "1 in the baseline" in run.err
+    assert outline(series, "--no-baseline", "main..HEAD") == SERIES[:2]
+    assert series.run("review", "--baseline", "lost.json", "HEAD").status == 2
+    series.edit("src/pump.c", UNLOCK, "")
+    commit(series, "drop another")
+    assert outline(series, "HEAD") == [("drop another", ["drain"], [])]
 
 
 def test_a_subject_stays_text(series):
