@@ -35,6 +35,7 @@ from lockcheck.api import (
     Reaches,
     Severity,
     Step,
+    Unless,
     lock_name,
     object_of,
     plain,
@@ -48,12 +49,16 @@ def check(program: Program) -> Iterator[Claim]:
     # One unlock mends both the destruction and the free that follows it.
     destroyed: dict[tuple[Function, int], Hashable] = {}
     for hold, (effect, chain, holding) in program.lives.while_held(DESTROY):
+        kind = program.kind(hold.lock)
         cause = destroyed[chain.function, hold.span] = (chain.function.path, chain.span, lock_name(hold))
         yield Claim(
             chain.place,
             f"`{hold.name}` is destroyed while it is held",
             key=(lock_name(hold),),
-            steps=(Reaches(chain, "{} destroys it", hold, effect, holding),),
+            steps=(
+                Reaches(chain, "{} destroys it", hold, effect, holding),
+                Unless(kind.counts and not kind.owned, "this semaphore signals, so to wait for it is not to hold it"),
+            ),
             help="unlock it first",
             locks=(lock_name(hold),),
             cause=cause,
