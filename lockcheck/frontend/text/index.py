@@ -197,7 +197,7 @@ class Splitter:
         for arm in arms:
             start = offset + arm.start
             text = self.clean[start : offset + arm.end]
-            if arm.is_possible and "{" in text and depth < 8:
+            if arm.is_possible and ("{" in text or "static" in text) and depth < 8:
                 dead = default_dead_arms(text, self.settings)
                 code = chosen_code(text, dead)
                 if code.count("{") == code.count("}"):
