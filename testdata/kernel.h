@@ -96,6 +96,9 @@ void spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags);
 int cond_resched_lock(spinlock_t *lock);
 void raw_spin_lock(raw_spinlock_t *lock);
 void raw_spin_unlock(raw_spinlock_t *lock);
+#define DECLARE_BITMAP(name, bits) unsigned long name[1]
+void set_bit(int bit, unsigned long *word);
+bool test_bit(int bit, const unsigned long *word);
 void bit_spin_lock(int bit, unsigned long *word);
 void bit_spin_unlock(int bit, unsigned long *word);
 void read_lock(rwlock_t *lock);

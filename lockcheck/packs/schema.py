@@ -419,6 +419,8 @@ class Names(Table, frozen=True):
     """Macros at file scope that define no variable, and no function that is to be read. They may hold a `*`."""
     member_groups: tuple[str, ...] = ()
     """Macros in a struct whose last arguments are members of that struct."""
+    member_arrays: tuple[str, ...] = ()
+    """Macros in a struct that declare an array, named by their first argument."""
     container_of: tuple[str, ...] = ()
     """Macros that take a pointer to a member, a type and the member's name, and give the object around it."""
     bit_masks: tuple[str, ...] = ()

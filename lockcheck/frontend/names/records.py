@@ -134,6 +134,8 @@ def _entries(body: str, dialect: Dialect) -> list[_Entry]:
     attributes = dialect.attributes
     if "(" in body and any(map(body.__contains__, dialect.member_groups)):
         body = dialect.member_group.sub(" ", body)
+    if any(map(body.__contains__, dialect.member_arrays)):
+        body = dialect.member_array.sub(r"long \1[1]", body)
     stack: list[tuple[str, list[_Entry]]] = []
     entries: list[_Entry] = []
     closed: tuple[str, list[_Entry]] | None = None

@@ -44,6 +44,8 @@ class Dialect:
         groups = _any_of(names.member_groups)
         self.member_group = re.compile(rf"\b(?:{groups})\s*\((?:[^;]*,(?=[^,;()]*;)|\s*\w+\s*,)")
         """The start of such a group, up to its first member."""
+        self.member_arrays = names.member_arrays
+        self.member_array = re.compile(rf"\b(?:{_any_of(names.member_arrays)})\s*\(\s*(\w+)[^;]*")
         self.exports = Patterns(names.exports)
         self.unexpanded = Patterns((*names.unexpanded, *names.exports))
         self.definers = knowledge.definers
