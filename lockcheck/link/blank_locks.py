@@ -97,9 +97,13 @@ def never_initialised(program: Program) -> Iterator[tuple[Function, Hold, Origin
                 source = _forgotten(program, lock, source, owner_of(cls) in made) or source
             if source and not lives.assigners(lock) and lives.is_all_read(cls):
                 found.append((function, hold, source))
-    unread = _given_by_address(program, {hold.lock.cls for _, hold, _ in found})
+    classes = {hold.lock.cls for _, hold, _ in found}
+    # A lock that is a plain word is set up by storing in it.
+    classes -= {cls for function in program.functions for cls in function.sets if cls in classes} if classes else set()
+    unread = _given_by_address(program, classes)
     for function, hold, source in found:
-        yield function, hold, source._replace(unread=(*source.unread, *unread.get(hold.lock.cls, ())))
+        if hold.lock.cls in classes:
+            yield function, hold, source._replace(unread=(*source.unread, *unread.get(hold.lock.cls, ())))
 
 
 def _holds(function: Function) -> Iterator[Hold]:

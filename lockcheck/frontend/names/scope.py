@@ -31,6 +31,7 @@ from lockcheck.packs.schema import Knowledge
 _CALLED = re.compile(r"(?<![\w.>])([^\W\d]\w*)\s*\(")
 _WHOLE_CALL = re.compile(rf"(?<![\w.>])([^\W\d]\w*+)\s*+\({nested(4)}\)")
 _MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)")
+_STORES_THROUGH = re.compile(r"\A[({ ]*+(?:do ?\{ ?)?\* ?\(?(\w++)\)? ?=(?!=)")
 _RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}")
 _PICKS_AN_OBJECT = re.compile(r"->|[.\[?]|(?:^|\()\s*+&")
 _OPERATOR = re.compile(r"[&*!<>]|==")
@@ -227,14 +228,15 @@ class Scope:
         return self._enums.get(name)
 
     def has_effect(self, name: str, macro: Macro) -> bool:
-        """Whether a macro of this file is worth expanding: it calls something, jumps, or reaches into a struct."""
+        """Whether a macro of this file is worth expanding: it calls, jumps, stores, or reaches into a struct."""
         if name not in self._effective:
             self._effective[name] = self._has_effect(name, macro, 0)
         return self._effective[name]
 
     def _has_effect(self, name: str, macro: Macro, depth: int) -> bool:
         jumps = _LOOP_JUMP.search(macro.body) and not re.search(r"\b(?:for|switch|do)\b", macro.body)
-        return bool(self._is_accessor(macro, depth) or jumps or _calls_something(self, macro, {name}))
+        stores = not set(_STORES_THROUGH.findall(macro.body)).isdisjoint(macro.parameters or ())
+        return bool(self._is_accessor(macro, depth) or jumps or stores or _calls_something(self, macro, {name}))
 
     def _is_accessor(self, macro: Macro, depth: int) -> bool:
         """It is short, and its value is a member or depends on an argument. What an inert call gives is not known."""
