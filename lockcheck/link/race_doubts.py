@@ -29,6 +29,8 @@ class Doubts:
             yield "that the process is not already ending on a fatal error"
         if owner := self._owner_tested(touch):
             yield f"that the test of `{plain(owner)}` does not tell that this thread holds the lock"
+        if _is_the_last_user(touch):
+            yield "that another thread still uses the object when its count has come to zero"
         if _fills_a_blank(touch) and self._may_have_run(touch.at.function):
             yield "that no earlier call has set it up"
         observed = touch.moment.observed
@@ -60,6 +62,13 @@ class Doubts:
 def _may_name_a_thread(value: Term) -> bool:
     """A constant is the same for all, and arithmetic makes a count."""
     return value[0] not in (CONST, OP)
+
+
+def _is_the_last_user(touch: Touch) -> bool:
+    """Whether its thread has lowered a count in some object, and found that it has come to zero."""
+    tested, countdowns = (constraint(*test) for test in touch.tests), touch.task.countdowns
+    is_global = object_of(touch.address)[0] == GLOBAL
+    return not is_global and any(countdowns.get(atom) == values[1] for atom, values in tested)
 
 
 def _fills_a_blank(touch: Touch) -> bool:

@@ -151,6 +151,7 @@ class TaskWalk:
         tests, loop = (self._tests(caller), caller.loop) if caller else ((), 0)
         frame = _Frame(function, graph, arguments, calls, tests, loop, self._clock, is_fatal=is_fatal)
         self.followed.add(function)
+        self._task.countdowns |= {self._value(frame, term): empty for term, (_, empty) in graph.countdowns.items()}
         frame.unready = self._set_up_by(frame)
         after, result = self._blocks(frame, moment)
         if after and not (function.unsettled or function.summary.outcomes):
@@ -261,6 +262,8 @@ class TaskWalk:
             case Write(address, stored, span, unordered):
                 place, value = self._value(frame, address), self._value(frame, stored)
                 self._task.signals[signal_name(place)] = self._clock
+                if stored in frame.graph.countdowns or value[:3] == (OP, "-", (LOAD, place)):
+                    self._task.countdowns[LOAD, place] = 0
                 # The tests on the way saw the old value.
                 if not unordered:
                     self._touch(frame, address, place, value, span, now)

@@ -107,6 +107,8 @@ class Task:
     touches: list[Touch] = field(default_factory=list)
     tested: set[Term] = field(default_factory=set)
     """The places on whose values it branches."""
+    countdowns: dict[Term, int] = field(default_factory=dict)
+    """What tells of the counts that it lowers, each with the value which says that the count has come to zero."""
     waits: set[str] = field(default_factory=set)
     """The condition variables and semaphores on which it waits for another task's word."""
     signals: dict[str, int] = field(default_factory=dict)
