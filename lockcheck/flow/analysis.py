@@ -110,8 +110,14 @@ def _only_locks(walk: Walk) -> bool:
     harmless = {part for hold in left_over(walk) for part in parts(hold.lock.address)}
     operations = {span for span, _ in walk.takings | walk.releases}
 
+    # Where the attempt has failed, the lock is held only loosely, and to complain of that is no work.
+    is_firm = any(not hold.lock.loose for locks in ends for hold in locks.held)
+
     def is_inside(point: Block | Instruction) -> bool:
-        return any(bool(locks.held) if acquires else not locks.owed for locks in walk.seen.get(point, ()))
+        states = walk.seen.get(point, ())
+        if acquires:
+            return any(not (is_firm and hold.lock.loose) for locks in states for hold in locks.held)
+        return any(not locks.owed for locks in states)
 
     # To report a failure before aborting is no work.
     exits = (block for block in plan.graph.blocks if block.result is not None)

@@ -43,6 +43,8 @@ MOST_EXPANDED = 1_000_000
 _MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++")
 _PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([^\W\dA-Z]\w*+)\s*+:\s*+([^\W\dA-Z]\w*+)\s*+\)")
+_MADE_NAME = re.compile(r"[{;] ?(?!else |do |return )(?:\w++ )++\**+(\w++\([\w, ]*+\)) ?=(?!=)")
+"""A variable whose name a macro makes up, as from the line's number."""
 _STATEMENTS = re.compile(r"[;{]|\b(?:return|goto|break|continue)\b")
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
 
@@ -50,6 +52,8 @@ _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<
 @lru_cache(maxsize=2000)
 def snippet(text: str, language: Language) -> Parsed | None:
     """A macro's replacement, parsed as the statements of a block."""
+    for number, made in enumerate(_MADE_NAME.findall(text) if "=" in text else ()):
+        text = text.replace(made, f"made_name_{number}")
     try:
         return parse(f"{{{text};}}", language)
     except Unreadable:

@@ -16,6 +16,9 @@ _DEEPEST = 4
 
 def is_declared_fatal(scope: Scope, name: str) -> bool:
     prototype = scope.prototype(name)
+    if "(" not in prototype:
+        # A typedef gives its type.
+        return _says_so(scope, prototype.partition(f" {name} ")[2], _DEEPEST)
     before, found, rest = _SPACE_BEFORE_PARENTHESIS.sub("(", prototype).partition(f"{name}(")
     after = rest[closing_paren(f"({rest}", 0) :] if rest.count(")") > 1 or not rest.endswith(")") else ""
     return bool(found) and _says_so(scope, f"{before} {after}", _DEEPEST)
