@@ -51,7 +51,7 @@ def _is_inline(function: Function) -> bool:
 def _sleeping(program: Program, function: Function) -> Iterator[tuple[str, str]]:
     ways = [way for way in program.effects_of(function, SLEEP) if not way[0].dropped]
     if ways and function.name not in program.knowledge.names.known_sleepers:
-        effect, chain = min(ways, key=lambda way: (bool(way[0].guards or way[1].cost), way[1][:2]))
+        effect, chain = min(ways, key=lambda way: (bool(way[0].guards or way[1].cost), way[1].weakness))
         if not all(_is_inline(link.function) for link in chain.links()):
             yield "may sleep" if effect.guards or chain.cost else "sleeps", _route(chain)
 

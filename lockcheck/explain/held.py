@@ -185,6 +185,6 @@ def _sleeps(program: Program, locator: Locator, function: Function, line: range)
     found = [(effect, chain) for _, effect, chain in effects.primitives.of_locking(function)]
     found += [item for site in function.sites for item in effects.at(function, site)]
     chains = (chain for effect, chain in found if effect.what == SLEEP and span_range(chain.span)[0] in line)
-    best = min(chains, key=lambda chain: chain[:2], default=None)
+    best = min(chains, key=lambda chain: chain.weakness, default=None)
     steps = best.steps(f"{best.end.label} may sleep") if best else []
     return tuple(locator.note(step.at.function, step.at.span, step.message) for step in steps)

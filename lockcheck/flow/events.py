@@ -3,15 +3,23 @@
 from collections.abc import Collection, Iterable
 from itertools import repeat
 
+from msgspec import structs
+
 from lockcheck.flow.path_conditions import PathConditions
 from lockcheck.flow.plan import Plan, compared_with
 from lockcheck.flow.requirements import requirement_of
 from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk, state_name
 from lockcheck.ir.facts import (
+    CLEARS,
+    COLLECTION,
+    FILLS,
     LAST_PUT,
     NOTHING_HELD,
     OPTIONAL,
+    REPLACES,
+    RETARGETS,
+    WALKS,
     Access,
     Acquisition,
     Demand,
@@ -45,7 +53,6 @@ from lockcheck.ir.terms import (
     plain,
     replace,
 )
-from lockcheck.ir.tuples import make
 from lockcheck.packs.schema import Primitive
 
 _MOST_WRITES = 4
@@ -228,8 +235,9 @@ class Events:
                     fresh |= 1 << index
         path = self._path_conditions[block.condition]
         premises = path.premises and path.premises_of(call.arguments, call.callee)
-        site = (call.callee, arguments, holding, path.guards, premises, call.span, call.indirect, fresh, call.pointer)
-        self.sites.append(make(Site, site))
+        self.sites.append(
+            Site(call.callee, arguments, holding, path.guards, premises, call.span, call.indirect, fresh, call.pointer)
+        )
         if primitive is not None and (primitive.registers or primitive.makes_queue):
             self._register_each_choice(self.sites[-1], primitive)
             if primitive.makes_queue or any(h.channel == "thread" and h.object is None for h in primitive.registers):
@@ -250,7 +258,7 @@ class Events:
             if isinstance(at, int) and at < len(site.arguments) and site.arguments[at][0] == PHI:
                 before, after = site.arguments[:at], site.arguments[at + 1 :]
                 choices = self.plan.choices(site.arguments[at])
-                self.sites += [site._replace(arguments=(*before, choice, *after)) for choice in choices]
+                self.sites += [structs.replace(site, arguments=(*before, choice, *after)) for choice in choices]
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
@@ -280,32 +288,15 @@ class Events:
         if key in self.accesses or not (field := place_name(address)) or (target := object_of(address))[0] == LOCAL:
             return
         private = target in self._private
-        whole = retargets = replaces = clears = walks = False
         if isinstance(access, Read):
-            walks = access.walks
+            manner = WALKS * access.walks
         else:
-            clears = (access.retargets and access.value[0] == CONST) or _empties_a_slot(access)
-            retargets = access.retargets and not clears
-            replaces = retargets and not private and self._is_read_before(access)
-            whole = access.value == ANY
-        self.accesses[key] = make(
-            Access,
-            (
-                field,
-                address,
-                is_write,
-                holding,
-                access.span,
-                private,
-                whole,
-                retargets,
-                replaces,
-                clears,
-                walks,
-                guards,
-                fills,
-            ),
-        )
+            manner = COLLECTION * (access.value == ANY) | FILLS * fills
+            if (access.retargets and access.value[0] == CONST) or _empties_a_slot(access):
+                manner |= CLEARS
+            elif access.retargets:
+                manner |= RETARGETS | REPLACES * (not private and self._is_read_before(access))
+        self.accesses[key] = Access(field, address, is_write, holding, access.span, private, manner, guards)
 
     def _is_read_before(self, write: Write) -> bool:
         if self._first_reads is None:

@@ -93,7 +93,7 @@ class PathConditions(dict[Condition | None, PathCondition]):
                 return path
             if kind == STATE and values in (IS_ZERO, NONZERO) and self._does_work(other):
                 kind = CHOICE
-        premise: Premise = make(Premise, (kind, name, span, *_wanted(condition)))
+        premise = Premise(kind, name, span, *_wanted(condition))
         present = (*path.present, (atom, premise)) if atom[0] == LOAD and values == NONZERO else path.present
         premises = (*path.premises, premise)
         if len(premises) > _MOST_PREMISES:

@@ -1,7 +1,12 @@
-"""What the flow pass learnt about one function: all that is kept once its graph is gone."""
+"""What the flow pass learnt about one function: all that is kept once its graph is gone.
+
+A tree has millions of calls, accesses and premises. Each is a `Struct`, which is a quarter smaller than a named tuple.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lockcheck.ir.graph import Flow, Span
 from lockcheck.ir.results import Unread
@@ -22,7 +27,7 @@ STATE, CHOICE, CONTEXT, LAST_PUT, FIRST_GET, OPTIONAL = (
 )
 
 
-class Premise(NamedTuple):
+class Premise(Struct, frozen=True, gc=False):
     """A fact about the run-time state on which an event depends, and which no argument settles."""
 
     kind: str
@@ -75,7 +80,7 @@ class Holding(NamedTuple):
 NOTHING_HELD = Holding()
 
 
-class Site(NamedTuple):
+class Site(Struct, frozen=True, gc=False):
     """A call."""
 
     callee: str
@@ -162,7 +167,10 @@ class Requirement(NamedTuple):
     """What the code does not show, of a comment."""
 
 
-class Access(NamedTuple):
+COLLECTION, RETARGETS, REPLACES, CLEARS, WALKS, FILLS = (1 << bit for bit in range(6))
+
+
+class Access(Struct, frozen=True, gc=False):
     field: str
     address: Term
     write: bool
@@ -170,20 +178,40 @@ class Access(NamedTuple):
     span: Span
     private: bool
     """The object is fresh, or about to be freed."""
-    collection: bool = False
-    """A list or table operation."""
-    retargets: bool = False
-    """It sets a pointer to a struct."""
-    replaces: bool = False
-    """The function has read the old pointer."""
-    clears: bool = False
-    """It sets a pointer to NULL."""
-    walks: bool = False
-    """It goes through a collection, or looks an element up in it."""
+    manner: int = 0
+    """A bit for each of the properties below."""
     guards: Guards = ()
     """Of a write."""
-    fills: bool = False
-    """It sets a pointer that every path to it has found null."""
+
+    @property
+    def collection(self) -> bool:
+        """A list or table operation."""
+        return self.manner & COLLECTION != 0
+
+    @property
+    def retargets(self) -> bool:
+        """It sets a pointer to a struct."""
+        return self.manner & RETARGETS != 0
+
+    @property
+    def replaces(self) -> bool:
+        """The function has read the old pointer."""
+        return self.manner & REPLACES != 0
+
+    @property
+    def clears(self) -> bool:
+        """It sets a pointer to NULL."""
+        return self.manner & CLEARS != 0
+
+    @property
+    def walks(self) -> bool:
+        """It goes through a collection, or looks an element up in it."""
+        return self.manner & WALKS != 0
+
+    @property
+    def fills(self) -> bool:
+        """It sets a pointer that every path to it has found null."""
+        return self.manner & FILLS != 0
 
 
 class Imbalance(NamedTuple):

@@ -4,4 +4,4 @@ from collections.abc import Callable
 from typing import Any
 
 make: Callable[[type[Any], tuple[Any, ...]], Any] = tuple.__new__
-"""`make(Site, fields)` is three times as fast as `Site(*fields)`. It fills in no defaults and checks nothing."""
+"""`make(Lock, fields)` is three times as fast as `Lock(*fields)`. It fills in no defaults and checks nothing."""

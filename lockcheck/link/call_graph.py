@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from lockcheck.ir.facts import CONTEXT, STATE, Function, Premise, Premises, Site
 from lockcheck.ir.graph import parameter_slot
@@ -25,8 +27,7 @@ def cost_of(premises: Premises) -> int:
     return 1 if premises else 0
 
 
-@dataclass(slots=True, eq=False)
-class Edge:
+class Edge(Struct, eq=False, gc=False):
     caller: Function
     site: Site
     callee: Function
@@ -58,7 +59,6 @@ class Edge:
         return self.site.indirect and "#" in self.site.callee
 
 
-@dataclass(slots=True, eq=False)
 class Relayed(Edge):
     """A call that a helper or the platform makes for the caller. Its fields would swell every other edge."""
 
@@ -79,15 +79,16 @@ class CallGraph:
         for slot, upcall in symbols.knowledge.upcalls.items():
             for name in upcall.by:
                 self._upcalls.setdefault(name, []).append(slot)
-        self.callers: dict[Function, list[Edge]] = {}
+        callers: dict[Function, list[Edge]] = {}
         self.handed: list[Edge] = []
         """The edges to functions that are handed to a helper."""
         for function in symbols.functions:
             for site in function.sites:
                 for edge in self.edges(function, site):
-                    self.callers.setdefault(edge.callee, []).append(edge)
+                    callers.setdefault(edge.callee, []).append(edge)
                     if edge.via:
                         self.handed.append(edge)
+        self.callers = {callee: tuple(edges) for callee, edges in callers.items()}
 
     def through(self, slot: str) -> Iterable[Function]:
         """The functions that call through a slot, however many targets it has."""
@@ -149,7 +150,7 @@ class CallGraph:
         primitive, arguments = self.symbols.knowledge.calls[site.callee], site.arguments
         passed = tuple(arguments[at] if 0 <= at < len(arguments) else ANY for at in primitive.passes)
         if primitive.defers:
-            site = site._replace(premises=(*site.premises, Premise(CONTEXT, site.callee, site.span)))
+            site = replace(site, premises=(*site.premises, Premise(CONTEXT, site.callee, site.span)))
         return Edge(caller, site, handed, passed, last_put=primitive.last_put)
 
     def _by_helper(self, caller: Function, site: Site, way: Invocation, to: Function, choices: int, slot: str) -> Edge:

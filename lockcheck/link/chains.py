@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from lockcheck.ir.facts import Function, Premises, Site
 from lockcheck.ir.graph import Span
@@ -13,7 +14,7 @@ from lockcheck.link.call_graph import Edge, cost_of
 from lockcheck.link.places import Place, Step
 
 
-class Chain(NamedTuple):
+class Chain(Struct, frozen=True):
     """How a function comes to have an effect."""
 
     cost: int
@@ -27,8 +28,16 @@ class Chain(NamedTuple):
     """Those of its first function."""
     edge: Edge | None = None
     rest: Chain | None = None
-    passed: Premises = ()
-    """The callees' tests of an argument that is run-time state here."""
+
+    @property
+    def passed(self) -> Premises:
+        """The callees' tests of an argument that is run-time state here."""
+        return ()
+
+    @property
+    def weakness(self) -> tuple[int, int]:
+        """The most convincing chain has the least."""
+        return self.cost, self.length
 
     def links(self) -> Iterator[Chain]:
         link: Chain | None = self
@@ -82,6 +91,20 @@ class Chain(NamedTuple):
     def steps(self, last: str) -> list[Step]:
         """Each call, and then the effect with the message `last`."""
         return [Step(link.place, describe(link.edge) if link.edge else last) for link in self.links()]
+
+
+class _Passing(Chain, frozen=True):
+    """Its field would swell every other chain."""
+
+    passed: Premises = ()
+
+
+def prolonged(rest: Chain, edge: Edge, cost: int, passed: Premises) -> Chain:
+    """The chain that starts with a call of the function that has `rest`."""
+    site = edge.site
+    if passed:
+        return _Passing(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest, passed)
+    return Chain(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest)
 
 
 def describe(edge: Edge) -> str:

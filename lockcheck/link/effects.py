@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+import itertools
+from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
 
 from lockcheck.ir.facts import NOTHING_HELD, STATE, Function, Guards, Holding, Premise, Premises, Site
 from lockcheck.ir.lock_classes import lock_class
@@ -29,7 +33,7 @@ from lockcheck.ir.terms import (
 )
 from lockcheck.ir.tuples import make
 from lockcheck.link.call_graph import CallGraph, Edge, Relayed
-from lockcheck.link.chains import Chain
+from lockcheck.link.chains import Chain, prolonged
 from lockcheck.link.handlers import awaited_name, run_in_softirq
 from lockcheck.link.primitive_effects import ACQUIRE, FREE, SLEEP, WAIT, Effect, PrimitiveEffects, masks
 
@@ -50,7 +54,7 @@ class Effects:
         self._blocking = const(self.knowledge.blocking_bit)
         self._in_containers = tuple(f"{struct}." for struct in self.knowledge.names.containers)
         self.primitives = PrimitiveEffects(self.knowledge, run_in_softirq(graph.symbols))
-        self.of: dict[Function, dict[Effect, Chain]] = {}
+        self._best: dict[Function, dict[Effect, Chain]] = {}
         self.cut_short: set[Function] = set()
         """The functions that have more effects than were kept."""
         self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in _LONGEST]
@@ -65,15 +69,29 @@ class Effects:
             length = 0
             while by_length:
                 for effect, chain in by_length.pop(length, ()):
-                    if self.of[chain.function][effect] is chain and (edges := graph.callers.get(chain.function)):
+                    if self._best[chain.function][effect] is chain and (edges := graph.callers.get(chain.function)):
                         self._pass_up(edges, effect, chain)
                 length += 1
         self._distinct = {}
+        self._kept: dict[Function, tuple[Any, ...]] = {}
+        """Effects and their chains in turn, which takes a third of a dictionary's room."""
+        for function in list(self._best):
+            self._kept[function] = tuple(itertools.chain.from_iterable(self._best.pop(function).items()))
+        self._best = {}
+
+    @property
+    def functions(self) -> Iterable[Function]:
+        """Those that have an effect."""
+        return self._kept
+
+    def of(self, function: Function) -> Iterator[tuple[Effect, Chain]]:
+        kept = iter(self._kept.get(function, ()))
+        return zip(kept, kept, strict=False)
 
     def _at_entry(self, effect: Effect, holding: Holding) -> Effect:
         return self.from_entry(effect, effect.lock.address, effect.lock.cls, effect.guards, holding)
 
-    def _pass_up(self, edges: list[Edge], effect: Effect, chain: Chain) -> None:
+    def _pass_up(self, edges: Iterable[Edge], effect: Effect, chain: Chain) -> None:
         """The hot loop of linking."""
         address, cls, length = effect.lock.address, effect.lock.cls, chain.length + 1
         longest = _LONGEST_SLEEP if effect.what == SLEEP else _LONGEST
@@ -97,8 +115,7 @@ class Effects:
             else:
                 continue
             cost += bool(passed and not chain.premises)
-            longer = (cost, length, edge.caller, site.span, "", site.premises, edge, chain, passed)
-            self._offer(lifted, make(Chain, longer))
+            self._offer(lifted, prolonged(chain, edge, cost, passed))
 
     def from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
         """An effect as seen from the function's entry. The other arguments describe it at a point inside."""
@@ -123,13 +140,13 @@ class Effects:
         what = effect.what
         if chain.cost >= len(_LONGEST) or (what == FREE and object_of(effect.lock.address)[0] != PARAM):
             return
-        known = self.of.get(chain.function)
+        known = self._best.get(chain.function)
         if known is None:
-            known = self.of[chain.function] = {}
+            known = self._best[chain.function] = {}
         other = known.get(effect)
         if other is None and len(known) >= MOST_EFFECTS and what != SLEEP:
             self.cut_short.add(chain.function)
-        elif other is None or chain[:2] < other[:2]:
+        elif other is None or (chain.cost, chain.length) < (other.cost, other.length):
             known[effect] = chain
             self._queues[chain.cost].setdefault(chain.length, []).append((effect, chain))
 
@@ -138,7 +155,7 @@ class Effects:
         if not site.indirect and (primitive := self.primitives.described.get(site.callee)):
             yield from self.primitives.of_call(function, site, primitive)
         for edge in self.graph.edges(function, site):
-            for effect, rest in self.of.get(edge.callee, {}).items():
+            for effect, rest in self.of(edge.callee):
                 if (sleeps or effect.what != SLEEP) and (lifted := self.lift(edge, effect, rest)):
                     yield lifted
 
@@ -147,19 +164,19 @@ class Effects:
         if not site.indirect and (primitive := self.primitives.described.get(site.callee)):
             yield from (own for own in self.primitives.of_call(function, site, primitive) if own[0].what == ACQUIRE)
         for edge in self.graph.edges(function, site):
-            for effect, rest in self.of.get(edge.callee, {}).items():
+            for effect, rest in self.of(edge.callee):
                 if effect.what == ACQUIRE and (lifted := self.lift(edge, effect, rest)):
                     yield lifted
 
     def alternatives(self, chain: Chain) -> Iterator[Chain]:
         """The other chains that start with the same call and have the same effect, callee by callee."""
         if chain.rest is not None:
-            effects = self.of.get(chain.rest.function, {}).items()
+            effects = self.of(chain.rest.function)
             effect = next((effect for effect, rest in effects if rest is chain.rest), None)
             # A helper does not have the effects of the function that it is handed.
             for rest in self._chains(chain.rest.function, effect, ()) if effect else self.alternatives(chain.rest):
-                if [link[2:4] for link in rest.links()] != [link[2:4] for link in chain.rest.links()]:
-                    yield chain._replace(cost=chain.cost - chain.rest.cost + rest.cost, rest=rest)
+                if [link.place for link in rest.links()] != [link.place for link in chain.rest.links()]:
+                    yield replace(chain, cost=chain.cost - chain.rest.cost + rest.cost, rest=rest)
 
     def _chains(self, function: Function, wanted: Effect, callers: tuple[Function, ...]) -> Iterator[Chain]:
         def is_wanted(effect: Effect, holding: Holding) -> bool:
@@ -171,7 +188,7 @@ class Effects:
             for edge in self.graph.edges(function, site):
                 if edge.callee in (function, *callers) or (edge.choices and edge.is_through_parameter):
                     continue
-                for effect, best in self.of.get(edge.callee, {}).items():
+                for effect, best in self.of(edge.callee):
                     lifted = self.lift(edge, effect, best) if effect.what == wanted.what else None
                     if lifted and is_wanted(lifted[0], site.holding):
                         rests = self._chains(edge.callee, effect, (*callers, function))
@@ -194,10 +211,8 @@ class Effects:
             lock = make(Lock, (address, cls, *lock[2:]))
         if lock is not effect.lock or guards != effect.guards:
             effect = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
-        site = edge.site
         cost = chain.cost + edge.cost + bool(passed and not chain.premises)
-        longer = (cost, chain.length + 1, edge.caller, site.span, "", site.premises, edge, chain, passed)
-        return effect, make(Chain, longer)
+        return effect, prolonged(chain, edge, cost, passed)
 
     def is_enabled_by_a_caller(self, function: Function, guards: Guards) -> bool:
         """Whether some call that was read passes constants that meet all these tests of its parameters."""

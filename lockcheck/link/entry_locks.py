@@ -29,7 +29,7 @@ class EntryLocks:
         pending: dict[Function, None] = {}
         for function in graph.symbols.functions:
             if (given := outside(function)) is not None:
-                self._must[function] = given
+                self._must[function] = given or _NONE
             elif function in handlers:
                 self._must[function] = frozenset.intersection(*(frozenset(h.holds) for h in handlers[function]))
             elif function not in graph.callers:
@@ -45,6 +45,8 @@ class EntryLocks:
                     if known is None or not known <= held:
                         self._must[edge.callee] = held if known is None else known & held
                         pending[edge.callee] = None
+        distinct: dict[frozenset[str], frozenset[str]] = {}
+        self._must = {function: distinct.setdefault(held, held) for function, held in self._must.items() if held}
 
     def must(self, function: Function) -> frozenset[str]:
         if function.variant:

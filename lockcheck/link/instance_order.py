@@ -136,7 +136,7 @@ class InstanceOrder:
 
 def _may_be_of_two_paths(dependency: Dependency) -> bool:
     """Where the path decides which objects both operations lock, the facts do not say which go together."""
-    outer, _, chain, holding = dependency
+    outer, chain, holding = dependency.outer, dependency.chain, dependency.holding
     inners = {a.hold.lock.address for a in chain.function.acquisitions if a.hold.span == chain.span}
     return len(inners) > 1 and sum(hold.lock.cls == outer.lock.cls for hold in holding.may) > 1
 

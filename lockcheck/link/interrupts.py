@@ -54,7 +54,7 @@ def taken_in_interrupts(program: Program) -> dict[Usage, list[Taker]]:
                         _signal_waits(program, handler, lock) if mask == SIGNAL else program.kind(lock).atomic
                     ):
                         found.setdefault((lock.cls, mask), []).append(Taker(handler, effect, chain))
-    return {usage: sorted(takers, key=lambda taker: taker.chain[:2]) for usage, takers in found.items()}
+    return {usage: sorted(takers, key=lambda taker: taker.chain.weakness) for usage, takers in found.items()}
 
 
 def exposures(program: Program, wanted: Collection[Usage]) -> dict[tuple[Place, Usage], list[Exposure]]:
@@ -66,11 +66,11 @@ def exposures(program: Program, wanted: Collection[Usage]) -> dict[tuple[Place, 
         for mask in (IRQ, BH, SIGNAL):
             if enabled & mask & ~effect.masked and (usage := (effect.lock.cls, mask)) in wanted:
                 found.setdefault((chain.end.place, usage), []).append(exposure)
-    return {key: sorted(ways, key=lambda way: way.chain[:2]) for key, ways in found.items()}
+    return {key: sorted(ways, key=lambda way: way.chain.weakness) for key, ways in found.items()}
 
 
 def _in_the_kernel(program: Program) -> Iterator[Exposure]:
-    for function in program.effects.of:
+    for function in program.effects.functions:
         if known := enabled_at_entry(program, function):
             yield from (Exposure(*known, *item) for item in program.effects_of(function, ACQUIRE))
 

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from lockcheck.ir.digraphs import components, shortest_path
 from lockcheck.ir.facts import Hold, Holding
@@ -15,7 +16,7 @@ Pair = tuple[str, str]
 """An outer class and an inner one."""
 
 
-class Dependency(NamedTuple):
+class Dependency(Struct, frozen=True, gc=False):
     """The lock of `effect` is waited for while `outer` is held."""
 
     outer: Hold

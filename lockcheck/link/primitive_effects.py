@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lockcheck.ir.facts import Function, Guards, Holding, Site
 from lockcheck.ir.lock_classes import lock_class
@@ -69,7 +70,7 @@ class PrimitiveEffects:
                 chain = Chain(cost_of(premises), 0, function, hold.span, hold.name, premises)
                 yield holding, Effect(ACQUIRE, hold.lock, guards, _NONE, _own_mask(hold.lock)), chain
                 if kind.sleeps:
-                    yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), chain._replace(label=f"taking `{hold.name}`")
+                    yield holding, Effect(SLEEP, _NO_LOCK, guards, _NONE), replace(chain, label=f"taking `{hold.name}`")
         for mask, callee, holding, guards, premises, span in function.unmaskings:
             chain = Chain(cost_of(premises), 0, function, span, f"`{callee}`", premises)
             yield holding, Effect(UNMASK, Lock(ANY, "", mask), guards, _NONE), chain

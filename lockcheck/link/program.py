@@ -97,8 +97,8 @@ class Program:
     def calls(self) -> CallGraph:
         return CallGraph(self.symbols, self.pointers)
 
-    def callers(self, function: Function) -> list[Edge]:
-        return self.calls.callers.get(self.symbols.by_symbol[function.symbol], [])
+    def callers(self, function: Function) -> tuple[Edge, ...]:
+        return self.calls.callers.get(self.symbols.by_symbol[function.symbol], ())
 
     @cached_property
     def handlers(self) -> dict[Function, list[Handler]]:
@@ -247,7 +247,7 @@ class Program:
         return Effects(self.calls)
 
     def effects_of(self, function: Function, what: str) -> list[tuple[Effect, Chain]]:
-        return [item for item in self.effects.of.get(function, {}).items() if item[0].what == what]
+        return [item for item in self.effects.of(function) if item[0].what == what]
 
     @cached_property
     def _kinds(self) -> dict[str, str]:
@@ -338,7 +338,9 @@ class Program:
         # What follows from a missing unlock is not reported again.
         leaked = self._leaks.get(function, ())
         holds = [h for h in holding.may if not h.lock.loose and h.span not in leaked and h.lock.family not in dropped]
-        return tuple(holds) if effect.what != SLEEP or any(self.kind(hold.lock).atomic for hold in holds) else ()
+        if effect.what == SLEEP and not any(self.kind(hold.lock).atomic for hold in holds):
+            return ()
+        return holding.may if len(holds) == len(holding.may) else tuple(holds)
 
     @cached_property
     def _leaks(self) -> Mapping[Function, Container[Span]]:
@@ -351,7 +353,7 @@ class Program:
         for edge in self.calls.handed:
             theirs, own = helpers_holding(edge, self.knowledge), edge.site.holding
             holding = Holding((*own.may, *theirs.may), own.must | theirs.must, own.dropped)
-            for effect, chain in self.effects.of.get(edge.callee, {}).items() if theirs.may else ():
+            for effect, chain in self.effects.of(edge.callee) if theirs.may else ():
                 if holds := self.still_held(theirs, effect, edge.caller):
                     if lifted := self.effects.lift(edge, effect, chain):
                         yield Encounter(holds, *lifted, holding)

@@ -215,6 +215,7 @@ class Scheduler:
                 self.sources, self.request.include_dirs, self.caching, self.request.forced_includes
             )
         self._pool = self._interner = None
+        self._sender, self._receiver = Sender(), Receiver(self.cache)
 
     def close(self) -> None:
         if self._pool is not None:

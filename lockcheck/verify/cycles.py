@@ -94,6 +94,8 @@ def beside(program: Program, witnesses: list[Dependency], closing: Dependency) -
 
 def passed_by_readers(program: Program, cycle: Cycle) -> str:
     for waiting, holding in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
-        if all(h.outer.lock.shared for h in holding) and all(is_a_recursive_read(program, *w[1:]) for w in waiting):
+        if all(h.outer.lock.shared for h in holding) and all(
+            is_a_recursive_read(program, w.effect, w.chain, w.holding) for w in waiting
+        ):
             return "a reader does not wait for another reader"
     return ""

@@ -1,6 +1,6 @@
 """Whether a run can take a route: in the functions on it and, where all are known, from their callers."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from lockcheck.link.places import Place
 from lockcheck.link.program import Program

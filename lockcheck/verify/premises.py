@@ -8,6 +8,8 @@ caller that has a hand in it.
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, OPTIONAL, STATE, Function, Premise
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import LOCAL, object_of, plain
@@ -34,7 +36,7 @@ def unshown_premises(program: Program, chain: Chain, with_own: bool, insider: in
     """Without a path, those that no search would settle. The link `insider` has no caller that would be in order."""
     links = list(chain.links())
     premises = [
-        (at, premise._replace(kind=STATE) if premise.kind == CHOICE and 0 < at <= insider else premise)
+        (at, replace(premise, kind=STATE) if premise.kind == CHOICE and 0 < at <= insider else premise)
         for at, premise in callees_premises(chain, with_own)
         if not _is_settled(links, at, premise, path)
     ]

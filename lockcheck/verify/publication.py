@@ -27,7 +27,7 @@ class Published(Need):
         return Verdict()
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
-        outer, _, chain, _ = self.dependency
+        outer, chain = self.dependency.outer, self.dependency.chain
         objects, links = _Objects(program, graphs), list(chain.links())
         takings = (a.hold for a in chain.end.function.acquisitions if a.hold.span == chain.end.span)
         for hold, way in ((outer, links[:1]), *((hold, links) for hold in takings)):

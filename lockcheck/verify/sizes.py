@@ -49,6 +49,6 @@ def _other_arms(graph: Graph, span: Span) -> Iterator[Block]:
 def _is_told_not_to_sleep(program: Program, function: Function, site: Site) -> bool:
     effects, primitive = program.effects, program.knowledge.calls.get(site.callee)
     callee = program.symbols.resolve(site.callee, function)
-    tests = (test for effect in (effects.of.get(callee, ()) if callee else ()) for test, _ in effect.guards)
+    tests = (test for effect, _ in (effects.of(callee) if callee else ()) for test, _ in effect.guards)
     takes_flags = primitive.gfp is not None if primitive else any(map(effects.is_gfp_test, tests))
     return takes_flags and all(effect.what != SLEEP for effect, _ in effects.at(function, site))

@@ -65,7 +65,7 @@ _BECOMES_AWAITED = {"queue": "it is queued", "srcu": "the reader starts", "compl
 def check(program: Program) -> Iterator[Claim]:
     by_class: dict[tuple[str | None, str], list[Taker]] = {}
     by_object: dict[tuple[str | None, str | None], list[Taker]] = {}
-    for taker in sorted(takers(program), key=lambda taker: taker.chain[:2]):
+    for taker in sorted(takers(program), key=lambda taker: taker.chain.weakness):
         if taker.effect.lock.cls and program.kind(taker.effect.lock).owned:
             by_class.setdefault((taker.handler.channel, taker.effect.lock.cls), []).append(taker)
             by_object.setdefault((taker.handler.channel, taker.handler.object), []).append(taker)

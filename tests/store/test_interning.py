@@ -5,7 +5,7 @@ from dataclasses import astuple
 from lockcheck.ir.facts import NOTHING_HELD, Function, Hold, Holding, Site
 from lockcheck.ir.summary import NO_EFFECT, Lock, Summary
 from lockcheck.ir.terms import FIELD, PARAM
-from lockcheck.store import codec
+from lockcheck.store import codec, interning
 from lockcheck.store.interning import Interner
 
 ADDRESS = (FIELD, (PARAM, 0), "pump.lock")
@@ -36,3 +36,14 @@ def test_what_recurs_is_one_object():
     assert first.sites[0].holding is first.sites[1].holding
     assert first.sites[2].holding is NOTHING_HELD
     assert second.summary is NO_EFFECT
+
+
+def test_only_what_goes_on_recurring_is_remembered(monkeypatch):
+    monkeypatch.setattr(interning, "_GENERATION", 0)
+    interner, functions = Interner(), [received(name) for name in ("start", "stop", "prime", "drain", "start")]
+    for function in functions:
+        interner.function(function)
+    first, last = functions[0], functions[-1]
+    assert first.sites[0].arguments is last.sites[0].arguments
+    assert first.sites[0].span is last.sites[0].span
+    assert first.name is not last.name

@@ -5,8 +5,9 @@ the stack went through another of the calls, or that the source is not that of t
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice, pairwise, product
+
+from msgspec.structs import replace
 
 from lockcheck.explain.causes.courses import Stage
 from lockcheck.explain.causes.legs import Hop, Leg

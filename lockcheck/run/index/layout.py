@@ -6,6 +6,9 @@ from dataclasses import fields
 from hashlib import sha1
 from typing import Any, TypeVar
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.results import Diagnostic, TraceStep
@@ -60,6 +63,8 @@ def have_the_same_facts(old: tuple[Function, ...], new: tuple[Function, ...]) ->
 def _is_moved(old: Any, new: Any, shift: int) -> bool:
     if old == new:
         return True
+    if isinstance(old, Struct) and isinstance(new, Struct):
+        old, new = astuple(old), astuple(new)
     if isinstance(old, tuple) and isinstance(new, tuple):
         return len(old) == len(new) and all(_is_moved(*pair, shift) for pair in zip(old, new, strict=True))
     return isinstance(old, int) and old + shift == new

@@ -68,7 +68,7 @@ def _manner(use: Hashable) -> Hashable:
     """Without positions, and without the numbers of values, which any edit changes."""
     if isinstance(use, Site):
         arguments = tuple(term if term[0] in (CONST, FUNCTION) else place_name(term) for term in use.arguments)
-        premises = tuple(premise[:2] for premise in use.premises)
+        premises = tuple((premise.kind, premise.name) for premise in use.premises)
         return use.callee, arguments, _manner(use.holding), use.guards, premises, use.fresh
     if isinstance(use, Holding):
         return tuple(hold.lock[1:] for hold in use.may), use.must, use.dropped

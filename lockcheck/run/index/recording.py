@@ -67,7 +67,7 @@ class Recorder:
         program, contracts = self.program, self.program.contracts
         variants = program.symbols.variants(symbol)
         function, earlier = variants[0], earlier or FunctionRow(())
-        chains = (chain for variant in variants for chain in program.effects.of.get(variant, {}).values())
+        chains = (chain for variant in variants for _, chain in program.effects.of(variant))
         witnesses = {self._key(other.symbol) for other in _functions_on(chains)}.union(earlier.witnesses)
         callers = {self._key(edge.caller.symbol) for edge in program.callers(function)}.union(earlier.callers or ())
         is_listed = earlier.callers is not None and len(callers) <= _MOST_CALLERS
