@@ -143,7 +143,8 @@ class _FileMacros:
                 if opening := _PARENTHESIS.match(code, at):
                     at = closing_paren(code, opening.end() - 1) + 1 or len(code)
                 done = at
-                lead = item + before.rfind(")") + 1
+                # The blanks before it may stand for directives, which must stay.
+                lead = first - len(before[before.rfind(")") + 1 :].lstrip())
                 is_whole = self._read_use(
                     word[0], code[lead:first], code[word.end() : at], offset + first, stretch.chosen
                 )
