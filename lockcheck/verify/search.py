@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 
 from lockcheck.ir.digraphs import reachable
+from lockcheck.ir.facts import Site
 from lockcheck.ir.graph import Block, Call, Graph, Read, Snapshot, Write
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, meet
 from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
@@ -147,7 +148,7 @@ class _Search:
         if frame.stop >= 0 and call.span == (stop := self.route.stops[frame.stop]).span:
             if stop.edge is None and not self.route.stray:
                 cause = self._finish()
-            elif stop.edge is not None and call.callee == stop.edge.site.callee:
+            elif stop.edge is not None and _is_the_call(call, stop.edge.site):
                 cause = self._each([partial(self._descend, frame, call)])
 
         def go_on(effect: Callable[[], Enter | bool]) -> Keys:
@@ -299,6 +300,11 @@ class _Search:
             if any(type(call) is Call and call.span == self.route.after for block in body for call in block.code):
                 values.put(_VIA, False)
         self.calls.age_locks()
+
+
+def _is_the_call(call: Call, site: Site) -> bool:
+    """Of those at its place. A pointer that was copied into a variable has no slot in an exact graph."""
+    return call.callee == site.callee or (call.indirect and site.indirect and call.callee[0] == "?")
 
 
 def _flags(graph: Graph) -> set[Term]:
