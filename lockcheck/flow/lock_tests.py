@@ -11,7 +11,7 @@ from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Fault
 from lockcheck.ir.graph import Block, Call, Span
 from lockcheck.ir.ranges import constraint
-from lockcheck.ir.terms import ANY, PARAM
+from lockcheck.ir.terms import ANY, PARAM, VALUE
 
 
 class LockTests:
@@ -51,7 +51,7 @@ class LockTests:
             for block in self._undecided(family):
                 true, false = block.successors
                 unlocks = [bool(self._next(arm, family, self.walk.releases)) for arm in (true, false)]
-                if unlocks[0] != unlocks[1]:
+                if unlocks[0] != unlocks[1] and not self._is_of_other_work(block, family):
                     found[block.span] = (true, false) if unlocks[0] else (false, true)
         return self._before_unlocks[family]
 
@@ -63,6 +63,14 @@ class LockTests:
             if block.span and constraint(block.test or ANY, True)[0][0] != PARAM
             if len({any(h.lock.family == family for h in locks.held) for locks in self.walk.leaving(block)}) == 2
         ]
+
+    def _is_of_other_work(self, block: Block, family: str) -> bool:
+        """Whether it asks how a call has just gone that is no mere question, and leaves the lock alone."""
+        walk, atom = self.walk, constraint(block.test or ANY, True)[0]
+        last = next((call for call in reversed(block.code) if type(call) is Call), None)
+        if last is None or last.result != atom or atom[0] != VALUE or last in walk.plan.idle:
+            return False
+        return (last.span, family) not in walk.takings and (last.span, family) not in walk.releases
 
     def _on_flags(self) -> list[Block]:
         """Those of a variable that a callee without a summary has set, as one does that may drop the lock."""
