@@ -6,14 +6,15 @@ An effect is a contract if an annotation or a pack declares it, the function doe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance, Site
 from lockcheck.ir.graph import BARE_MACRO, Span
+from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.summary import Summary
-from lockcheck.ir.terms import FUNCTION, LOAD, PARAM, PHI, VALUE, root_of
+from lockcheck.ir.terms import FUNCTION, GLOBAL, LOAD, PARAM, PHI, VALUE, root_of
 from lockcheck.link.symbols import Symbols
 
 NetEffect = tuple[str, str, bool]
@@ -95,9 +96,7 @@ class Contracts:
             return "such a lock travels with its object"
         if function.name in knowledge.names.inert and not function.static:
             return "a pack describes it"
-        if function in self._paired and not self._paired.isdisjoint(
-            self.uneven_in(lock.family, not imbalance.acquired)
-        ):
+        if function in self._paired and self.has_a_partner(function, imbalance, self._paired, {}):
             return f"the platform calls a partner that {'releases' if imbalance.acquired else 'takes'} it"
         verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
         others = {i.hold.lock.cls for i in function.imbalances if i.acquired == imbalance.acquired} - {lock.cls}
@@ -123,12 +122,30 @@ class Contracts:
             return "it does nothing else"
         return ""
 
+    def has_a_partner(
+        self, function: Function, imbalance: Imbalance, halves: Container[object], tables: Mapping[Function, list[str]]
+    ) -> bool:
+        """Whether another of `halves` does the opposite. A lock that any module may take ties no two together."""
+        lock, own = imbalance.hold.lock, set(tables.get(function, ()))
+        is_anyones = lock.address[0] == GLOBAL and not is_private_name(lock.cls)
+        others = self.uneven_in(lock.family, not imbalance.acquired)
+        return any(
+            not is_anyones or other.path == function.path or not own.isdisjoint(tables.get(other, ()))
+            for other in others
+            if other in halves and other.symbol != function.symbol
+        )
+
     def _undoing(self, function: Function, imbalance: Imbalance) -> str:
         family, acquired, kinds = imbalance.hold.lock.family, imbalance.acquired, self.symbols.knowledge.kinds
         is_plain = self._is_plain(function, imbalance)
-        for caller, theirs, by in self._undoers.get((function.symbol, acquired), ()):
+        undoers = self._undoers.get((function.symbol, acquired), ())
+        # Callers that each pass over its failure still pair it with the other half. One caller may be chance.
+        is_trusted = _fails_without_it(function, imbalance) and len({c.symbol for c, _, by in undoers if by}) > 1
+        for caller, theirs, by in undoers:
             is_renamed = not self.has_fixed_class(imbalance) and (theirs not in kinds or kinds[theirs].excludes)
-            if (theirs == family or is_renamed) and not _is_upset(caller, function, theirs, imbalance, is_plain):
+            if theirs != family and not is_renamed:
+                continue
+            if is_trusted or not _is_upset(caller, function, theirs, imbalance, is_plain):
                 other = self.symbols.resolve(by, caller) if by else None
                 if other is None or self._are_halves(caller, function, other, theirs, acquired):
                     return f"`{caller.name}` {'releases' if acquired else 'takes'} it for this call"
@@ -330,6 +347,12 @@ def _is_upset(caller: Function, callee: Function, family: str, effect: Imbalance
     if is_plain and any(not (half.hold.through and callee.summary.asks_memory) for half in firm):
         return True
     return any(not half.asked for half in firm) and not caller.leaves(family, not acquired)
+
+
+def _fails_without_it(function: Function, imbalance: Imbalance) -> bool:
+    """Whether it keeps the lock just when it returns no error."""
+    failures = [not outcome.acquired for outcome in function.summary.outcomes if outcome.result[1] < 0]
+    return imbalance.acquired and not imbalance.ambiguous and bool(failures) and all(failures)
 
 
 def _is_told(imbalance: Imbalance) -> bool:

@@ -25,8 +25,8 @@ class SlotContracts:
         if function in self._given_a_lock and not acquired:
             return "the platform calls it with that lock"
         if function in self._paired:
-            partners = (other for other in self.contracts.uneven_in(family, not acquired) if other in self._paired)
-            if any(partners) or not self.contracts.has_fixed_class(imbalance):
+            has_one = self.contracts.has_a_partner(function, imbalance, self._paired, self.graph.pointers.tables_of)
+            if has_one or not self.contracts.has_fixed_class(imbalance):
                 return f"the platform calls a partner that {'releases' if acquired else 'takes'} it"
         for caller, site in self._calls(function):
             if not acquired and self._is_held_at(site, imbalance):

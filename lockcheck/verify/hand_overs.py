@@ -149,8 +149,17 @@ def _partner(program: Program, function: Function, imbalance: Imbalance) -> Func
         for half in other.imbalances:
             if half.acquired != imbalance.acquired and half.hold.lock.family == family and not half.stranded:
                 if _could_be_meant(other, half) and _are_tied(program, (function, imbalance), (other, half)):
-                    return other
+                    return None if _has_asked(program, function, imbalance, other) else other
     return None
+
+
+def _has_asked(program: Program, function: Function, stray: Imbalance, taker: Function) -> bool:
+    """Whether it has called the taker on every path to its release, which is then stray only if that call failed."""
+    sites = {site.span: site for site in function.sites}
+    taking, release = sites.get(stray.counterpart), sites.get(stray.hold.span)
+    if stray.acquired or not (taking and release) or program.symbols.resolve(taking.callee, function) is not taker:
+        return False
+    return set(taking.premises) <= set(release.premises) and set(taking.guards) <= set(release.guards)
 
 
 def _are_tied(program: Program, mine: tuple[Function, Imbalance], theirs: tuple[Function, Imbalance]) -> bool:
