@@ -11,7 +11,7 @@ from lockcheck.frontend.names.builds import Builds
 from lockcheck.frontend.names.platforms import Platforms
 from lockcheck.frontend.names.ports import Ports
 from lockcheck.frontend.names.scope import Language, Scope
-from lockcheck.frontend.text.compatibility import add_macros_of_other_arms, drop_stand_ins
+from lockcheck.frontend.text.compatibility import add_macros_of_other_arms, drop_stand_ins, prefer_macros_that_lock
 from lockcheck.frontend.text.dialect import Patterns
 from lockcheck.frontend.text.index import Body, FileIndex, Splitter, split_file
 from lockcheck.frontend.text.macro_functions import with_macro_functions
@@ -83,7 +83,10 @@ class Scopes:
         elif is_register_list(data := self.includes.sources.read_or_empty(path) if data is None else data):
             self._register_lists.add(path)
             data = b""
-        return split_file(data.decode(), self.settings(path), self.language.dialect)
+        split = split_file(data.decode(), self.settings(path), self.language.dialect)
+        if split.dead and self.includes.is_outside(path):
+            prefer_macros_that_lock(split, self.language.knowledge.calls)
+        return split
 
     def _first_split(self, path: str) -> Splitter:
         if path not in self._splits:

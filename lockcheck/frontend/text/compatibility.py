@@ -1,14 +1,18 @@
 """Sorts out the conditional definitions in the headers of code that is built against many kernels or systems."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, without_ranges
 from lockcheck.frontend.text.conditionals import DeadArm, conditionals, default_dead_arms
 from lockcheck.frontend.text.index import FileIndex, Splitter
+from lockcheck.frontend.text.macros import read_macro
+from lockcheck.packs.schema import Primitive
 
 _MACRO_WITH_PARAMETERS = re.compile(rf"#[ \t]*+define[ \t]++(\w++)(\({DIRECTIVE_BODY})")
 _INCLUDE_GUARD = re.compile(r"\s*+#\s*+(?:ifndef|if\s*+!\s*+defined)[\s(]*+(\w++)[\s)]*+#\s*+define\s++\1(?![\w(])")
+_CALLED = re.compile(r"(\w++)\s*+\(")
+_NOTHING = re.compile(r"(?:do|while|void|[\s(){};01])*+")
 _DEEPEST = 8
 
 
@@ -50,6 +54,27 @@ def _conditional_ranges(split: Splitter) -> list[tuple[int, int]]:
 def add_macros_of_other_arms(index: FileIndex, split: Splitter, is_known: Callable[[str], bool]) -> None:
     """Code that calls a macro is built with a definition of it, so one in an arm that was not chosen beats none."""
     own = index.names()
+    for macros in _macros_of_other_arms(split):
+        for name, rest in macros.items():
+            if name not in own and not is_known(name):
+                index.macros.setdefault(name, rest)
+
+
+def prefer_macros_that_lock(split: Splitter, calls: Mapping[str, Primitive]) -> None:
+    """Where the chosen arm makes the lock macros do nothing, as for a build with no threads, another arm's are read."""
+    index = split.index
+    for macros in _macros_of_other_arms(split):
+        called = [calls[name] for name in _CALLED.findall(" ".join(macros.values())) if name in calls]
+        if any(call.acquire for call in called) and any(call.release for call in called):
+            chosen = {name: index.macros[name] for name in macros if name in index.macros}
+            locking = [name for name in chosen if not calls.keys().isdisjoint(_CALLED.findall(macros[name]))]
+            is_idle = all(_NOTHING.fullmatch(read_macro(chosen[name]).body) for name in locking)
+            if locking and is_idle and index.functions.keys().isdisjoint(macros):
+                index.macros.update(macros)
+
+
+def _macros_of_other_arms(split: Splitter) -> Iterator[dict[str, str]]:
+    """Those with parameters, for each arm that some build may choose."""
     pending: list[tuple[str, list[DeadArm], int]] = [(split.clean, split.dead, 0)]
     for text, arms, depth in pending:
         for arm in arms:
@@ -57,6 +82,4 @@ def add_macros_of_other_arms(index: FileIndex, split: Splitter, is_known: Callab
             if arm.is_possible and depth < _DEEPEST and _MACRO_WITH_PARAMETERS.search(inner):
                 dead = default_dead_arms(inner, split.settings)
                 pending.append((inner, dead, depth + 1))
-                for name, rest in _MACRO_WITH_PARAMETERS.findall(without_ranges(inner, [a[:2] for a in dead])):
-                    if name not in own and not is_known(name):
-                        index.macros.setdefault(name, rest)
+                yield dict(reversed(_MACRO_WITH_PARAMETERS.findall(without_ranges(inner, [a[:2] for a in dead]))))
