@@ -33,6 +33,7 @@ from lockcheck.api import (
     Place,
     Program,
     Reaches,
+    Requires,
     Severity,
     Step,
     Unless,
@@ -71,7 +72,10 @@ def check(program: Program) -> Iterator[Claim]:
                     chain.place,
                     f"the object of `{hold.name}` {'is' if is_plain else 'may be'} freed while it is locked",
                     key=(lock_name(hold),),
-                    steps=(Reaches(chain, "{} frees it", hold, effect, holding),),
+                    steps=(
+                        Reaches(chain, "{} frees it", hold, effect, holding),
+                        Requires(is_plain or _is_whole(hold, effect, chain), "that a mere member is ever freed"),
+                    ),
                     help="unlock before the object is freed or its reference dropped",
                     locks=(lock_name(hold),),
                     cause=destroyed.get((chain.function, hold.span)),
@@ -112,6 +116,13 @@ def _never_unlocked(program: Program) -> Iterator[tuple[tuple[Hold, ...], Effect
 
 def _lies_in(hold: Hold, free: Effect) -> bool:
     return hold.lock.address != free.lock.address and object_of(hold.lock.address) == object_of(free.lock.address)
+
+
+def _is_whole(hold: Hold, free: Effect, chain: Chain) -> bool:
+    """A helper that may free what it is given asks first, since it is also given the members of other objects."""
+    freed = free.lock.address
+    is_a_put = any(link.edge and link.edge.last_put for link in chain.links())
+    return is_a_put or freed in (object_of(freed), hold.lock.address[1])
 
 
 def _last_one_out(program: Program) -> Iterator[Claim]:
