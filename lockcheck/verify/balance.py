@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Fault, Function, Imbalance
-from lockcheck.ir.graph import BARE_MACRO, Call, Span, Write
-from lockcheck.ir.terms import APPLY, LOAD, LOCAL, PARAM, PHI, VALUE, object_of, plain, root_of
+from lockcheck.ir.graph import BARE_MACRO, Call, Graph, Span, Write
+from lockcheck.ir.terms import APPLY, FUNCTION, LOAD, LOCAL, PARAM, PHI, VALUE, Term, object_of, plain, root_of
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.answers import unshown_answers
@@ -16,6 +16,7 @@ from lockcheck.verify.control_flow import points
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
 from lockcheck.verify.routes import Graphs, Route, Stop
+from lockcheck.verify.shared_state import unshown_partners
 from lockcheck.verify.wording import branch_steps
 
 _SHOWN_BRANCHES = 4
@@ -117,6 +118,7 @@ class Unbalanced(Need):
             yield "that the caller, in whose variable it leaves the lock, does not release it"
         yield from _other_names(function, imbalance)
         yield from possible_hand_overs(program, function, imbalance)
+        yield from unshown_partners(program, function, imbalance)
 
 
 def _breaks_its_contract(function: Function, imbalance: Imbalance) -> bool:
@@ -177,4 +179,16 @@ class Follows(Need):
             route = Route(stops)
         else:
             route = Route(stops, fault.hold, stray=fault.kind == "unlock-again")
-        return combined([screened, feasibility(program, graphs, route)[0]])
+        verdict = feasibility(program, graphs, route)[0]
+        if fault.kind == "relock" and _is_lent_from_the_stack(graphs(self.function), fault.hold.lock.address):
+            verdict = verdict._replace(unknown=("that it does not wait for a task to which it has lent the lock",))
+        return combined([screened, verdict])
+
+
+def _is_lent_from_the_stack(graph: Graph | None, lock: Term) -> bool:
+    """Nobody else could contend for a local variable, unless it is there to be released by another."""
+    steps = [step for block in (graph.blocks if graph else ()) for step in block.code]
+    lent = [step.value for step in steps if type(step) is Write]
+    calls = (step.arguments for step in steps if type(step) is Call)
+    lent += [argument for given in calls if any(each[0] == FUNCTION for each in given) for argument in given]
+    return object_of(lock)[0] == LOCAL and object_of(lock) in map(object_of, lent)

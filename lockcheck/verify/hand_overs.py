@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.lock_classes import embedding_field
-from lockcheck.ir.terms import FIELD, FUNCTION, GLOBAL, INDEX, LOAD, object_of, parts, place_name, plain
+from lockcheck.ir.terms import FIELD, FUNCTION, GLOBAL, INDEX, object_of, plain
 from lockcheck.link.program import Program
 from lockcheck.verify.builds import other_forms
 
@@ -125,16 +125,6 @@ def _always_keeps(function: Function, imbalance: Imbalance) -> bool:
     return imbalance.acquired and bool(keeping) and all(keeping)
 
 
-def _leaves_the_object(taker: Function, taking: Imbalance, release: Imbalance) -> bool:
-    """The taker stores a pointer in the very field through which the other finds the lock."""
-
-    def pointers(imbalance: Imbalance) -> set[str | None]:
-        return {place_name(part[1]) for part in parts(imbalance.hold.lock.address) if part[0] == LOAD}
-
-    fields = pointers(release) - pointers(taking)
-    return any(access.retargets and access.field in fields for access in taker.accesses)
-
-
 def _is_one_of_a_pair(program: Program, function: Function) -> bool:
     return any(map(program.knowledge.is_half_of_a_pair, program.pointers.slots_of.get(function, ())))
 
@@ -181,8 +171,6 @@ def _are_tied(program: Program, mine: tuple[Function, Imbalance], theirs: tuple[
     if not (taking.on_error or release.counterpart) and releaser in _callbacks_set_by(program, taker):
         return True
     if imbalance.hold.through or contracts.is_by_wrappers(other, half):
-        return True
-    if _leaves_the_object(*mine, half) if imbalance.acquired else _leaves_the_object(*theirs, imbalance):
         return True
     callers, others = (set(program.symbols.direct_callers(each.symbol)) for each in (function, other))
     if len(callers & others) > 1 and not (imbalance.counterpart or half.counterpart):

@@ -27,7 +27,7 @@ _DEMANDS = [
         rf"\bcallers? (?:already )?(?:holds?|is holding) {_NAME}",
         rf"\bcall(?:ed)? (?:under|within|holding|while holding) {_NAME}",
         rf"\b(?:call(?:ed)? with|assumes?(?: that)?|expects|requires) {_NAME}{_SORT} (?:is |to be )?(?:held|locked)",
-        rf"(\w+)[`'\"]?{_SORT} (?:must|needs to|has to|should) be (?:held|locked)",
+        rf"\b(?!the )(\w+)[`'\"]?{_SORT} (?:must|needs to|has to|should) be (?:held|locked)",
     )
 ]
 _TWO_WORDS = re.compile(r"[`'\"]? [@&`'\"]*(?:\w+(?:->|\.))*(\w+)")
