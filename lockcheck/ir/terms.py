@@ -32,6 +32,8 @@ ANY: Term = (OPAQUE, "any")
 RESULT: Term = (OPAQUE, "result")
 THREAD_EXIT: Term = (OPAQUE, "exit")
 """The result of a path that ends its thread, and so returns to no caller."""
+UNSET: Term = (OPAQUE, "unset")
+"""Adds no value: what an update keeps of the old one, and what a variable holds before a callee first sets it."""
 ASSIGNED = "(=)"
 """Names the APPLY that converts a value to a variable's type. The type's least and greatest values follow it."""
 

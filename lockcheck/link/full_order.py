@@ -4,12 +4,15 @@ No rule asks for these, as such a chain could not be shown. `graph` does, since 
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Hold, Holding
+from lockcheck.ir.graph import Graph
 from lockcheck.ir.terms import ANY
 from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
@@ -19,12 +22,15 @@ from lockcheck.link.lock_order import Dependency
 from lockcheck.link.primitive_effects import ACQUIRE, Effect
 from lockcheck.link.program import Encounter, Program
 from lockcheck.link.providers import Choice, Providers
+from lockcheck.link.sorts.chains import Sorting, Sorts
 from lockcheck.link.vague_holds import VagueHolds
 
 MOST_CHAINS = 2_000_000
 """A budget: the cheapest chains that are worked out, in all."""
-_MOST_WAYS = 12
-"""A budget: the chains, for different sorts of object, that a function keeps for one acquisition."""
+_MOST_WAYS = 100
+"""A budget: the chains, for different sorts of object, that a function keeps apart for one acquisition."""
+_COST_OF_A_FAILURE = 4
+"""As much as two choices of a pointer's target."""
 
 
 class _Needs(NamedTuple):
@@ -34,19 +40,26 @@ class _Needs(NamedTuple):
     expected: Expected
     sleeps: bool
     """It waits for a sleeping lock on the way, so its caller must not be atomic."""
+    sorts: Sorts
 
     def covers(self, other: "_Needs") -> bool:
-        return self.choices <= other.choices and self.expected <= other.expected and self.sleeps <= other.sleeps
+        is_less = self.choices <= other.choices and self.expected <= other.expected and self.sleeps <= other.sleeps
+        return is_less and self.sorts.covers(other.sorts)
+
+    def shared_with(self, other: "_Needs") -> "_Needs":
+        sleeps, sorts = self.sleeps and other.sleeps, self.sorts.shared_with(other.sorts)
+        return _Needs(self.choices & other.choices, self.expected & other.expected, sleeps, sorts)
 
 
 class FullOrder:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, graphs: Callable[[Function], Graph | None]) -> None:
         self.program = program
         self.effects = program.effects
         self.cut_short: set[Function] = set()
         """The functions whose callers were not told of all their acquisitions."""
         self._providers = Providers(program.calls)
         self._expectations = Expectations(program.symbols)
+        self._sorting = Sorting(self._providers, graphs)
         self._vague = VagueHolds(program.calls)
         self._edges: dict[Function, list[Edge]] = {}
         self._of: dict[Function, dict[Effect, list[tuple[_Needs, Chain]]]] = {}
@@ -105,18 +118,29 @@ class FullOrder:
             for holding, effect, chain in self._own(function):
                 expected = self._expectations.of_tests(function, chain.premises)
                 sleeps = self.program.kind(effect.lock).sleeps or self._has_slept(function, holding)
-                offer(effect, holding, _Needs(frozenset(), expected, sleeps), chain)
+                if sorts := self._sorting.at(function, chain.span):
+                    offer(effect, holding, _Needs(frozenset(), expected, sleeps, sorts), chain)
         while queue:
             *_, effect, needs, chain = heapq.heappop(queue)
             if self._is_new(chain.function, effect, needs):
-                self._of.setdefault(chain.function, {}).setdefault(effect, []).append((needs, chain))
+                ways = self._of.setdefault(chain.function, {}).setdefault(effect, [])
+                if len(ways) >= _MOST_WAYS:
+                    needs = needs.shared_with(ways[-1][0])
+                ways.append((needs, chain))
                 if next(serial) > MOST_CHAINS:
                     self.cut_short.add(chain.function)
                     continue
                 for edge in callers.get(chain.function, ()):
                     mine = self._needed(edge, effect, needs)
-                    if mine and (lifted := self.effects.lift(edge, effect, chain)):
+                    if mine and (lifted := self._lift(edge, effect, chain)):
                         offer(lifted[0], edge.site.holding, mine, lifted[1])
+
+    def _lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
+        """Code that undoes a failed step mostly has half-made objects, which give its callees little to do."""
+        lifted = self.effects.lift(edge, effect, chain)
+        if lifted and self._sorting.follows_a_failure(edge.caller, edge.site.span):
+            return lifted[0], replace(lifted[1], cost=lifted[1].cost + _COST_OF_A_FAILURE)
+        return lifted
 
     def _by_class(self, effect: Effect, holding: Holding) -> Effect:
         """As seen from its function's entry. Which instance is taken does not matter, once the class is known."""
@@ -126,7 +150,7 @@ class FullOrder:
 
     def _is_new(self, function: Function, effect: Effect, needs: _Needs) -> bool:
         ways = self._of.get(function, {}).get(effect, ())
-        return len(ways) < _MOST_WAYS and not any(known.covers(needs) for known, _ in ways)
+        return not any(known.covers(needs) for known, _ in ways)
 
     def _needed(self, edge: Edge, effect: Effect, needs: _Needs) -> _Needs | None:
         """What the caller needs in turn. None if its objects are of another sort, or those of other providers."""
@@ -139,7 +163,13 @@ class FullOrder:
             return None
         if (expected := self._expectations.before(edge, needs.expected)) is None:
             return None
-        return _Needs(choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding))
+        if (sorts := self._sorting.before(edge, needs.sorts)) is None:
+            return None
+        return _Needs(choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding), sorts)
+
+    def _is_possible(self, edge: Edge, effect: Effect, needs: _Needs) -> bool:
+        mine = self._needed(edge, effect, needs)
+        return mine is not None and self._sorting.is_ever_given(edge.caller, mine.sorts)
 
     def _has_slept(self, function: Function, holding: Holding) -> bool:
         """Whether it has surely waited for a sleeping lock by then."""
@@ -157,8 +187,8 @@ class FullOrder:
                 yield from self._encounter(self._vague.added(function, chain.span, holding), effect, chain)
         for edge, holding in self._locked:
             for effect, ways in self._of.get(edge.callee, {}).items():
-                rest = next((rest for needs, rest in ways if self._needed(edge, effect, needs)), None)
-                if rest and (lifted := self.effects.lift(edge, effect, rest)):
+                rest = next((rest for needs, rest in ways if self._is_possible(edge, effect, needs)), None)
+                if rest and (lifted := self._lift(edge, effect, rest)):
                     yield from self._encounter(holding, *lifted)
         for function, cls in self._inside:
             hold = Hold(self.effects.primitives.global_lock(cls), function.span, cls, borrowed=True)
@@ -166,7 +196,8 @@ class FullOrder:
                 yield from self._encounter(Holding((hold,), frozenset((cls,))), effect, ways[0][1])
 
     def _encounter(self, holding: Holding, effect: Effect, chain: Chain) -> Iterator[Encounter]:
-        if holds := self.program.still_held(holding, effect, chain.function):
+        """A lock that its function goes on to lose is held all the same."""
+        if holds := self.program.still_held(holding, effect):
             yield Encounter(holds, effect, chain, holding)
 
 

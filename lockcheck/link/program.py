@@ -330,13 +330,13 @@ class Program:
             found.setdefault(encounter.effect.what, []).append(encounter)
         return found
 
-    def still_held(self, holding: Holding, effect: Effect, function: Function) -> tuple[Hold, ...]:
+    def still_held(self, holding: Holding, effect: Effect, function: Function | None = None) -> tuple[Hold, ...]:
         """The locks at a call that are held by the time of one of its effects; for a sleep, only if one is atomic."""
         dropped = effect.dropped
         if dropped and ("?" in dropped or not dropped.isdisjoint(self._unclassed)):
             return ()
-        # What follows from a missing unlock is not reported again.
-        leaked = self._leaks.get(function, ())
+        # What follows from a function's missing unlock is not reported again.
+        leaked = self._leaks.get(function, ()) if function else ()
         holds = [h for h in holding.may if not h.lock.loose and h.span not in leaked and h.lock.family not in dropped]
         if effect.what == SLEEP and not any(self.kind(hold.lock).atomic for hold in holds):
             return ()

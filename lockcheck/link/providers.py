@@ -42,6 +42,7 @@ class Providers:
                 self._providers.setdefault(interface, set()).update(*(self._installers[f] for f in targets))
                 self._callers.setdefault(interface, set()).update(f.path for f in graph.through(slot))
         self._needs = cache(self._needed)
+        self._framework = cache(self._is_framework)
         self._allowed = cache(self._allowed_for)
 
     def choice(self, slot: str, target: Function) -> Choice | None:
@@ -52,6 +53,10 @@ class Providers:
     def allows(self, function: Function, choice: Choice) -> bool:
         allowed = self._allowed(function.path, choice.interface)
         return allowed is None or not allowed.isdisjoint(choice.providers)
+
+    def has_a_framework(self, slot: str) -> bool:
+        interface = self._interface(slot)
+        return any(self._framework(function.path, interface) for function in self.graph.through(slot))
 
     def _interface(self, slot: str) -> str:
         struct, dot, field = slot.partition(".")

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from lockcheck.flow.analysis import analyse, annotated_summary
 from lockcheck.flow.plan import Callees
 from lockcheck.frontend.lower.bodies import ParsedBody, batches, parse_batch
-from lockcheck.frontend.lower.functions import lower, lower_accesses, lower_exactly, lower_prototype, signature_of
+from lockcheck.frontend.lower.functions import (
+    lower,
+    lower_accesses,
+    lower_exactly,
+    lower_origins,
+    lower_prototype,
+    signature_of,
+)
 from lockcheck.frontend.names.comments import documented_demands, documented_guards
 from lockcheck.frontend.names.counts import defined_counts
 from lockcheck.frontend.names.fatal_calls import is_declared_fatal
@@ -227,6 +234,13 @@ class Analyser:
         except (Unreadable, RecursionError):
             return None
 
+    def origin_graph(self, function: Function) -> Graph | None:
+        """For `graph`. A function with no span is the first of its name."""
+        try:
+            return self._rebuilt(function, lower_origins)
+        except (Unreadable, RecursionError):
+            return None
+
     def _rebuilt(self, function: Function, lowering: Callable[[Scope, Body], list[Graph]]) -> Graph | None:
         if function.path != self._last_rebuilt:
             self._last_rebuilt = function.path
@@ -235,7 +249,7 @@ class Analyser:
         bodies = (scope.index.functions.get(function.name), *self._others(scope))
         for body in (body for body in bodies if body and body[0] == function.name):
             graphs = lowering(scope, body)
-            if graphs[0].span == function.span and function.variant % 100 < len(graphs):
+            if function.span in (0, graphs[0].span) and function.variant % 100 < len(graphs):
                 return graphs[function.variant % 100]
         return None
 

@@ -1,6 +1,8 @@
 """Runs the engine for the commands that explain: `states`, `graph`, `locks`, and the HTML report."""
 
+import glob
 import os
+from collections.abc import Callable
 
 from lockcheck.config.options import Options, prepare
 from lockcheck.config.request import Request
@@ -25,6 +27,9 @@ from lockcheck.run.budgets import unfinished_chains
 from lockcheck.run.linking import Linked
 from lockcheck.run.pipeline import check, linked
 
+MOST_GRAPHS = 50_000
+"""A budget: of more functions than this, `graph` does not work out where their values come from."""
+
 
 class OutsideFunctions(InputError):
     """A line is in none, and none of its file was skipped."""
@@ -38,9 +43,28 @@ def run_states(options: Options) -> tuple[list[Machine], Result]:
 def run_graph(options: Options) -> tuple[LockGraph, Result]:
     with linked(prepare(options)[0]._replace(rules=frozenset({"lock-order"}))) as whole:
         result = check(whole)
-        full = FullOrder(whole.program)
+        full = FullOrder(whole.program, _origin_graphs(whole))
         unread = tuple(sorted({*result.unread, *unfinished_chains(full, set(whole.selection.named))}))
         return _lock_graph(whole, result, LockOrder(full.dependencies())), result._replace(unread=unread)
+
+
+def _origin_graphs(whole: Linked) -> Callable[[Function], Graph | None]:
+    """For the folders that are read whole, since any file of one may store in its private structs."""
+    read = {*whole.selection.named, *(whole.selection.context if whole.result is None else ())}
+    folders = {
+        folder
+        for folder in set(map(os.path.dirname, read))
+        if read.issuperset(glob.iglob(os.path.join(glob.escape(folder), "*.c")))
+    }
+    if sum(function.path in read for function in whole.program.functions) > MOST_GRAPHS:
+        return lambda function: None
+
+    def graph_of(function: Function) -> Graph | None:
+        path = function.path
+        is_in_reach = path.endswith(".h") or (path in read and os.path.dirname(path) in folders)
+        return whole.scheduler.analyser.origin_graph(function) if is_in_reach else None
+
+    return graph_of
 
 
 class Surveyor:

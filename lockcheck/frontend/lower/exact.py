@@ -65,10 +65,13 @@ class ExactLowering(StatementMacros):
         super().close_scope(opened)
         self.declarations = [entry for entry in self.declarations if entry[0] < len(self.shadowed)]
 
+    def _basic_type(self, name: str) -> list[str]:
+        declared = next((declared for _, declared in reversed(self.declarations) if declared.name == name), None)
+        return basic_type(declared, self.scope) if declared else []
+
     def _assigned(self, name: str, term: Term) -> Term:
         """What a variable holds once it is given a value."""
-        declared = next((declared for _, declared in reversed(self.declarations) if declared.name == name), None)
-        words = basic_type(declared, self.scope) if declared else []
+        words = self._basic_type(name)
         if "bool" in words or "_Bool" in words:
             return binary("!=", term, ZERO)
         bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32

@@ -8,6 +8,7 @@ from lockcheck.frontend.lower.bodies import ParsedBody, parse_body
 from lockcheck.frontend.lower.calls import returned_expression
 from lockcheck.frontend.lower.exact import ExactLowering
 from lockcheck.frontend.lower.expressions import Frame
+from lockcheck.frontend.lower.origins import OriginLowering
 from lockcheck.frontend.lower.statement_macros import StatementMacros
 from lockcheck.frontend.names.annotations import annotations_in
 from lockcheck.frontend.names.scope import Scope
@@ -23,6 +24,7 @@ _Lowering = type[StatementMacros]
 _LONGEST_ACCESSOR = 400
 _MODES = {"must_hold_shared": EITHER, "must_hold_exclusively": WRITER}
 _PLAIN_HEADER = re.compile(r"(?>[a-z]\w*+|[\s*]++)*+\([^()]*+\)\s*+")
+_NULL_SAFE_CAST = re.compile(r"\{\s*+return\s++(\w++)\s*+\?\s*+(\w++\(\1,[^?:;()]*+\))\s*+:\s*+(?:NULL|0)\s*+;\s*+\}")
 _NOT_AN_ACCESSOR = re.compile(r"\b(?:if|for|while|switch|goto)\b|[?#]|&&|\|\|")
 
 
@@ -57,6 +59,11 @@ def lower_exactly(scope: Scope, body: Body) -> list[Graph]:
 def lower_accesses(scope: Scope, body: Body) -> list[Graph]:
     """The same graphs, as the search for races needs them."""
     return _lower_variants(scope, body, signature_of(scope, body), AccessLowering)
+
+
+def lower_origins(scope: Scope, body: Body) -> list[Graph]:
+    """The same graphs, as `graph` needs them."""
+    return _lower_variants(scope, body, signature_of(scope, body), OriginLowering)
 
 
 def _lower_variants(scope: Scope, body: Body, signature: Signature, kind: _Lowering = StatementMacros) -> list[Graph]:
@@ -94,7 +101,7 @@ def _lower(
     graph.returns_value = graph.returns_pointer or "void" not in head[: signature.offset].split()
     plain_locals, parsed = parsed_body
     code = parsed.text
-    lowering = kind(graph, scope, Frame(parsed, offset), _accessor)
+    lowering = kind(graph, scope, Frame(parsed, offset), _accessor_or_cast if kind is OriginLowering else _accessor)
     attributes = scope.language.attributes
     for index, text in enumerate(_parameters(signature, head)):
         declared = _parameter(text, attributes)
@@ -178,6 +185,15 @@ def _accessor(home: Scope, name: str) -> Term | None:
             else:
                 _note_needs(home, graph)
     return home.accessors[name]
+
+
+def _accessor_or_cast(home: Scope, name: str) -> Term | None:
+    """Also a function that goes from a member to its struct, and lets a null pointer through."""
+    body = home.index.functions[name]
+    if found := _NULL_SAFE_CAST.fullmatch(body[3]):
+        cast = parse_body(f"{{return {found[2]};}}", home)
+        return returned_expression(_lower(home, body, signature_of(home, body), cast))
+    return _accessor(home, name)
 
 
 def _note_needs(home: Scope, accessor: Graph) -> None:

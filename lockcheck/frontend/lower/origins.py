@@ -1,0 +1,92 @@
+"""Lowers a function for the question where a value comes from, which `graph` asks of the whole program."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from lockcheck.frontend.lower.exact import ExactLowering
+from lockcheck.frontend.lower.expressions import Frame
+from lockcheck.frontend.names.call_kinds import call_kind
+from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.declarations import Declared
+from lockcheck.ir.graph import Graph, Span, Write
+from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, OP, UNSET, ZERO, Term, const
+from lockcheck.packs.schema import Primitive
+
+_INT = (const(-1 << 31), const((1 << 31) - 1))
+_UPDATE = r"\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)"
+_DEEPEST_MACRO = 3
+
+
+def _stores(scope: Scope, name: str, depth: int) -> bool:
+    macro = scope.symbol(name).macro
+    return macro is not None and (
+        _assigns(macro.body, tuple(macro.parameters or ()))
+        or (depth > 0 and any(_stores(scope, inner, depth - 1) for inner in _called(macro.body)))
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _assigns(text: str, parameters: tuple[str, ...]) -> bool:
+    """To a member, or to an argument."""
+    targets = re.findall(rf"(->|\.)?\s*+(\w++)\)*+(?:\[[^]]*+\])?{_UPDATE}", text)
+    return any(member or name in parameters for member, name in targets)
+
+
+@lru_cache(maxsize=10_000)
+def _called(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\b(\w++)\s*+\(", text))
+
+
+class OriginLowering(ExactLowering):
+    """An exact graph that also tells an error number from an object, and says which bits an update sets."""
+
+    __slots__ = ("unset",)
+
+    def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
+        super().__init__(graph, scope, frame, accessor)
+        self.unset: set[Term | None] = set()
+        """What the variables with no initialiser start with."""
+
+    def declare_plain(self, declared: Declared, constant: Term | None = None) -> None:
+        super().declare_plain(declared, constant)
+        if constant is None:
+            self.unset.add(self.variables.get(declared.name))
+
+    def _assigned(self, name: str, term: Term) -> Term:
+        converted = super()._assigned(name, term)
+        if converted is term and term[0] != CONST:
+            words = self._basic_type(name)
+            if "int" in words and "long" not in words:
+                return (APPLY, ASSIGNED, term, *_INT)
+        return converted
+
+    def emit_call(self, callee: str, values: tuple[Term, ...], span: Span, used: bool, repeatable: bool) -> Term:
+        """Two calls that look alike may make two objects."""
+        for at, output in enumerate(self.outputs):
+            if output.before in self.unset:
+                self.outputs[at] = output._replace(before=UNSET)
+        return super().emit_call(callee, values, span, used, False)
+
+    def _inert(self, name: str, node: Node, arguments: Node) -> Term:
+        """A macro that does nothing to locks may still store."""
+        if call_kind(self.scope, name) == "inert macro" and _stores(self.scope, name, _DEEPEST_MACRO):
+            return self._macro_call(name, node, arguments, False, 0)
+        return super()._inert(name, node, arguments)
+
+    def unwanted_value(self, node: Node) -> Term:
+        is_an_operand = node is self.kept
+        return self.value(node) if is_an_operand else super().unwanted_value(node)
+
+    def store(self, target: Node, term: Term, op: str) -> Term:
+        result = super().store(target, term, op)
+        for write in self.block.code[-1:] if op in ("|", "&") else ():
+            if type(write) is Write and write.span == self.span(target):
+                write.value = (OP, op, UNSET, term)
+        return result
+
+    def _touch(self, primitive: Primitive, values: list[Term], span: Span) -> None:
+        value = ZERO if primitive.writes == (0,) and values[1:2] == [ZERO] and len(values) == 3 else ANY
+        self.block.code += [Write(values[at], value, span, True, False) for at in primitive.writes if at < len(values)]

@@ -1,0 +1,158 @@
+"""What a path asks of the arguments of its function, and of the objects that they point to."""
+
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import NamedTuple
+
+from lockcheck.ir.ranges import NONZERO, Range, constraint
+from lockcheck.ir.terms import CONST, INDEX, OP, PARAM, Term, tags_in
+
+HOLE: Term = (PARAM, 0)
+"""Stands for the pointer in each step of a path."""
+ALL_BITS = -1
+_MOST_WAYS = 4
+_WIDTHS = (0xFF, 0xFFFF, 0xFFFFFFFF, (1 << 64) - 1)
+
+
+class Numbers(NamedTuple):
+    listed: frozenset[int]
+    excluded: bool
+    """The set is all numbers but those listed."""
+
+    def has(self, number: int) -> bool:
+        """A negative number may have been stored in an unsigned type of any width."""
+        forms = (number, *(number & width for width in _WIDTHS)) if number < 0 else (number,)
+        return any((form in self.listed) != self.excluded for form in forms)
+
+    def complement(self) -> "Numbers":
+        return Numbers(self.listed, not self.excluded)
+
+    def common(self, other: "Numbers") -> "Numbers":
+        if self.excluded:
+            return Numbers(self.listed | other.listed, True) if other.excluded else other.common(self)
+        return Numbers(self.listed - other.listed if other.excluded else self.listed & other.listed, False)
+
+    def union(self, other: "Numbers") -> "Numbers":
+        return self.complement().common(other.complement()).complement()
+
+
+NOT_ZERO = Numbers(frozenset((0,)), True)
+ONLY_ZERO = NOT_ZERO.complement()
+
+
+class Question(NamedTuple):
+    """Whether a value, or a member that is reached from it, can be one of some numbers."""
+
+    numbers: Numbers
+    bits: int = ALL_BITS
+    """Those that are looked at."""
+    path: tuple[Term, ...] = ()
+    """The addresses that are loaded, each from the value before it."""
+    is_kept: bool = False
+    """The pointer is put away, so the member may be read at any later time."""
+    is_live: bool = False
+    """Any code that gets hold of the object may store such a value in the first member."""
+
+    def is_met_by(self, number: int) -> bool:
+        return not self.path and self.numbers.has(number & self.bits)
+
+
+class Ask(NamedTuple):
+    parameter: int
+    question: Question
+
+
+class Ways(NamedTuple):
+    """Any of them would do."""
+
+    ways: frozenset[frozenset[Ask]]
+
+
+Wish = frozenset[Ask | Ways]
+"""All of them must be met. None stands for a wish that nothing meets."""
+NO_WISH: Wish = frozenset()
+
+
+def asked_by(test: Term, truth: bool) -> tuple[Term, Question] | None:
+    """What an outcome of a test asks of one term. None for a comparison of sizes."""
+    term, values = constraint(test, truth)
+    if (numbers := _numbers(values)) is None:
+        return None
+    if term[:2] == (OP, "&") and term[3][0] == CONST and term[3][1]:
+        return None if numbers.has(0) else (term[2], Question(NOT_ZERO, term[3][1]))
+    return term, Question(numbers)
+
+
+def _numbers(values: Range) -> Numbers | None:
+    if values[0] == values[1]:
+        return Numbers(frozenset(values[:1]), False)
+    return Numbers(values[2], True) if values[:2] == NONZERO[:2] else None
+
+
+def _asks(wish: Wish) -> frozenset[Ask]:
+    return frozenset(item for item in wish if isinstance(item, Ask))
+
+
+def both(first: Wish | None, second: Wish | None) -> Wish | None:
+    if first is None or second is None:
+        return None
+    if not first or not second or first == second:
+        return first or second
+    merged: dict[object, Ask] = {}
+    asks = _asks(first | second)
+    for parameter, question in asks:
+        # Two elements of an array have one path, and a live member may change between two tests.
+        is_many = question.is_live or any(INDEX in tags_in(step) for step in question.path)
+        key = (parameter, *question[not is_many :])
+        if key in merged:
+            numbers = question.numbers.common(merged[key].question.numbers)
+            if not (numbers.listed or numbers.excluded):
+                return None
+            question = question._replace(numbers=numbers)
+        merged[key] = Ask(parameter, question)
+    return (first | second).difference(asks).union(merged.values())
+
+
+def common(first: Wish | None, second: Wish | None) -> Wish | None:
+    """What both ask for."""
+    if first is None or second is None:
+        return second if first is None else first
+    found = set(first & second)
+    for (parameter, ours), (other, theirs) in product(_asks(first - second), _asks(second - first)):
+        if parameter == other and ours[1:] == theirs[1:] and (numbers := ours.numbers.union(theirs.numbers)).listed:
+            found.add(Ask(parameter, ours._replace(numbers=numbers)))
+    return frozenset(found)
+
+
+def either(first: Wish | None, second: Wish | None) -> Wish | None:
+    """Also that one of the rests is met, where those are few."""
+    shared = common(first, second)
+    if first is None or second is None or shared is None or first <= second or second <= first:
+        return shared
+    ways = {*_ways(first - second), *_ways(second - first)}
+    ways = {way for way in ways if not any(other < way for other in ways)}
+    return shared | {Ways(frozenset(ways))} if all(ways) and len(ways) <= _MOST_WAYS else shared
+
+
+def _ways(wish: Wish) -> frozenset[frozenset[Ask]]:
+    if not (asks := _asks(wish)) and len(wish) == 1 and isinstance(only := next(iter(wish)), Ways):
+        return only.ways
+    return frozenset((asks,))
+
+
+def any_of(
+    wishes: Iterable[Wish | None], join: Callable[[Wish | None, Wish | None], Wish | None] = either
+) -> Wish | None:
+    found = None
+    for wish in wishes:
+        if (found := join(found, wish)) == NO_WISH:
+            break
+    return found
+
+
+def all_of(wishes: Iterable[Wish | None]) -> Wish | None:
+    found: Wish | None = NO_WISH
+    for wish in wishes:
+        if (found := both(found, wish)) is None:
+            break
+    return found

@@ -1,0 +1,199 @@
+"""Which chains `graph` rules out by where a value comes from, and the twin of each that it must keep."""
+
+from pathlib import Path
+
+import pytest
+
+HEADER = """
+struct mutex { long word; };
+#define container_of(inner, type, member) ((type *)((char *)(inner) - __builtin_offsetof(type, member)))
+enum { SOFT = 1, HARD = 2, WET = 4 };
+struct guest { int age; };
+struct party { struct guest host; };
+struct plan { int sort, size; struct guest *guest; };
+struct nature { int flags; };
+struct tap;
+struct tap_ops { void (*describe)(struct nature *); void (*turn)(struct tap *); };
+struct tap { const struct tap_ops *ops; struct nature nature; };
+extern struct mutex a, b, c;
+"""
+TAKE = "{ mutex_lock(&b); mutex_unlock(&b); }"
+
+
+@pytest.fixture
+def edges(lockcheck):
+    """Each edge with the functions of its witness. Each file gets its own folder."""
+
+    def run(*arguments, **files):
+        Path("include/linux").mkdir(parents=True)
+        Path("include/linux/kernel.h").write_text(HEADER)
+        for name, text in files.items():
+            Path("drivers", name).mkdir(parents=True, exist_ok=True)
+            Path("drivers", name, "main.c").write_text("#include <linux/kernel.h>\n" + text)
+        found = lockcheck("graph", "--format", "json", *(arguments or ["drivers"])).json["edges"]
+        return {f"{e['from']}>{e['to']}": [step["function"] for step in e["witness"][1:]] for e in found}
+
+    return run
+
+
+def callers(cases, parameters):
+    """Each piece of code under a lock of its own, which is named for it."""
+    return "".join(
+        f"struct mutex {name}; void under_{name}({parameters}) "
+        f"{{ mutex_lock(&{name}); {code}; mutex_unlock(&{name}); }}\n"
+        for name, code in cases.items()
+    )
+
+
+def holders(found):
+    return {edge.removesuffix(">b") for edge in found if edge.endswith(">b")}
+
+
+def test_a_null_argument_is_followed_through_variables_members_and_uses(edges):
+    text = f"""static void chosen(struct guest *g) {{ int *age = g ? &g->age : NULL; if (age) {TAKE} }}
+    static void first(struct party *p) {{ chosen(&p->host); }}
+    static void used(struct guest *g) {{ if (g->age > 3) {TAKE} }}
+    """
+    cases = {
+        "no_guest": "chosen(NULL)",
+        "no_party": "first(NULL)",
+        "would_crash": "used(NULL)",
+        "guest": "chosen(&p->host)",
+        "party": "first(p)",
+        "user": "used(&p->host)",
+    }
+    assert holders(edges(hall=text + callers(cases, "struct party *p"))) == {"guest", "party", "user"}
+
+
+def test_a_member_of_a_local_holds_what_was_last_stored(edges):
+    text = f"""#define INVITE(plan, who) do {{ (plan)->guest = (who); }} while (0)
+    static void invite(struct plan *p, struct guest *g) {{ p->guest = g; }}
+    static void run(struct plan *p) {{ if (p->guest) {TAKE} }}
+    """
+    cases = {
+        "blank": "struct plan p = { .size = 1 }; run(&p)",
+        "cleared": "struct plan p = { .guest = g }; p.guest = NULL; run(&p)",
+        "by_nobody": "struct plan p = {}; invite(&p, NULL); run(&p)",
+        "too_late": "struct plan p = {}; run(&p); p.guest = g",
+        "by_a_helper": "struct plan p = {}; invite(&p, g); run(&p)",
+        "by_a_macro": "struct plan p = {}; INVITE(&p, g); run(&p)",
+        "by_unread_code": "struct plan p = {}; fill(&p); run(&p)",
+        "by_a_copy": "struct plan p = {}; p = *other; run(&p)",
+        "next_turn": "struct plan p = {}; while (more()) { run(&p); p.guest = g; }",
+        "sometimes": "struct plan p = { .guest = g }; if (more()) p.guest = NULL; run(&p)",
+    }
+    found = holders(edges(hall=text + callers(cases, "struct guest *g, struct plan *other")))
+    assert found == cases.keys() - {"blank", "cleared", "by_nobody", "too_late"}
+
+
+def test_others_may_change_a_local_once_they_have_its_address(edges):
+    text = f"""struct plan *current_plan;
+    void late(struct guest *g) {{ current_plan->guest = g; }}
+    static void run(struct plan *p) {{ if (p->guest) {TAKE} }}
+    """
+    cases = {"private": "struct plan p = {}; run(&p)", "shared": "struct plan p = {}; current_plan = &p; run(&p)"}
+    assert holders(edges(hall=text + callers(cases, "void"))) == {"shared"}
+
+
+def test_a_result_and_an_output_say_what_the_arguments_were(edges):
+    text = f"""static int check(int sort, int *kind) {{ if (!sort) return -1; *kind = sort; return 0; }}
+    static void run(int sort) {{ int kind; if (check(sort, &kind)) return; if (kind != SOFT) {TAKE} }}
+    """
+    cases = {"refused": "run(0)", "soft": "run(SOFT)", "hard": "run(HARD)", "any": "run(sort)"}
+    assert holders(edges(hall=text + callers(cases, "int sort"))) == {"hard", "any"}
+
+
+CUPS = f"""struct cup {{ int sort; }};
+struct shelf {{ struct cup *soft, *hard; }};
+static struct cup *make(int sort) {{
+    struct cup *cup = kzalloc(sizeof(*cup), GFP_KERNEL);
+    int error = glaze();
+    if (error) return ERR_PTR(error);
+    cup->sort = sort;
+    return cup;
+}}
+void fill(struct shelf *s) {{ s->soft = make(SOFT); s->hard = make(HARD); }}
+static void drop(struct cup *cup) {{ if (cup->sort == HARD) {TAKE} }}
+""" + callers({"soft": "drop(s->soft)", "hard": "drop(s->hard)"}, "struct shelf *s")
+
+
+@pytest.mark.parametrize(
+    ("more", "is_kept"),
+    [
+        ("", False),
+        ("void soften(struct cup *cup) { cup->sort = SOFT; }", False),
+        ("void harden(struct cup *cup) { cup->sort = HARD; }", True),
+        ("void move(struct shelf *s) { s->soft = s->hard; }", True),
+        ("void put(struct shelf *s, struct cup *cup) { s->soft = cup; }", True),
+        ("void lend(struct shelf *s) { exchange(&s->soft); }", True),
+        ("void send(struct shelf *s) { unread(s->soft); }", True),
+    ],
+)
+def test_a_private_field_holds_only_the_sorts_of_object_that_are_made_for_it(edges, more, is_kept):
+    assert holders(edges(kitchen=CUPS + more)) == ({"hard", "soft"} if is_kept else {"hard"})
+
+
+def test_nothing_is_concluded_in_a_folder_that_is_read_in_part(edges):
+    Path("drivers/kitchen").mkdir(parents=True)
+    Path("drivers/kitchen/other.c").write_text("int other;\n")
+    assert holders(edges("--exclude", "*other.c", "drivers", kitchen=CUPS)) == {"hard", "soft"}
+
+
+def test_nothing_is_concluded_past_the_budget(edges, monkeypatch):
+    monkeypatch.setattr("lockcheck.run.queries.MOST_GRAPHS", 0)
+    assert holders(edges(kitchen=CUPS)) == {"hard", "soft"}
+
+
+@pytest.mark.parametrize(
+    ("gate", "more", "expected"),
+    [
+        ("if (!(t->nature.flags & WET)) return;", "", {"a>b"}),
+        ("if (!is_wet(t)) return;", "", {"a>b"}),
+        ("if (!(t->nature.flags & SOFT)) return;", "", {"a>b", "a>c"}),
+        ("", "", {"a>b", "a>c"}),
+        ("if (!is_wet(t)) return;", "void soak(struct tap *t) { t->nature.flags |= WET; }", {"a>b", "a>c"}),
+    ],
+)
+def test_a_client_runs_only_for_the_providers_that_pass_its_test(edges, gate, more, expected):
+    def provider(name, lock, describing):
+        return f"""static void describe(struct nature *n) {{ {describing}; }}
+        static void turn(struct tap *t) {{ mutex_lock(&{lock}); mutex_unlock(&{lock}); }}
+        static const struct tap_ops ops = {{ .describe = describe, .turn = turn }};
+        void probe_{name}(struct tap *t) {{ t->ops = &ops; tap_add(t); }}"""
+
+    core = """void tap_add(struct tap *t) { t->ops->describe(&t->nature); }
+    void tap_turn(struct tap *t) { t->ops->turn(t); }"""
+    client = f"""struct hose {{ struct tap *tap; }};
+    static bool is_wet(struct tap *t) {{ if (t->nature.flags & WET) return true; return false; }}
+    void attach(struct tap *t) {{ struct hose *h; {gate} h = kzalloc(sizeof(*h), GFP_KERNEL); h->tap = t; keep(h); }}
+    void water(struct hose *h) {{ mutex_lock(&a); tap_turn(h->tap); mutex_unlock(&a); }}"""
+    wet, dry = provider("wet", "b", "n->flags = SOFT; n->flags |= WET"), provider("dry", "c", "n->flags = SOFT")
+    assert set(edges(core=core + more, wet=wet, dry=dry, garden=client)) == expected
+
+
+def test_the_witness_avoids_the_undoing_of_a_failed_step(edges):
+    text = f"""static void undo(void) {TAKE}
+    static void start(void) {{ int error = begin(); if (error) undo(); }}
+    static void finish(void) {{ undo(); }}
+    static void stop(void) {{ finish(); }}"""
+    assert edges(hall=text + callers({"outer": "start(); stop()"}, "void")) == {
+        "outer>b": ["under_outer", "stop", "finish", "undo"]
+    }
+
+
+def test_a_lock_that_is_lost_later_is_held_until_then(edges):
+    text = f"""static void inner(void) {TAKE}
+    int run(int early) {{ mutex_lock(&a); inner(); if (more()) return -1; mutex_unlock(&a); return 0; }}"""
+    assert set(edges(hall=text)) == {"a>b"}
+
+
+def test_chains_past_the_budget_for_one_acquisition_are_merged_and_not_lost(edges, monkeypatch):
+    monkeypatch.setattr("lockcheck.link.full_order._MOST_WAYS", 1)
+    text = f"""static void inner(void) {TAKE}
+    static void run(struct plan *p) {{ if (p->sort == SOFT) inner(); if (p->size == HARD) inner(); }}
+    """
+    cases = {
+        "first": "struct plan p = { .sort = SOFT }; run(&p)",
+        "second": "struct plan p = { .size = HARD }; run(&p)",
+    }
+    assert holders(edges(hall=text + callers(cases, "void"))) == {"first", "second"}
