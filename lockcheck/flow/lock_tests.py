@@ -8,6 +8,7 @@ from functools import cached_property
 
 from lockcheck.flow.state import FALSE, TRUE, State
 from lockcheck.flow.walk import Walk
+from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Fault
 from lockcheck.ir.graph import Block, Call, Span
 from lockcheck.ir.ranges import constraint
@@ -36,11 +37,10 @@ class LockTests:
         """One that decides about a second lock or a second unlock."""
         family = fault.hold.lock.family
         operations = self.walk.releases if fault.kind == "unlock-again" else self.walk.takings
-        for block in (
-            self._undecided(family) + self._on_flags() if fault.kind.startswith(("relock", "unlock-again")) else ()
-        ):
-            arms = [fault.span in self._next(arm, family, operations) for arm in block.successors]
-            if arms[0] != arms[1]:
+        tests = self._undecided(family) + self._on_flags() if fault.kind.startswith(("relock", "unlock-again")) else ()
+        leading = self._leading_to(family, operations & {(fault.span, family)}) if tests else ()
+        for block in tests:
+            if (block.successors[0] in leading) != (block.successors[1] in leading):
                 return block.span
         return 0
 
@@ -48,11 +48,12 @@ class LockTests:
         """Each with the arm that unlocks, and the other."""
         if family not in self._before_unlocks:
             found = self._before_unlocks[family] = {}
-            for block in self._undecided(family):
+            tests = self._undecided(family)
+            unlocking = self._leading_to(family, self.walk.releases) if tests else ()
+            for block in tests:
                 true, false = block.successors
-                unlocks = [bool(self._next(arm, family, self.walk.releases)) for arm in (true, false)]
-                if unlocks[0] != unlocks[1] and not self._is_of_other_work(block, family):
-                    found[block.span] = (true, false) if unlocks[0] else (false, true)
+                if (true in unlocking) != (false in unlocking) and not self._is_of_other_work(block, family):
+                    found[block.span] = (true, false) if true in unlocking else (false, true)
         return self._before_unlocks[family]
 
     def _undecided(self, family: str) -> list[Block]:
@@ -94,15 +95,13 @@ class LockTests:
             for h in (locks.held if taken else locks.owed)
         }
 
-    def _next(self, start: Block, family: str, wanted: Container[tuple[Span, str]]) -> set[Span]:
-        """Those of the wanted operations that can be the next one on this lock."""
-        found, queue, seen = set(), [start], {start}
-        for block in queue:
-            operations = ((call.span, family) for call in block.code if type(call) is Call)
-            first = next((key for key in operations if key in self.walk.releases or key in self.walk.takings), None)
-            if first is None:
-                queue += [successor for successor in block.successors if successor not in seen]
-                seen.update(block.successors)
-            elif first in wanted:
-                found.add(first[0])
-        return found
+    def _leading_to(self, family: str, wanted: Container[tuple[Span, str]]) -> set[Block]:
+        """The blocks from which the next operation on this lock can be a wanted one."""
+        walk, firsts = self.walk, {}
+        for block in walk.graph.blocks:
+            for call in reversed(block.code):
+                if type(call) is Call and ((key := (call.span, family)) in walk.releases or key in walk.takings):
+                    firsts[block] = key
+        before = walk.graph.predecessors
+        goals = (block for block, first in firsts.items() if first in wanted)
+        return reachable(goals, lambda block: (earlier for earlier in before.get(block, ()) if earlier not in firsts))

@@ -1,9 +1,9 @@
 """Which memory starts with no lock in it, and which locks nothing ever initialises."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from lockcheck.ir.facts import Allocation, Function, Hold, Site
+from lockcheck.ir.facts import Allocation, Function, Hold
 from lockcheck.ir.graph import Span
 from lockcheck.ir.lock_classes import is_private_name, mark_of, owner_of
 from lockcheck.ir.summary import Lock
@@ -48,26 +48,28 @@ def places_in(made: Allocation, lock: Lock) -> list[Term]:
     return [replace(place, {owner: pointer}) for pointer in made.pointers for place in containers(lock.address)]
 
 
-def given_to_unread(program: Program, function: Function, places: list[Term], depth: int = 0) -> list[tuple[Span, str]]:
+def given_to_unread(program: Program, function: Function, places: list[Term]) -> list[tuple[Span, str]]:
     """The calls by which one of these addresses gets to code that was not read."""
-    return [
-        (site.span, name)
-        for site in function.sites
-        for index, argument in enumerate(site.arguments)
-        if argument in places
-        for name in _unread(program, function, site, index, places, depth)[:1]
-    ]
+    return list(_given_to_unread(program, function, tuple(places), 0, {}))
 
 
-def _unread(program: Program, function: Function, site: Site, index: int, places: list[Term], depth: int) -> list[str]:
-    if site.callee in program.knowledge.calls and not site.indirect:
-        return []
-    callee = None if site.indirect else program.symbols.resolve(site.callee, function)
-    if callee is None or depth > _DEEPEST:
-        return [site.callee]
-    passed = site.arguments[index]
-    inside = [replace(place, {passed: (PARAM, index)}) for place in places if passed in containers(place)]
-    return [name for _, name in given_to_unread(program, callee, inside, depth + 1)]
+def _given_to_unread(
+    program: Program, function: Function, places: tuple[Term, ...], depth: int, known: dict[Hashable, str]
+) -> Iterator[tuple[Span, str]]:
+    for site in function.sites:
+        is_primitive = site.callee in program.knowledge.calls and not site.indirect
+        for index, passed in enumerate(() if is_primitive else site.arguments):
+            if passed not in places:
+                continue
+            callee = None if site.indirect else program.symbols.resolve(site.callee, function)
+            if callee is None or depth > _DEEPEST:
+                yield site.span, site.callee
+                continue
+            inside = tuple(replace(place, {passed: (PARAM, index)}) for place in places if passed in containers(place))
+            if (key := (callee, inside, depth)) not in known:
+                known[key] = next((name for _, name in _given_to_unread(program, callee, inside, depth + 1, known)), "")
+            if known[key]:
+                yield site.span, known[key]
 
 
 def is_the_programs_own(lock: Lock) -> bool:

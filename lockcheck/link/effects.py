@@ -97,25 +97,29 @@ class Effects:
         longest = _LONGEST_SLEEP if effect.what == SLEEP else _LONGEST
         is_absolute = not effect.guards and (address is ANY or address[0] == GLOBAL)
         for edge in edges:
-            site = edge.site
-            passed: Premises = ()
-            cost = chain.cost + edge.cost
+            site, cost = edge.site, chain.cost
+            if site.premises or edge.choices or edge.last_put:
+                cost += edge.cost
             if cost >= len(longest) or length > longest[cost] or (edge.choices and edge.is_through_parameter):
                 continue
             if type(edge) is Relayed:
                 if handed := self.lift(edge, effect, chain):
                     self._offer(self._at_entry(handed[0], site.holding), handed[1])
                 continue
+            passed: Premises = ()
             if is_absolute and len(site.guards) <= _MOST_GUARDS:
                 is_same = site.holding is NOTHING_HELD and not site.guards
                 lifted = effect if is_same else self.from_entry(effect, address, cls, site.guards, site.holding)
             elif translated := self._translate(edge, effect):
                 lifted = self.from_entry(effect, translated[0], translated[1], translated[2], site.holding)
-                passed = translated[3]
+                if (passed := translated[3]) and not chain.premises:
+                    cost += 1
             else:
                 continue
-            cost += bool(passed and not chain.premises)
-            self._offer(lifted, prolonged(chain, edge, cost, passed))
+            known = self._best.get(edge.caller)
+            other = known.get(lifted) if known else None
+            if other is None or cost < other.cost or (cost == other.cost and length < other.length):
+                self._offer(lifted, prolonged(chain, edge, cost, passed))
 
     def from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
         """An effect as seen from the function's entry. The other arguments describe it at a point inside."""
@@ -146,7 +150,7 @@ class Effects:
         other = known.get(effect)
         if other is None and len(known) >= MOST_EFFECTS and what != SLEEP:
             self.cut_short.add(chain.function)
-        elif other is None or (chain.cost, chain.length) < (other.cost, other.length):
+        elif other is None or chain.weakness < other.weakness:
             known[effect] = chain
             self._queues[chain.cost].setdefault(chain.length, []).append((effect, chain))
 

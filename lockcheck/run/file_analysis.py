@@ -241,16 +241,20 @@ class Analyser:
         except (Unreadable, RecursionError):
             return None
 
-    def _rebuilt(self, function: Function, lowering: Callable[[Scope, Body], list[Graph]]) -> Graph | None:
+    def _rebuilt(self, function: Function, lowering: Callable[[Scope, Body], Iterator[Graph]]) -> Graph | None:
         if function.path != self._last_rebuilt:
             self._last_rebuilt = function.path
             self.tidy()
         scope = self.scopes.scope(function.path)
         bodies = (scope.index.functions.get(function.name), *self._others(scope))
         for body in (body for body in bodies if body and body[0] == function.name):
-            graphs = lowering(scope, body)
-            if function.span in (0, graphs[0].span) and function.variant % 100 < len(graphs):
-                return graphs[function.variant % 100]
+            for variant, graph in enumerate(lowering(scope, body)):
+                is_its_body = function.span in (0, graph.span)
+                if is_its_body and variant == function.variant % 100:
+                    return graph
+                graph.dismantle()
+                if not is_its_body:
+                    break
         return None
 
     def _known_callees(self, scope: Scope, summaries: Mapping[str, Summary | None]) -> Callees:

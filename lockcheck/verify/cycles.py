@@ -8,15 +8,28 @@ from lockcheck.link.gates import Gates, common_gate, gates
 from lockcheck.link.interrupts import is_a_recursive_read
 from lockcheck.link.lock_order import Dependency, Pair, knots, shortest_cycles
 from lockcheck.link.program import Program
-from lockcheck.verify.claims import Need
+from lockcheck.verify.memos import per_program
 from lockcheck.verify.reach import Reaches
 
 Cycle = list[list[Dependency]]
 """The witnesses of each edge. The last edge closes it."""
 
 
-def order_need(dependency: Dependency, last: str = "", prefix: str = "") -> Need:
+def order_need(dependency: Dependency, last: str = "", prefix: str = "") -> Reaches:
     return Reaches(dependency.chain, last, dependency.outer, dependency.effect, dependency.holding, prefix)
+
+
+def may_be_shown(program: Program, witness: Dependency) -> bool:
+    """Of one that the program's order holds. Three rules ask."""
+    known = _screened(program)
+    if id(witness) not in known:
+        known[id(witness)] = order_need(witness).may_be_shown(program)
+    return known[id(witness)]
+
+
+@per_program
+def _screened(program: Program) -> dict[int, bool]:
+    return {}
 
 
 def cycles(program: Program) -> Iterator[Cycle]:
@@ -27,7 +40,7 @@ def cycles(program: Program) -> Iterator[Cycle]:
     every = program.order.witnesses
 
     def shown(pair: Pair) -> Iterator[Dependency]:
-        return (witness for witness in every[pair] if order_need(witness).screen(program).is_shown)
+        return (witness for witness in every[pair] if may_be_shown(program, witness))
 
     firm = [pair for knot in knots(every) for pair in knot if next(shown(pair), None)]
     showable = {pair: list(shown(pair)) for knot in knots(firm) for pair in knot}

@@ -7,7 +7,7 @@ from lockcheck.ir.summary import Lock
 from lockcheck.link.lock_order import Dependency
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need
-from lockcheck.verify.cycles import order_need
+from lockcheck.verify.cycles import may_be_shown, order_need
 from lockcheck.verify.identity import OneLock
 
 OrderPath = tuple[Dependency, ...]
@@ -24,7 +24,7 @@ class OrderPaths:
         for inner in self.program.order.edges.get(outer, ()):
             for witness in self.program.order.witnesses[outer, inner]:
                 modes = (inner, witness.outer.lock.shared, witness.inner.shared)
-                if modes not in found and order_need(witness).screen(self.program).is_shown:
+                if modes not in found and may_be_shown(self.program, witness):
                     found[modes] = witness
         return list(found.values())
 

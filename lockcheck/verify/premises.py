@@ -10,11 +10,13 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, OPTIONAL, STATE, Function, Premise
+from lockcheck.ir.facts import CHOICE, CONTEXT, FIRST_GET, LAST_PUT, OPTIONAL, STATE, Function, Premise, Premises
+from lockcheck.ir.graph import Span
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import LOCAL, object_of, plain
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
+from lockcheck.verify.memos import per_program
 from lockcheck.verify.routes import Path
 
 _UNSHOWN = {
@@ -90,8 +92,14 @@ def has_a_hand_in(program: Program, link: Chain, field: str, by_a_test: bool) ->
     function = link.function
     if field in function.sets or (by_a_test and any(field == own.name for own in link.premises)):
         return True
-    earlier = takewhile(lambda site: site.span != link.span, function.sites)
-    on_the_way = (site for site in earlier if set(site.premises) <= set(link.premises))
+    return _has_a_helper_set(program, function, link.span, link.premises, field)
+
+
+@per_program
+def _has_a_helper_set(program: Program, function: Function, call: Span, premises: Premises, field: str) -> bool:
+    earlier = takewhile(lambda site: site.span != call, function.sites)
+    are_met = set(premises).issuperset
+    on_the_way = (site for site in earlier if are_met(site.premises))
     resolve = program.symbols.resolve
     helpers = [helper for site in on_the_way if (helper := resolve(site.callee, function))]
     theirs = (resolve(site.callee, helper) for helper in helpers for site in helper.sites if not site.premises)

@@ -3,9 +3,8 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from weakref import WeakKeyDictionary
 
-from lockcheck.ir.facts import Function, Guards, Hold, Holding
+from lockcheck.ir.facts import Function, Guards, Hold, Holding, Site
 from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import plain
 from lockcheck.link.chains import Chain, describe
@@ -16,6 +15,7 @@ from lockcheck.verify.builds import unshown_builds
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.conditions import unshown_tests
 from lockcheck.verify.feasibility import feasibility
+from lockcheck.verify.memos import per_program
 from lockcheck.verify.premises import callees_premises, unshown_premises
 from lockcheck.verify.references import last_reference, unshown_counts, unshown_frees
 from lockcheck.verify.routes import Graphs, Route, Stop
@@ -24,7 +24,6 @@ from lockcheck.verify.targets import unshown_tables, unshown_targets
 from lockcheck.verify.wording import listed, taken
 
 _MOST_ALTERNATIVES = 12
-_searches: WeakKeyDictionary[Program, dict[Hashable, tuple[Verdict, tuple[Step, ...]]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -58,28 +57,34 @@ class Reaches(Need):
                 found.append(screened._replace(unknown=("that one of too many chains of calls is possible",)))
         return min(found, key=lambda verdict: verdict.weakness)
 
+    def may_be_shown(self, program: Program) -> bool:
+        """Whether `screen` would let it through. This stops at the first doubt."""
+        return not any(self._doubts(program, self.chain)) and last_reference(program, self.chain, self.hold).is_shown
+
     def _screened(self, program: Program, chain: Chain) -> Verdict:
+        choices = tuple(choice for link in chain.links() for choice in link.function.choices)
+        verdict = Verdict(unknown=tuple(self._doubts(program, chain)), remarks=choices, steps=self._steps(chain, ()))
+        return combined([verdict, last_reference(program, chain, self.hold)])
+
+    def _doubts(self, program: Program, chain: Chain) -> Iterator[str]:
         hold = self.hold
-        unknown = [
-            *unshown_premises(program, chain, self.from_entry, self._last_insider(program, chain), None),
-            *unshown_builds(program, (link.function for link in chain.links())),
-            *unshown_targets(program, chain, hold),
-            *self._arguments(program, chain),
-        ]
+        yield from unshown_premises(program, chain, self.from_entry, self._last_insider(program, chain), None)
+        yield from unshown_builds(program, (link.function for link in chain.links()))
+        yield from unshown_targets(program, chain, hold)
+        yield from self._arguments(program, chain)
         if self.effect is not None and self.effect.what == SLEEP and not chain.is_unconditional:
             if (sleeper := chain.end.label.strip("`")) in program.knowledge.names.sleeps_at_times:
-                unknown.append(f"that `{sleeper}` is then given something for which it sleeps")
+                yield f"that `{sleeper}` is then given something for which it sleeps"
         if hold is not None and self.holding is not None:
             if hold.lock.family not in self.holding.must and self._is_tested_later(chain, hold):
-                unknown.append(f"that a later test goes this way on the paths that hold `{hold.name}`")
+                yield f"that a later test goes this way on the paths that hold `{hold.name}`"
             if not _is_surely_taken(program, chain.function, hold):
-                unknown.append(f"that `{plain(hold.through)}` returns with `{hold.name}` held")
-            unknown += _hidden_releases(program, chain.function, hold, chain.span)
+                yield f"that `{plain(hold.through)}` returns with `{hold.name}` held"
+            for site, other in _hidden_releases(program, chain.function, hold.span, hold.lock.family):
+                if site.span != chain.span:
+                    yield f"that `{plain(site.callee)}` does not release `{hold.name}` first, as `{other.name}` would"
         if self.effect is not None and (implied := program.knowledge.implied_locks.get(self.effect.lock.cls)):
-            unknown += _in_sections(program, chain, implied.unless)
-        choices = tuple(choice for link in chain.links() for choice in link.function.choices)
-        verdict = Verdict(unknown=tuple(unknown), remarks=choices, steps=self._steps(chain, ()))
-        return combined([verdict, last_reference(program, chain, hold)])
+            yield from _in_sections(program, chain, implied.unless)
 
     def _last_insider(self, program: Program, chain: Chain) -> int:
         """The last link that only ever runs under the lock. Its tests cannot be meant for callers without it."""
@@ -108,7 +113,7 @@ class Reaches(Need):
 
     def _searched(self, program: Program, graphs: Graphs, chain: Chain, screened: Verdict) -> Verdict:
         # One edge of the order is part of many cycles and waits.
-        known = _searches.setdefault(program, {})
+        known = _searches(program)
         key = (self.hold, self.from_entry, *((link.function, link.span) for link in chain.links()))
         if key not in known:
             known[key] = self._search(program, graphs, chain)
@@ -143,6 +148,11 @@ class Reaches(Need):
         return (Step(steps[0].at, self.prefix + steps[0].message), *steps[1:])
 
 
+@per_program
+def _searches(program: Program) -> dict[Hashable, tuple[Verdict, tuple[Step, ...]]]:
+    return {}
+
+
 def _is_surely_taken(program: Program, function: Function, hold: Hold) -> bool:
     """Whether the callee that takes it, if one does, tells its caller on which paths."""
     callee = program.symbols.resolve(hold.through, function) if hold.through else None
@@ -153,12 +163,11 @@ def _is_surely_taken(program: Program, function: Function, hold: Hold) -> bool:
     )
 
 
-def _hidden_releases(program: Program, function: Function, hold: Hold, at: Span) -> Iterator[str]:
-    if program.contracts.uneven_in(hold.lock.family, False):
-        for site in function.sites:
-            if site.span != at and site.holding.may_have(hold):
-                if other := program.hidden_effects.at(function, site, hold.lock.family, False):
-                    yield f"that `{plain(site.callee)}` does not release `{hold.name}` first, as `{other.name}` would"
+@per_program
+def _hidden_releases(program: Program, function: Function, taken: Span, family: str) -> list[tuple[Site, Function]]:
+    sites = function.sites if program.contracts.uneven_in(family, False) else ()
+    under_it = (site for site in sites if any(hold.span == taken for hold in site.holding.may))
+    return [(site, other) for site in under_it if (other := program.hidden_effects.at(function, site, family, False))]
 
 
 def _in_sections(program: Program, chain: Chain, sections: tuple[str, ...]) -> Iterator[str]:

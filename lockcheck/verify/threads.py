@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import NamedTuple
 
-from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import Graph, Span
 from lockcheck.link.handlers import Handler, awaited_name
@@ -51,11 +50,15 @@ class AtOnce(Need):
 def _threads_of(program: Program, places: tuple[Place, ...]) -> list[Handler]:
     """The threads that lead to these places; empty if other code that was read may too."""
     found: list[Handler] = []
-    for function in reachable([place.function for place in places], lambda f: (e.caller for e in program.callers(f))):
+    queue = list(seen := dict.fromkeys(place.function for place in places))
+    for function in queue:
         handlers = program.handlers.get(function, [])
         if any(handler.channel != "thread" for handler in handlers) or not (handlers or program.callers(function)):
             return []
         found += handlers
+        callers = {edge.caller: None for edge in program.callers(function) if edge.caller not in seen}
+        seen |= callers
+        queue += callers
     return sorted(found, key=lambda handler: (handler.function.symbol, handler.at.span))
 
 

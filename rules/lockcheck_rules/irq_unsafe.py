@@ -67,7 +67,7 @@ def check(program: Program) -> Iterator[Claim]:
             for (_, by), found in taken.items()
             if by == mask
             for t in found[:_MOST_WAYS]
-            if _need(t).screen(program).is_shown
+            if _need(t).may_be_shown(program)
         )
         starts = {taker.chain.lock_as_taken(taker.effect.lock): taker for taker in reversed(list(shown))}
         for start, path in paths.starting(starts, lambda lock: program.kind(lock).atomic):

@@ -91,7 +91,7 @@ def check(program: Program) -> Iterator[Claim]:
 
 def _behind(program: Program, paths: OrderPaths, found: list[Taker]) -> dict[str, list[tuple[Taker, OrderPath]]]:
     """The further classes that these wait for, since the holder of a lock that they want does."""
-    shown = (t for t in found if Reaches(t.chain, "", effect=t.effect).screen(program).is_shown)
+    shown = (t for t in found if Reaches(t.chain, "", effect=t.effect).may_be_shown(program))
     starts: dict[Lock, Taker] = {
         t.chain.lock_as_taken(t.effect.lock): t for t in shown if program.kind(t.effect.lock).sleeps
     }

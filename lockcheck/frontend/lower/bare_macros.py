@@ -50,10 +50,11 @@ def _is_no_type(word: re.Match[str]) -> bool:
     if _NO_DECLARATOR.match(code, word.end()) or (before == ";" and _BLOCK_END.match(code, word.end())):
         return True
     assigned = _ASSIGNED.match(code, word.end())
-    if assigned is None or code.find(assigned[1], 0, word.start()) < 0:
+    if assigned is None or (first := code.find(assigned[1], 0, word.start())) < 0:
         return False
     # It sets a variable that is still in scope, and that is not declared with the same word.
-    earlier = re.search(rf"(\w++)[\s*]++{assigned[1]}\b", code[: word.start() + 1])
+    declaration = re.compile(rf"\b(\w++)[\s*]++{assigned[1]}\b")
+    earlier = declaration.search(code, code.rfind(";", 0, first) + 1, word.start() + 1)
     if (
         earlier is None
         or earlier[1] == word[2]

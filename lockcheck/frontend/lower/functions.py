@@ -1,6 +1,7 @@
 """Turns one function's text into its control-flow graphs."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from lockcheck.frontend.lower.accesses import AccessLowering
@@ -41,7 +42,7 @@ def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBod
     if is_chosen and body[0] in scope.probed:
         return [scope.probed.pop(body[0])]
     if "#" in body[3] or not is_chosen:
-        return _lower_variants(scope, body, signature)
+        return list(_lower_variants(scope, body, signature))
     graph = _lower(scope, body, signature, parsed_body or parse_body(body[3], scope))
     if body[0] not in scope.accessors:
         returned = returned_expression(graph)
@@ -51,34 +52,39 @@ def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBod
     return [graph]
 
 
-def lower_exactly(scope: Scope, body: Body) -> list[Graph]:
+def lower_exactly(scope: Scope, body: Body) -> Iterator[Graph]:
     """The same graphs, as `verify` needs them."""
     return _lower_variants(scope, body, signature_of(scope, body), ExactLowering)
 
 
-def lower_accesses(scope: Scope, body: Body) -> list[Graph]:
+def lower_accesses(scope: Scope, body: Body) -> Iterator[Graph]:
     """The same graphs, as the search for races needs them."""
     return _lower_variants(scope, body, signature_of(scope, body), AccessLowering)
 
 
-def lower_origins(scope: Scope, body: Body) -> list[Graph]:
+def lower_origins(scope: Scope, body: Body) -> Iterator[Graph]:
     """The same graphs, as `graph` needs them."""
     return _lower_variants(scope, body, signature_of(scope, body), OriginLowering)
 
 
-def _lower_variants(scope: Scope, body: Body, signature: Signature, kind: _Lowering = StatementMacros) -> list[Graph]:
+def _lower_variants(
+    scope: Scope, body: Body, signature: Signature, kind: _Lowering = StatementMacros
+) -> Iterator[Graph]:
+    """Once all are made, the first lists the arms that none has."""
     variants = Variants(body[3], source_range(body[2], body[2])[0], scope.surroundings())
-    graphs: list[Graph] = []
+    first = None
     for code, choices in variants:
         try:
-            graphs.append(_lower(scope, body, signature, parse_body(code, scope, kind is AccessLowering), kind))
-            graphs[-1].choices = choices
+            graph = _lower(scope, body, signature, parse_body(code, scope, kind is AccessLowering), kind)
         except Unreadable:
-            if not graphs:
+            if first is None:
                 raise
             variants.reject()
-    graphs[0].unread += ((UnreadKind.IF_CHOICE, f"{arm} is not analysed") for arm in variants.unread())
-    return graphs
+            continue
+        graph.choices, first = choices, first or graph
+        yield graph
+    assert first is not None
+    first.unread += ((UnreadKind.IF_CHOICE, f"{arm} is not analysed") for arm in variants.unread())
 
 
 def lower_prototype(scope: Scope, name: str) -> Graph | None:
