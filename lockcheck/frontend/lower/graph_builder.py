@@ -1,9 +1,10 @@
 """Builds a control-flow graph while the syntax tree is walked, keeping the term that each variable holds."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.graph import Block, Condition, Graph, Span, Unreadable
-from lockcheck.ir.terms import CONST, PHI, VALUE, Term, binary, negation, parts
+from lockcheck.ir.terms import CONST, ONE, OP, PHI, VALUE, ZERO, Term, binary, negation, parts, replace
 
 Variables = dict[str, Term]
 Exit = tuple[Block, Variables]
@@ -22,7 +23,7 @@ class LoopHead(NamedTuple):
 
 class Builder:
     # Attributes are slow to reach once an object's dictionary holds 30, so this class and its heirs use slots.
-    __slots__ = ("_forked_at", "block", "changes", "dead", "graph", "sources", "values", "variables")
+    __slots__ = ("_at_bounds", "_forked_at", "block", "changes", "dead", "graph", "sources", "values", "variables")
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -36,6 +37,8 @@ class Builder:
         self.changes: list[str] = []
         """The variables that were set, in order. A join looks only at those since its paths parted."""
         self._forked_at: dict[Block | None, int] = {}
+        self._at_bounds: dict[Term, Term] = {}
+        """The tests of whether a loop's counter equals its bound, each as the loop itself asks that."""
 
     def _new_block(self, condition: Condition | None, dominator: Block | None) -> Block:
         blocks = self.graph.blocks
@@ -63,6 +66,8 @@ class Builder:
         if test[0] == CONST and test[1] is not None:
             here = [self.leave()]
             return (here, []) if test[1] else ([], here)
+        if self._at_bounds and test[0] == OP and test[1] == "==":
+            test = replace(test, self._at_bounds)
         before = block.condition
         depth = before.depth + 1 if before else 1
         blocks = self.graph.blocks
@@ -148,6 +153,25 @@ class Builder:
         block, variables = self.leave()
         block.successors = (head.block,)
         block.moves += tuple((phi, variables[name]) for name, phi in head.phis.items() if name in variables)
+        if (test := head.block.test) and test[0] == OP and test[1] == "<" and test[2][0] == PHI:
+            self._note_bound(head.block, test, block)
+
+    def _note_bound(self, head: Block, test: Term, end: Block) -> None:
+        """A counter that starts within its bound and goes up by one leaves the loop just at that bound."""
+        counter, bound = test[2:]
+        if (counter, binary("+", counter, ONE)) in end.moves:
+            start = self.sources[counter][0]
+            if start == ZERO or binary("<", start, bound) in _passed(head.condition):
+                self._at_bounds |= dict.fromkeys(
+                    [binary("==", counter, bound), binary("==", bound, counter)], negation(test)
+                )
+
+
+def _passed(condition: Condition | None) -> Iterator[Term]:
+    while condition:
+        if condition.truth:
+            yield condition.test
+        condition = condition.before
 
 
 def _common(first: Condition | None, second: Condition | None) -> Condition | None:
