@@ -202,6 +202,9 @@ class Ends:
             for term, values in first.conditions
             if first.effect != second.effect and meet(values, dict(second.conditions).get(term, EVERYTHING)) is None
         }
+        # A caller that passes a constant rules out what only another value of that flag leads to.
+        asked = {term for outcome in found for term, _ in outcome.conditions if term[0] == PARAM}
+        telling |= {term for term in asked if self.walk.graph.flags >> term[1] & 1}
         flags = {
             address
             for first, second in combinations(found, 2)
