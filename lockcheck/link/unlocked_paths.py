@@ -203,9 +203,13 @@ def _demands(function: Function, lock: Lock) -> bool:
 
 
 def _may_lock_first(program: Program, function: Function, lock: Lock, before: Span) -> bool:
-    """Whether it takes the lock only at times, or a call that was not quite understood may have taken it."""
+    """Whether it takes the lock only at times, or a call that was not read or understood may have taken it."""
     if any(a.hold.lock.cls == lock.cls and any(p.kind == OPTIONAL for p in a.premises) for a in function.acquisitions):
         return True
+    for site in function.sites:
+        if site.span < before and lock.address in site.arguments and lock.address[0] in (FIELD, GLOBAL):
+            if site.callee not in program.knowledge.calls and not program.symbols.resolve(site.callee, function):
+                return True
     return any(span != before for span in program.hidden_effects.takings(function, lock.cls))
 
 
