@@ -20,11 +20,12 @@ from lockcheck.ir.terms import (
     with_arguments,
 )
 from lockcheck.link.chains import Chain
+from lockcheck.link.primitive_effects import FREE
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Verdict
 from lockcheck.verify.control_flow import conditions_of, points
 from lockcheck.verify.premises import callees_premises, last_puts
-from lockcheck.verify.routes import Graphs, Path
+from lockcheck.verify.routes import Graphs, Path, Test
 
 
 def last_reference(program: Program, chain: Chain, hold: Hold | None) -> Verdict:
@@ -66,12 +67,28 @@ def unshown_counts(program: Program, graphs: Graphs, chain: Chain, path: Path) -
             callee = program.symbols.resolve(call.callee, links[test.stop].function)
             if callee and (graph := graphs(callee)) and (counts := _counted_down(graph)):
                 puts.setdefault(test.stop, []).extend(counts)
+    for test in path.tests:
+        if test.stop and test.stop not in puts and _is_asked_before_a_free(program, links[test.stop].function, test):
+            yield f"that `{links[test.stop].function.name}` drops the last reference"
     if len(puts) > 1:
         yield f"that `{links[max(puts)].function.name}` drops the last reference"
     for at, counts in sorted(puts.items()):
         for link in links[:at]:
             if any(_counts_up_first(program, graphs, link, count) for count in counts if count):
                 yield f"that the reference is the last, though `{link.function.name}` has taken one of its own"
+
+
+def _is_asked_before_a_free(program: Program, function: Function, test: Test) -> bool:
+    """Whether a callee's answer about a parameter decides if that is freed. It is a put, whatever it counts with."""
+    atom = constraint(test.block.test or ANY, test.truth)[0]
+    asked = (call for call in test.block.code if type(call) is Call and call.result == atom and not call.indirect)
+    given = {object_of(argument) for call in asked for argument in call.arguments[:1]}
+    for effect, chain in program.effects_of(function, FREE) if given else ():
+        if effect.lock.address in given and effect.lock.address[0] == PARAM:
+            blocks = (block for block, _ in points(test.graph, chain.span))
+            if any(condition.block == test.block.index for block in blocks for condition in conditions_of(block)):
+                return True
+    return False
 
 
 def unshown_frees(graphs: Graphs, chain: Chain) -> Iterator[str]:

@@ -90,3 +90,20 @@ void swap(struct book *old, struct book *b)
 	give_back(old);	/* expect: double-lock */
 	pthread_mutex_unlock(&shelf);
 }
+
+/* A put whose count was not read. */
+int library_unref(void *object);
+
+void hand_in(struct book *b)
+{
+	if (library_unref(b) > 0)
+		return;
+	discard(b);
+}
+
+void tidy(struct book *b)
+{
+	pthread_mutex_lock(&shelf);
+	hand_in(b);
+	pthread_mutex_unlock(&shelf);
+}
