@@ -45,6 +45,8 @@ def _are_one_protocol(program: Program, taking: _Half, releasing: _Half) -> bool
         return _is_told_by_a_flag(taker, releaser, release)
     if not kept.counterpart and release.ambiguous and _takes_many(taker, kept):
         return True
+    if not kept.counterpart and _count_users(taker, releaser, kept.hold.lock.family):
+        return True
     if kept.counterpart and _have_the_same_callers(program, taker, releaser):
         return True
     return _lives_with_a_handle(program, taking, releasing)
@@ -54,6 +56,13 @@ def _takes_many(taker: Function, kept: Imbalance) -> bool:
     """A loop goes on to the next element of an array, and keeps the last one's lock."""
     turns = (each for each in taker.acquisitions if each.hold.span == kept.hold.span)
     return INDEX in tags_in(kept.hold.lock.address) and any(each.holding.may_have(kept.hold) for each in turns)
+
+
+def _count_users(taker: Function, releaser: Function, family: str) -> bool:
+    """The lock is taken only for the first of several users, and both functions change that count."""
+    takings = (each for each in taker.acquisitions if each.hold.lock.family == family)
+    tested = {premise.name for each in takings for premise in each.premises}
+    return all(any(access.write and access.field in tested for access in each.accesses) for each in (taker, releaser))
 
 
 def _leaves_the_object(taker: Function, taking: Imbalance, releaser: Function, release: Imbalance) -> bool:

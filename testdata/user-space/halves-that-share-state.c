@@ -117,3 +117,21 @@ void leave_attic(void)
 	lamps = attempt(5);
 	pthread_mutex_unlock(&attic);	/* expect: unbalanced-unlock */
 }
+
+struct room { pthread_mutex_t door; int guests; };
+
+void come_in(struct room *r)
+{
+	r->guests++;
+	if (r->guests == 1)
+		pthread_mutex_lock(&r->door);
+	attempt(6);
+}	/* expect-note: lock-leak */
+
+void go_out(struct room *r)
+{
+	r->guests--;
+	if (r->guests == 0)
+		pthread_mutex_unlock(&r->door);	/* expect-note: unbalanced-unlock */
+	attempt(7);
+}
