@@ -4,6 +4,7 @@
 A function is restored if it has the original's statements in the original's order, and so the same locks at each.
 A jump to a label that only unlocks and returns counts as those statements. Any other difference counts against it.
 The locks that it deletes are planted too, and no fix may be applied to those.
+With --committed, the tree is a git repository whose last commit has the originals, as after a developer's own edit.
 """
 
 import argparse
@@ -70,6 +71,20 @@ def run(root: Path, *words: str) -> list[Json]:
     return list(json.loads(done.stdout)["findings"])
 
 
+def commit_originals(root: Path, drawn: list[Mutant]) -> None:
+    for mutant in drawn:
+        (root / mutant.path).write_text(mutant.original, "latin-1")
+    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "commit.gpgsign=false"]
+    for words in (
+        ["init"],
+        ["add", "--", *(mutant.path for mutant in drawn)],
+        ["commit", "--no-verify", "-m", "originals"],
+    ):
+        subprocess.run([*git, *words], cwd=root, check=True, capture_output=True)
+    for mutant in drawn:
+        (root / mutant.path).write_text(mutant.text, "latin-1")
+
+
 def is_changed(mutant: Mutant, mended: str) -> bool:
     return statements(mended, mutant.function) != statements(mutant.text, mutant.function)
 
@@ -107,6 +122,7 @@ def main() -> int:
     parser.add_argument("folders", metavar="FOLDER", nargs="*", default=["drivers/infiniband"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", default="1")
+    parser.add_argument("--committed", action="store_true", help="let --fix see the originals in git")
     parser.add_argument("--compile", type=int, default=10, metavar="N", help="compile so many of the mended files")
     parser.add_argument("--build", type=Path, help="keep the kernel's configuration in this folder")
     parser.add_argument("--need", type=float, default=80, help="the least share, in percent, to be restored")
@@ -118,6 +134,8 @@ def main() -> int:
     drawn = list(mutants(tree, arguments.folders, arguments.seed))
     planted, locks = ([mutant for mutant in drawn if mutant.is_unlock == wanted] for wanted in (True, False))
     with SCORE["edited"](tree, arguments.folders, {mutant.path: mutant.text for mutant in drawn}) as root:
+        if arguments.committed:
+            commit_originals(root, drawn)
         left = run(root, "--fix", "--jobs", arguments.jobs, *arguments.folders)
         verdicts = {mutant: verdict(mutant, (root / mutant.path).read_text("latin-1"), left) for mutant in planted}
         for mutant, found in verdicts.items():

@@ -141,12 +141,10 @@ def check_and_print(arguments: argparse.Namespace, changed_since: str | None = N
 
         refusals: tuple[str, ...] = ()
         if arguments.fix:
-            outcome, has_written, refusals = make_fixes(outcome, arguments)
+            has_written, refusals = make_fixes(outcome, arguments)
             if has_written:
                 outcome, surveyor = _checked(arguments, changed_since)
-        if not arguments.fix or has_written:
-            outcome = offering_fixes(outcome)
-        outcome = outcome._replace(mistakes=outcome.mistakes + refusals)
+        outcome = offering_fixes(outcome, arguments.since)._replace(mistakes=outcome.mistakes + refusals)
     report = Report(
         result=_listed(outcome, arguments),
         source_line=outcome.source.line,

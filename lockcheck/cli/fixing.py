@@ -15,17 +15,16 @@ from lockcheck.run.mending import MendedFile, Mending, mend
 from lockcheck.sources.user_files import replace_source
 
 
-def offering_fixes(outcome: Outcome) -> Outcome:
+def offering_fixes(outcome: Outcome, since: str | None) -> Outcome:
     with progress_bar() as progress:
-        findings = with_fixes(outcome.request._replace(progress=progress), outcome.result.findings)
+        findings = with_fixes(outcome.request._replace(progress=progress), outcome.result.findings, since)
     return outcome._replace(result=outcome.result._replace(findings=findings))
 
 
-def make_fixes(outcome: Outcome, arguments: argparse.Namespace) -> tuple[Outcome, bool, tuple[str, ...]]:
-    """Gives the outcome with its fixes, whether a file has changed, and why others could not."""
-    mending = _mending(outcome, arguments)
+def make_fixes(outcome: Outcome, arguments: argparse.Namespace) -> tuple[bool, tuple[str, ...]]:
+    """Gives whether a file has changed, and why others could not."""
     written, refusals = [], []
-    for file in mending.files:
+    for file in _mending(outcome, arguments).files:
         try:
             replace_source(file.path, file.old, file.new)
             written.append(file)
@@ -33,7 +32,7 @@ def make_fixes(outcome: Outcome, arguments: argparse.Namespace) -> tuple[Outcome
             refusals.append(str(error))
     if written:
         tell(f"Fixed {_amount(written)}.")
-    return outcome._replace(result=outcome.result._replace(findings=mending.findings)), bool(written), tuple(refusals)
+    return bool(written), tuple(refusals)
 
 
 def print_diff(outcome: Outcome, arguments: argparse.Namespace) -> int:
@@ -55,7 +54,13 @@ def print_diff(outcome: Outcome, arguments: argparse.Namespace) -> int:
 
 def _mending(outcome: Outcome, arguments: argparse.Namespace) -> Mending:
     with progress_bar() as progress:
-        return mend(outcome.request._replace(progress=progress), outcome.result.findings, arguments.paths)
+        return mend(
+            outcome.request._replace(progress=progress),
+            outcome.result.findings,
+            arguments.paths,
+            arguments.since,
+            only_to_make=not arguments.diff,
+        )
 
 
 def _amount(files: list[MendedFile]) -> str:

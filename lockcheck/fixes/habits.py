@@ -18,8 +18,11 @@ class Habit(NamedTuple):
 
     @property
     def is_firm(self) -> bool:
-        """It is usual, and would be without any one of its examples."""
-        return self.under > self.without + 1
+        return self.under > 1 and self.under >= 2 * self.without
+
+    @property
+    def is_a_rule(self) -> bool:
+        return self.under > 1 and not self.without
 
     @property
     def is_never(self) -> bool:

@@ -12,6 +12,7 @@ JUMPS = ("return", "goto", "leave")
 MARKS = ("label", "case")
 _INDENT = re.compile(r"[ \t]*")
 _BARE_WORD = re.compile(r"\w++\s*+;")
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _ELSE = re.compile(r"\s*+(?=else\b)")
 
 
@@ -66,6 +67,12 @@ class Layout:
         inside = [s for s in self.statements if start <= s.start and s.end <= end]
         starts = {statement.start for statement in inside}
         return [s for s in inside if self.parents[s.start].start not in starts and s.sort != "empty"]
+
+    def has_a_blank_line(self, start: int, end: int) -> bool:
+        return _BLANK_LINE.search(self.text, start, end) is not None
+
+    def parts_paragraphs(self, gap: Gap) -> bool:
+        return bool(gap.previous and gap.following and self.has_a_blank_line(gap.previous.end, gap.following.start))
 
     def gaps(self) -> list[Gap]:
         """In the order of the text."""

@@ -1,57 +1,59 @@
 """Finds where an unlock is missing.
 
-Every place after the lock is tried, and those that put the function in balance are kept. The statements between these
-then settle which is right: the unlock goes after all that need the lock, and before any that must not have it.
+If an earlier version had it, it goes back there. Otherwise every place after the lock is tried, those that put the
+function in balance are kept, and `extent` chooses among them.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise, takewhile
-from typing import NamedTuple
+from itertools import islice
 
 from lockcheck.fixes.changes import Changes, Proposal, offset_before
-from lockcheck.fixes.evidence import Evidence, Stance
+from lockcheck.fixes.evidence import Evidence
 from lockcheck.fixes.exits import jump_to_the_unlock, unlock_within
+from lockcheck.fixes.extent import Extent, Place
 from lockcheck.fixes.habits import Habits
-from lockcheck.fixes.layout import JUMPS, MARKS, Gap
+from lockcheck.fixes.history import put_back
+from lockcheck.fixes.layout import JUMPS, MARKS
+from lockcheck.fixes.neighbours import Neighbours
 from lockcheck.fixes.subject import CALLED, LEAK, Flaw, Subject, start_of
 from lockcheck.fixes.unlock_calls import unlocks_for
 from lockcheck.frontend.lower.outline import Statement
-from lockcheck.ir.facts import Hold
+from lockcheck.ir.facts import Function, Hold
 
 MOST_PLACES = 300
 """Those nearest to the finding are tried."""
 
 
-class _Place(NamedTuple):
-    gap: Gap
-    changes: Changes
-    passed: Statement | None
-    """What has just run."""
-    is_within: bool = False
-    """It lies in the `return` that follows the gap, after its value is worked out."""
+def missing_unlock(subject: Subject, habits: Habits, flaw: Flaw, jump: int | None, earlier: str) -> Iterator[Proposal]:
+    """`jump` is the offset of the one jump that is meant, where several lead to the same exit.
 
-
-def missing_unlock(subject: Subject, habits: Habits, flaw: Flaw, jump: int | None) -> Iterator[Proposal]:
-    """`jump` is the offset of the one jump that is meant, where several lead to the same exit."""
+    `earlier` is the file as it was committed, or empty.
+    """
     hold = subject.holds[flaw]
-    # If every caller holds the lock, then what is missing comes before this acquisition.
-    if not (lock := subject.call_at(flaw.since)) or (flaw.kind == LEAK and _held_by_callers(subject, hold) == {True}):
-        return
     evidence = Evidence(subject, habits, hold)
+    if earlier and (lost := put_back(subject, evidence, flaw, jump or flaw.at, earlier)):
+        # To delete an unlock is also how a hand-over is made.
+        yield subject.proposal(f"put `{lost[0]}` back", not _may_be_released_elsewhere(subject, hold), lost[1])
+        return
+    if not (lock := subject.call_at(flaw.since)) or subject.layout.at(flaw.since) is subject.layout.body:
+        return
+    # If every caller holds the lock, then what is missing comes before this acquisition.
+    if flaw.kind == LEAK and _held_by_callers(subject, hold) == {True}:
+        return
     for unlock in unlocks_for(subject, lock):
         places = _balancing(subject, evidence, flaw, jump, unlock)
-        if any(place.changes and not _takes_the_lock(place, flaw) for place in places):
-            best, last, is_settled = _bounds(subject, evidence, flaw, places)
-            is_settled &= not _may_be_handed_over(subject, hold)
+        if any(place.changes and not place.follows_the_lock(flaw) for place in places):
+            best, last, is_settled = Extent(subject, evidence, Neighbours(subject, unlock), flaw, places).end()
+            is_settled &= True not in _held_by_callers(subject, hold) and not _may_be_released_elsewhere(subject, hold)
             for at in dict.fromkeys((best, last)):
                 is_safe = is_settled and at == best and not _exposes(subject, evidence, hold, places[at].changes)
                 yield _proposal(subject, evidence, flaw, places[at], unlock, is_safe)
             return
 
 
-def _balancing(subject: Subject, evidence: Evidence, flaw: Flaw, jump: int | None, unlock: str) -> list[_Place]:
+def _balancing(subject: Subject, evidence: Evidence, flaw: Flaw, jump: int | None, unlock: str) -> list[Place]:
     """The places where one unlock mends the flaw, and the most others with it."""
     layout, contracts = subject.layout, subject.program.contracts
     meant = {
@@ -64,7 +66,7 @@ def _balancing(subject: Subject, evidence: Evidence, flaw: Flaw, jump: int | Non
         gap for gap in layout.gaps() if gap.offset > start and subject.means_the_same(unlock, flaw.since, gap.offset)
     ]
     gaps = sorted(islice(sorted(gaps, key=lambda gap: abs(gap.offset - flaw.at)), MOST_PLACES), key=lambda g: g.offset)
-    scored: list[tuple[int, _Place]] = []
+    scored: list[tuple[int, Place]] = []
     before: dict[Statement | None, Counter[Flaw]] = {}
     for gap in gaps:
         changes = layout.inserted(gap, f"{unlock};")
@@ -74,7 +76,7 @@ def _balancing(subject: Subject, evidence: Evidence, flaw: Flaw, jump: int | Non
         mended = before[gap.following] = before[gap.previous] if is_alike else subject.mended_by(changes)
         if flaw in mended and not any(other.kind == LEAK and other.at in meant for other in mended):
             if jump is None or gap.offset <= jump or mended[flaw] == subject.flaws[flaw]:
-                scored.append((mended.total(), _Place(gap, changes, gap.previous)))
+                scored.append((mended.total(), Place(gap, changes, gap.previous)))
     most = max((score for score, _ in scored), default=0)
     places = [place for score, place in scored if score == most]
     # A lock that each turn of a loop takes is released in that turn, though one unlock after the loop seems to balance.
@@ -86,7 +88,7 @@ def _balancing(subject: Subject, evidence: Evidence, flaw: Flaw, jump: int | Non
     if places and (leaving := places[-1].gap.following) and leaving.sort == "return":
         if not evidence.is_indifferent(leaving):
             changes = unlock_within(subject, leaving, f"{unlock};") or ()
-            places.append(_Place(places[-1].gap, changes, leaving, is_within=True))
+            places.append(Place(places[-1].gap, changes, leaving, is_within=True))
     return places
 
 
@@ -106,72 +108,33 @@ def _is_neutral(subject: Subject, statement: Statement, unlock: str) -> bool:
     return assigned.isdisjoint(re.findall(r"\w+", unlock)) and not any(c and c.summary.changes_callers for c in callees)
 
 
-def _bounds(subject: Subject, evidence: Evidence, flaw: Flaw, places: list[_Place]) -> tuple[int, int, bool]:
-    """The likeliest place, the last that the evidence allows, and whether it leaves no doubt of the first."""
-    stretches = [[], *(_between(subject, *pair) for pair in pairwise(places))]
-    stances = [evidence.stance_of(stretch) for stretch in stretches]
-    # No lock is taken for nothing.
-    first = least = int(_takes_the_lock(places[0], flaw))
-    last = next((at - 1 for at in range(least + 1, len(places)) if stances[at] is Stance.FORBIDS), len(places) - 1)
-    for at, place in enumerate(places[1 : last + 1], 1):
-        inner = place.passed and evidence.released_by(place.passed)
-        if stances[at] is Stance.NEEDS or (inner and start_of(inner.span) < places[first].gap.offset):
-            first = at
-    best = max((at for at in range(first, last + 1) if stances[at] is Stance.CONTINUES), default=first)
-    rest = [stance for stance in stances[first + 1 : last + 1] if stance is not Stance.INDIFFERENT]
-    is_settled = not rest or (best == first and (stances[first], rest[0]) == (Stance.NEEDS, Stance.AVOIDS))
-    is_torn = (
-        stances[least] is Stance.FORBIDS
-        or Stance.AVOIDS in stances[least + 1 : first]
-        or any(map(evidence.is_needy, chain(*stretches[last + 1 : last + 2])))
-    )
-    # Of places that come to the same, one after a label serves every jump to it.
-    for at in takewhile(lambda at: stances[at] is Stance.INDIFFERENT, range(best + 1, last + 1)):
-        if (passed := places[at].passed) and (passed.sort == "label" or _logs_first(subject, evidence, passed)):
-            best = at
-    last -= not places[last].changes
-    return min(best, last), last, is_settled and not is_torn and best <= last
-
-
-def _logs_first(subject: Subject, evidence: Evidence, message: Statement) -> bool:
-    """It is a message, and the function has more of those just before an unlock than just after one."""
-    layout = subject.layout
-    if not evidence.is_message(message):
-        return False
-    unlocks = [statement for statement in layout.statements if evidence.released_by(statement)]
-    before = sum(evidence.is_message(other) for unlock in unlocks for other in layout.before(unlock)[-1:])
-    return before > sum(evidence.is_message(other) for unlock in unlocks for other in layout.after(unlock)[:1])
-
-
-def _between(subject: Subject, earlier: _Place, later: _Place) -> list[Statement]:
-    leaving = earlier.gap.following
-    if leaving and leaving.sort == "goto" and later.passed and later.passed.sort == "label":
-        return []
-    start, end = (place.passed.end if place.passed else place.gap.offset for place in (earlier, later))
-    return subject.layout.between(start, end)
-
-
-def _takes_the_lock(place: _Place, flaw: Flaw) -> bool:
-    return place.passed is not None and place.passed.sort == "plain" and place.passed.start == flaw.since
-
-
 def _held_by_callers(subject: Subject, hold: Hold) -> set[bool]:
     program = subject.program
     return {hold.lock.family in program.entry.at(edge) for edge in program.callers(subject.function)}
 
 
-def _may_be_handed_over(subject: Subject, hold: Hold) -> bool:
-    """Its callers hold the lock, or no path here releases it and some other function does so without taking it."""
+def _may_be_released_elsewhere(subject: Subject, hold: Hold) -> bool:
+    """No path here releases it, and some other function does so without taking it."""
     family, function = hold.lock.family, subject.function
-    if True in _held_by_callers(subject, hold):
-        return True
     if any(left.counterpart or left.stranded for left in function.imbalances if left.hold.lock.family == family):
         return False
     return any(
-        left.hold.lock.family == family and not left.acquired and left.everywhere and not left.stranded
+        left.hold.lock.family == family
+        and not left.acquired
+        and left.everywhere
+        and not left.stranded
+        and not _is_provided_for(subject, other, family)
         for other in subject.program.functions
         for left in other.imbalances
     )
+
+
+def _is_provided_for(subject: Subject, releaser: Function, family: str) -> bool:
+    """Its callers are known, and take what it releases."""
+    program = subject.program
+    callers = program.callers(releaser)
+    is_known = bool(callers) and not program.is_callback(releaser)
+    return is_known and not any(edge.site.indirect or edge.caller.leaves(family, False) for edge in callers)
 
 
 def _exposes(subject: Subject, evidence: Evidence, hold: Hold, changes: Changes) -> bool:
@@ -183,7 +146,7 @@ def _exposes(subject: Subject, evidence: Evidence, hold: Hold, changes: Changes)
     return not evidence.needy.isdisjoint(had - {offset_before(offset, changes) for offset in has})
 
 
-def _proposal(subject: Subject, evidence: Evidence, flaw: Flaw, place: _Place, unlock: str, is_safe: bool) -> Proposal:
+def _proposal(subject: Subject, evidence: Evidence, flaw: Flaw, place: Place, unlock: str, is_safe: bool) -> Proposal:
     leaving = place.gap.following
     if leaving and leaving.sort in ("return", "goto") and (place.is_within or evidence.is_indifferent(leaving)):
         if (jump := jump_to_the_unlock(subject, leaving, unlock)) and flaw in subject.mended_by(jump[1]):

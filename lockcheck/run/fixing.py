@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 
 from lockcheck.config.request import Request
 from lockcheck.ir.graph import Unreadable
@@ -22,20 +23,25 @@ Batch = dict[Fix, list[Diagnostic]]
 """Fixes to be made together, each with the findings that it is to mend."""
 
 
-def with_fixes(request: Request, findings: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+def with_fixes(request: Request, findings: Sequence[Diagnostic], since: str | None = None) -> tuple[Diagnostic, ...]:
     """The findings in their order, each with its fix if it has one. They may be any part of what `request` finds."""
-    return Fixer(request).with_fixes(findings)
+    return Fixer(request, since).with_fixes(findings)
 
 
 class Fixer:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, since: str | None = None) -> None:
+        """`since` is the commit whose code says where an unlock stood, if not HEAD."""
+        self._since = since or "HEAD"
         # A fix must bring in no finding of any rule, whichever the user has asked for.
         self._request = request._replace(rules=None, keep_refuted=False)
         self.saved: dict[str, SavedText] = {}
         """By the path of an edit, the text that it was made for."""
 
-    def with_fixes(self, findings: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    def with_fixes(self, findings: Sequence[Diagnostic], only_to_make: bool = False) -> tuple[Diagnostic, ...]:
+        """With `only_to_make`, no recheck is spent on a finding that can have no safe fix."""
         waiting = self._proposed([finding for finding in findings if finding.rule in _RULES and not finding.open])
+        if only_to_make:
+            waiting = {finding: fixes for finding, fixes in waiting.items() if any(fix.safe for fix in fixes)}
         chosen: dict[Diagnostic, Fix] = {}
         while waiting := {finding: fixes for finding, fixes in waiting.items() if fixes and finding not in chosen}:
             asked: Batch = {}
@@ -61,7 +67,7 @@ class Fixer:
             except Unreadable:
                 continue
         with linked(self._request) as whole:
-            proposer = Proposer(whole)
+            proposer = Proposer(whole, self._since)
             for finding in findings:
                 found[finding] = [
                     Fix(title, safe, tuple(self.saved[path].edit(path, *change) for change in changes))
@@ -95,17 +101,17 @@ class Fixer:
             return []
         if len(alone := _apart(batch)) < len(batch):
             return self.holding(alone) + self.holding({fix: batch[fix] for fix in batch if fix not in alone})
+        left = {fix: findings for fix, findings in batch.items() if not any(kept[_keys(f)[0]] for f in findings)}
         if not (new or lost):
-            return [fix for fix, findings in batch.items() if not any(kept[_keys(found)[0]] for found in findings)]
-        touched = lost.union(*map(_functions, new))
-        suspects = {fix: findings for fix, findings in batch.items() if not touched.isdisjoint(_reach(findings))}
+            return list(left)
+        suspects = _suspects(batch, new, lost)
         if not 0 < len(suspects) < len(batch):
             halves = list(batch.items())
             return self.holding(dict(halves[::2])) + self.holding(dict(halves[1::2]))
         # A suspect is dropped if a new finding lies in its own function. Any other may only be on the way to one.
         placed = lost | {(finding.path, finding.function) for finding in new}
-        cleared = {fix: findings for fix, findings in batch.items() if fix not in suspects}
-        doubted = {fix: findings for fix, findings in suspects.items() if placed.isdisjoint(_reach(findings))}
+        cleared = {fix: findings for fix, findings in left.items() if fix not in suspects}
+        doubted = {fix: left[fix] for fix in suspects if fix in left and placed.isdisjoint(_reach(left[fix]))}
         return self.holding(cleared) + self.holding(doubted)
 
     @cached_property
@@ -125,6 +131,18 @@ def compatible(batch: Batch) -> Batch:
                 for line in range(edit.line, edit.end_line + 1):
                     taken.setdefault((edit.path, line), set()).add(edit)
     return found
+
+
+def _suspects(batch: Batch, new: list[Diagnostic], lost: set[tuple[str, str]]) -> Batch:
+    """For each new finding, the fixes on its way. With none, those of its locks, or else those of its file."""
+    found = {fix for fix, findings in batch.items() if not lost.isdisjoint(_reach(findings))}
+    for finding in new:
+        for marks in (_functions, attrgetter("locks"), lambda other: (other.path,)):
+            own = set[object](marks(finding))
+            if near := {fix for fix in batch if any(not own.isdisjoint(marks(other)) for other in batch[fix])}:
+                found |= near
+                break
+    return {fix: findings for fix, findings in batch.items() if fix in found}
 
 
 def _apart(batch: Batch) -> Batch:

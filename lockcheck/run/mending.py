@@ -21,16 +21,22 @@ class MendedFile(NamedTuple):
 
 class Mending(NamedTuple):
     findings: tuple[Diagnostic, ...]
-    """Those that were given, each with its fix if it has one."""
+    """Those that were given, each with its fix if it has one. With `only_to_make`, an unsafe one may be left out."""
     files: list[MendedFile]
 
 
-def mend(request: Request, findings: Sequence[Diagnostic], paths: Sequence[str]) -> Mending:
+def mend(
+    request: Request,
+    findings: Sequence[Diagnostic],
+    paths: Sequence[str],
+    since: str | None = None,
+    only_to_make: bool = False,
+) -> Mending:
     """Changes only files that really lie under `paths`. Fixes that clash are made one after the other."""
     named = [os.path.realpath(path) for path in paths]
     files: dict[str, MendedFile] = {}
-    fixer = Fixer(request)
-    first = current = fixer.with_fixes(findings)
+    fixer = Fixer(request, since)
+    first = current = fixer.with_fixes(findings, only_to_make)
     while True:
         safe: Batch = {}
         for finding in current:
@@ -50,8 +56,10 @@ def mend(request: Request, findings: Sequence[Diagnostic], paths: Sequence[str])
         left = {_place(finding, edits) for fix in safe if fix not in batch for finding in safe[fix]}
         overlay = {os.path.realpath(path): new for path, new in contents.items()}
         request = request._replace(overlay={**request.overlay, **overlay})
-        fixer = Fixer(request)
-        current = fixer.with_fixes([found for found in analyse(request).findings if _place(found, set()) in left])
+        fixer = Fixer(request, since)
+        current = fixer.with_fixes(
+            [found for found in analyse(request).findings if _place(found, set()) in left], only_to_make=True
+        )
 
 
 def _place(finding: Diagnostic, edits: set[Edit]) -> tuple[object, ...]:

@@ -18,14 +18,17 @@ from lockcheck.ir.results import Diagnostic
 from lockcheck.ir.terms import plain
 from lockcheck.run.linking import Linked
 from lockcheck.run.queries import callee_summaries
+from lockcheck.sources.git import committed
+from lockcheck.sources.text import decode
 
 
 class Proposer:
-    def __init__(self, whole: Linked) -> None:
-        self._whole = whole
+    def __init__(self, whole: Linked, since: str) -> None:
+        self._whole, self._since = whole, since
         self._named = set(whole.selection.named)
         self._habits = Habits(whole.program)
         self._text = cache(self._read)
+        self._earlier = cache(self._read_earlier)
         self._subject = cache(self._read_subject)
 
     def proposals(self, finding: Diagnostic) -> Iterator[Proposal]:
@@ -54,11 +57,17 @@ class Proposer:
                 yield from stray_unlock(subject, self._habits, flaw)
             elif flaw.kind in (LEAK, "relock", "relock-shared"):
                 jumps = {start_of(jump) for left in subject.function.imbalances for jump in left.jumps}
-                yield from missing_unlock(subject, self._habits, flaw, max(jumps & steps, default=None))
+                jump = max(jumps & steps, default=None)
+                yield from missing_unlock(subject, self._habits, flaw, jump, self._earlier(path))
 
     def _read(self, path: str) -> tuple[str, list[int]]:
         text = self._whole.scheduler.sources.read_or_empty(path).decode()
         return text, list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+
+    def _read_earlier(self, path: str) -> str:
+        """Empty if the commit does not have the file, or has the same."""
+        text = decode(data) if (data := committed(os.path.realpath(path), self._since)) else ""
+        return "" if text == self._text(path)[0] else text
 
     def _offset(self, path: str, line: int, column: int) -> int:
         starts = self._text(path)[1]

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from contextlib import suppress
 
 from lockcheck.ir.errors import InputError, suggestion
 from lockcheck.sources.discovery import INCLUDED_SUFFIXES
@@ -121,6 +122,17 @@ class Repository:
         return InputError(
             f"{self.origin}: this partial clone lacks the object {name[:12]}, and lockcheck fetches nothing{hint}"
         )
+
+
+def committed(path: str, ref: str) -> bytes | None:
+    """A file as a commit has it. None if git cannot tell, for whatever reason."""
+    with suppress(InputError):
+        repository = Repository((path,), ref)
+        if blob := repository.lookup(
+            f"{repository.resolve(ref)}:{os.path.relpath(path, repository.root).replace(os.sep, '/')}"
+        ):
+            return repository.read_blobs([blob.encode()])[blob.encode()]
+    return None
 
 
 class Revision:

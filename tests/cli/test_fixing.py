@@ -146,8 +146,8 @@ def test_a_read_only_file_is_refused_and_the_others_are_mended(project):
 def test_a_file_that_is_saved_meanwhile_is_left_alone(project, monkeypatch):
     file, mend = project.write("a.c", LEAKY), fixing.mend
 
-    def mend_and_save(*arguments):
-        mending = mend(*arguments)
+    def mend_and_save(*arguments, **options):
+        mending = mend(*arguments, **options)
         file.write_text(LEAKY + "int more;\n", "utf-8")
         return mending
 
@@ -174,3 +174,14 @@ def test_what_is_set_aside_is_not_mended(repository, words):
 def test_options_that_do_not_go_together(project, words):
     file = project.write("a.c", LEAKY)
     assert (project.run(*words.split(), "a.c").status, file.read_text("utf-8")) == (2, LEAKY)
+
+
+def test_an_unlock_goes_back_where_the_commit_of_since_had_it(repository):
+    text = "void f(struct pump *p)\n{\n\tspin_lock(&p->lock);\n\tprime(p);\n\tspin_unlock(&p->lock);\n\trest(p);\n}\n"
+    file = repository.write("a.c", text)
+    repository.commit()
+    repository.edit("a.c", "\tspin_unlock(&p->lock);\n", "")
+    repository.commit()
+    assert repository.run("--fix", "a.c").status == 1
+    assert repository.run("--fix", "--since", "HEAD~", "a.c").status == 0
+    assert file.read_text() == text

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from lockcheck.config.request import Request
+from lockcheck.ir.results import Edit
+from lockcheck.run import fixing
 from lockcheck.run.fixing import Fixer, with_fixes
 from lockcheck.run.mending import mend
 from lockcheck.run.pipeline import analyse
@@ -77,3 +79,20 @@ void scrap(struct pump *p) { mutex_lock(&p->lock); if (p->strokes) return; mutex
     edits = tuple(edit._replace(text=edit.text.replace(unlock, unlock * 2)) for edit in second.fix.edits)
     twice = second.fix._replace(edits=edits)
     assert fixer.holding({first.fix: [first], twice: [second]}) == [first.fix]
+
+
+def test_a_fix_is_blamed_for_a_new_finding_of_its_lock_with_no_search(tmp_path, monkeypatch):
+    leaks = "".join(
+        f"static DEFINE_MUTEX(m{n});\nvoid f{n}(int x) {{ mutex_lock(&m{n}); if (x) return; mutex_unlock(&m{n}); }}\n"
+        for n in range(16)
+    )
+    request, findings = unsaved(tmp_path, leaks + "void other(void) { mutex_lock(&m3); mutex_unlock(&m3); }\n")
+    fixer = Fixer(request)
+    batch = {finding.fix: [finding] for finding in fixer.with_fixes(findings)}
+    guilty = list(batch)[3]
+    harm = Edit(guilty.edits[0].path, 33, 20, 33, 20, "mutex_lock(&m3); ")
+    batch[guilty._replace(edits=(*guilty.edits, harm))] = batch.pop(guilty)
+    runs = []
+    monkeypatch.setattr(fixing, "analyse", lambda request: runs.append(request) or analyse(request))
+    assert fixer.holding(batch) == list(batch)[:-1]
+    assert len(runs) == 3
