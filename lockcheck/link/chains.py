@@ -14,7 +14,7 @@ from lockcheck.link.call_graph import Edge, cost_of
 from lockcheck.link.places import Place, Step
 
 
-class Chain(Struct, frozen=True):
+class Chain(Struct, frozen=True, gc=False):
     """How a function comes to have an effect."""
 
     cost: int
@@ -93,8 +93,11 @@ class Chain(Struct, frozen=True):
         return [Step(link.place, describe(link.edge) if link.edge else last) for link in self.links()]
 
 
-class _Passing(Chain, frozen=True):
-    """Its field would swell every other chain."""
+class _Full(Chain, frozen=True, gc=True):
+    """Its field would swell every other chain, and so would the collector's.
+
+    Only what the collector knows is freed without recursion, so a long chain has one of these every so often.
+    """
 
     passed: Premises = ()
 
@@ -102,8 +105,8 @@ class _Passing(Chain, frozen=True):
 def prolonged(rest: Chain, edge: Edge, cost: int, passed: Premises) -> Chain:
     """The chain that starts with a call of the function that has `rest`."""
     site = edge.site
-    if passed:
-        return _Passing(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest, passed)
+    if passed or rest.length % 64 == 63:
+        return _Full(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest, passed)
     return Chain(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest)
 
 

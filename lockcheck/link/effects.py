@@ -45,6 +45,8 @@ MOST_EFFECTS = 96
 """A budget: a function's further effects are not followed, but for sleeping."""
 _MOST_GUARDS = 3
 _LARGEST_ADDRESS = 8
+_MOST_SHARED = 20_000
+"""Once all are found, effects need not be one object. It saves room, and equal ones mostly come together."""
 
 
 class Effects:
@@ -59,6 +61,7 @@ class Effects:
         """The functions that have more effects than were kept."""
         self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in _LONGEST]
         """The effects that are yet to be passed to callers, by cost and length."""
+        self._locks: dict[Lock, Lock] = {}
         self._distinct: dict[Hashable, Effect] = {}
         """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
         for function in graph.symbols.functions:
@@ -72,7 +75,7 @@ class Effects:
                     if self._best[chain.function][effect] is chain and (edges := graph.callers.get(chain.function)):
                         self._pass_up(edges, effect, chain)
                 length += 1
-        self._distinct = {}
+        self._locks, self._distinct = {}, {}
         self._kept: dict[Function, tuple[Any, ...]] = {}
         """Effects and their chains in turn, which takes a third of a dictionary's room."""
         for function in list(self._best):
@@ -133,11 +136,18 @@ class Effects:
                 dropped |= holding.dropped
             if what == ACQUIRE:
                 masked |= masks(holding, self.knowledge.names.mask_bottom_halves)
-        manner = effect.lock[2:]
-        key = (what, address, cls, manner, guards, dropped, masked)
+        return self._one(what, self._lock_at(effect.lock, address, cls), guards, dropped, masked)
+
+    def _lock_at(self, lock: Lock, address: Term, cls: str) -> Lock:
+        if address is not lock.address or cls is not lock.cls:
+            lock = make(Lock, (address, cls, *lock[2:]))
+        return self._locks.setdefault(lock, lock)
+
+    def _one(self, what: str, lock: Lock, guards: Guards, dropped: frozenset[str], masked: int) -> Effect:
+        key = (what, id(lock), guards, dropped, masked)
         found = self._distinct.get(key)
         if found is None:
-            found = self._distinct[key] = Effect(what, make(Lock, (address, cls, *manner)), guards, dropped, masked)
+            found = self._distinct[key] = Effect(what, lock, guards, dropped, masked)
         return found
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
@@ -211,10 +221,10 @@ class Effects:
             return None
         address, cls, guards, passed = translated
         lock = effect.lock
-        if address is not lock.address or cls is not lock.cls:
-            lock = make(Lock, (address, cls, *lock[2:]))
-        if lock is not effect.lock or guards != effect.guards:
-            effect = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
+        if address is not lock.address or cls is not lock.cls or guards != effect.guards:
+            if len(self._distinct) > _MOST_SHARED and not self._best:
+                self._locks, self._distinct = {}, {}
+            effect = self._one(effect.what, self._lock_at(lock, address, cls), guards, effect.dropped, effect.masked)
         cost = chain.cost + edge.cost + bool(passed and not chain.premises)
         return effect, prolonged(chain, edge, cost, passed)
 

@@ -22,10 +22,6 @@ class EntryLocks:
         """`outside` gives what the callers hold that are not in the graph; None if none of those counts."""
         self.graph = graph
         self._must: dict[Function, frozenset[str]] = {}
-        callees: dict[Function, list[Edge]] = {}
-        for edges in graph.callers.values():
-            for edge in edges:
-                callees.setdefault(edge.caller, []).append(edge)
         pending: dict[Function, None] = {}
         for function in graph.symbols.functions:
             if (given := outside(function)) is not None:
@@ -37,14 +33,20 @@ class EntryLocks:
             else:
                 continue
             pending[function] = None
+        # What starts with nothing held cannot get less, and is most of a program.
+        callees: dict[Function, list[Edge]] = {}
+        for callee, edges in graph.callers.items():
+            for edge in edges if self._must.get(callee, True) else ():
+                callees.setdefault(edge.caller, []).append(edge)
         while pending:
             batch, pending = pending, {}
             for function in batch:
                 for edge in callees.get(function, ()):
-                    held, known = self.at(edge), self._must.get(edge.callee)
-                    if known is None or not known <= held:
-                        self._must[edge.callee] = held if known is None else known & held
-                        pending[edge.callee] = None
+                    if (known := self._must.get(edge.callee)) is not _NONE:
+                        held = self.at(edge)
+                        if known is None or not known <= held:
+                            self._must[edge.callee] = (held if known is None else known & held) or _NONE
+                            pending[edge.callee] = None
         distinct: dict[frozenset[str], frozenset[str]] = {}
         self._must = {function: distinct.setdefault(held, held) for function, held in self._must.items() if held}
 

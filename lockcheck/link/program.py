@@ -1,8 +1,9 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
+import itertools
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from lockcheck.ir.graph import Graph, Span
 from lockcheck.ir.lock_classes import embedding_field, lock_class
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
+from lockcheck.ir.tuples import make
 from lockcheck.link.call_graph import CallGraph, Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.contracts import Contracts
@@ -308,13 +310,15 @@ class Program:
         is_a_signal = kind.counts and not self._semaphores_as_locks.get(cls, True)
         return cls not in self.knowledge.kinds and kind.excludes and not is_a_signal
 
-    def encounters(self, what: str) -> list[Encounter]:
+    def encounters(self, what: str) -> Iterator[Encounter]:
         """Every effect of one sort that happens under a lock, directly or through calls; sleeps under an atomic one."""
-        return self._encounters.get(what, [])
+        fields = iter(self._encounters.get(what, ()))
+        return map(make, itertools.repeat(Encounter), zip(fields, fields, fields, fields, strict=False))
 
     @cached_property
-    def _encounters(self) -> dict[str, list[Encounter]]:
-        found: dict[str, list[Encounter]] = {}
+    def _encounters(self) -> dict[str, list[Any]]:
+        """Their fields one after the other, which takes a third of the room."""
+        found: dict[str, list[Any]] = {}
         effects = self.effects
         for function in self.functions:
             is_locking = function.acquisitions or function.unmaskings
@@ -325,9 +329,9 @@ class Program:
                     events += [(site.holding, *event) for event in effects.at(function, site, sleeps=is_atomic)]
             for holding, effect, chain in events:
                 if holds := self.still_held(holding, effect, function):
-                    found.setdefault(effect.what, []).append(Encounter(holds, effect, chain, holding))
+                    found.setdefault(effect.what, []).extend((holds, effect, chain, holding))
         for encounter in self._under_helpers():
-            found.setdefault(encounter.effect.what, []).append(encounter)
+            found.setdefault(encounter.effect.what, []).extend(encounter)
         return found
 
     def still_held(self, holding: Holding, effect: Effect, function: Function | None = None) -> tuple[Hold, ...]:
@@ -365,7 +369,7 @@ class Program:
 
     @cached_property
     def order(self) -> LockOrder:
-        return LockOrder(self.dependencies((*self.encounters(ACQUIRE), *self._under_the_platform())))
+        return LockOrder(self.dependencies(itertools.chain(self.encounters(ACQUIRE), self._under_the_platform())))
 
     def dependencies(self, acquisitions: Iterable[Encounter]) -> Iterator[Dependency]:
         for holds, effect, chain, holding in acquisitions:

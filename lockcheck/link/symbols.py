@@ -43,8 +43,8 @@ class Symbols:
         self._strangers: set[str] = set()
         self._others: dict[str, list[Function]] = {}
         self._public: dict[str, list[Function]] = {}
-        self._callers: dict[str, list[Function]] = {}
-        self._primitive_callers: dict[str, list[Function]] = {}
+        self._callers: dict[str, tuple[Function, ...]] = {}
+        self._primitive_callers: dict[str, tuple[Function, ...]] = {}
         self._nearest: dict[tuple[str, str, str | None], Function | None] = {}
 
     def add(self, units: Iterable[Unit]) -> None:
@@ -62,7 +62,9 @@ class Symbols:
             ]
         self.units = dict(sorted(self.units.items()))
         new += [function for function in inlines.values() if function.path not in self.units]
-        for function in sorted(new, key=_order):
+        new.sort(key=_order)
+        callers: dict[str, list[Function]] = {}
+        for function in new:
             if self.by_symbol.setdefault(function.symbol, function) is not function:
                 self._others.setdefault(function.symbol, []).append(function)
             elif not function.static:
@@ -71,13 +73,15 @@ class Symbols:
                     self.entry_files.add(function.path)
             if function.is_stranger:
                 self._strangers.add(function.path)
-            self._note_calls(function, _callees(function))
-        self.functions = sorted(self.functions + new, key=_order)
+            for name in _callees(function):
+                callers.setdefault(name, []).append(function)
+        while callers:
+            self._note_calls(*callers.popitem())
+        self.functions = sorted(self.functions + new, key=_order) if self.functions else new
 
-    def _note_calls(self, function: Function, names: Iterable[str]) -> None:
-        for name in names:
-            callers = self._primitive_callers if name in self.knowledge.calls else self._callers
-            callers.setdefault(name, []).append(function)
+    def _note_calls(self, name: str, functions: Iterable[Function]) -> None:
+        callers = self._primitive_callers if name in self.knowledge.calls else self._callers
+        callers[name] = (*callers.get(name, ()), *functions)
 
     def called_names(self, function: Function) -> set[str]:
         return _callees(function).difference(self.knowledge.calls)
@@ -96,7 +100,8 @@ class Symbols:
         return next((f for f in known if f.span == like.span and f.variant == like.variant), None)
 
     def update(self, function: Function, revised: Function) -> None:
-        self._note_calls(function, _callees(revised) - _callees(function))
+        for name in _callees(revised) - _callees(function):
+            self._note_calls(name, [function])
         for name in _FACTS:
             setattr(function, name, getattr(revised, name))
 
@@ -124,13 +129,13 @@ class Symbols:
     def definitions(self, name: str) -> list[Function]:
         return self._public.get(name, [])
 
-    def callers_by_name(self, name: str) -> list[Function]:
-        return self._callers.get(name, [])
+    def callers_by_name(self, name: str) -> tuple[Function, ...]:
+        return self._callers.get(name, ())
 
     def direct_callers(self, symbol: str) -> list[Function]:
         function = self.by_symbol[symbol]
         outside = () if function.static else self.callers_by_name(function.name)
-        return self.callers_by_name(symbol) + [f for f in outside if self.resolve(function.name, f) is function]
+        return [*self.callers_by_name(symbol), *(f for f in outside if self.resolve(function.name, f) is function)]
 
     def is_exported(self, function: Function) -> bool:
         return function.path in self.units and function.name in self.units[function.path].exports

@@ -12,6 +12,13 @@ _MESS_OF_WIDE_CHARACTERS = 3.75
 
 def decode(data: bytes) -> str:
     """The text of a file, with LF line ends. Of a binary file, something that holds a NUL."""
+    text = data.decode() if data.isascii() and b"\0" not in data else _detected(data)
+    # Padding, or the end mark of DOS. A file of nothing else is no text.
+    text = text.rstrip("\0\x1a") or text
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _detected(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
@@ -23,7 +30,4 @@ def decode(data: bytes) -> str:
         preemptive_behaviour=False,
     )
     readings = (reading for match in matches for reading in (match, *match.submatch))
-    text = str(min(readings, key=lambda reading: _RANKS.get(reading.encoding, len(_RANKS)), default="\0"))
-    # Padding, or the end mark of DOS. A file of nothing else is no text.
-    text = text.rstrip("\0\x1a") or text
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return str(min(readings, key=lambda reading: _RANKS.get(reading.encoding, len(_RANKS)), default="\0"))

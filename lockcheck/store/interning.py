@@ -17,7 +17,7 @@ _facts_of = attrgetter(*_FACTS)
 _BY_VALUE = frozenset((str, int, frozenset, Lock, Summary))
 """These recur, as do terms and tuples of them."""
 _CONSTANTS = [value for name, value in vars(terms).items() if name.isupper() and type(value) in (str, tuple)]
-_GENERATION = 600_000
+_GENERATION = 1_300_000
 """A value that has not recurred while so many others came is mostly private to a folder that is done with."""
 
 
