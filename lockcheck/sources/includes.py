@@ -14,6 +14,7 @@ from lockcheck.ir.trees import architecture
 from lockcheck.sources.files import SOURCE_SUFFIXES, Sources, normalised
 from lockcheck.sources.include_folders import FOLDER_NAMING_FILES, IncludeFolders, Named
 from lockcheck.sources.kernels import installed_kernel, is_root, release_macros
+from lockcheck.sources.lone_headers import LoneHeaders
 
 DEFAULT_ARCH = "x86"
 _INCLUDE = re.compile(rb'#[ \t]*+include[ \t]*+([<"])([^>"\n]{1,300})[>"]')
@@ -82,6 +83,7 @@ class Includes:
         self._edges: dict[tuple[str, Tree], list[str]] = {}
         self._in_kernel: dict[tuple[bytes, Tree], str | None] = {}
         self._nearby: dict[tuple[bytes, bytes, str, Tree], str | None] = {}
+        self._lone_headers = LoneHeaders(sources)
         self._search: dict[str, list[str]] = {}
         self._ports: dict[str, list[str]] = {}
         self._masks: dict[Tree, dict[str, int]] = {}
@@ -141,7 +143,12 @@ class Includes:
 
     def find(self, path: str, quote: bytes, name: bytes) -> str | None:
         """The header that an `#include` of a private file means."""
-        return self._nearby_header(quote, name, os.path.dirname(path), self.tree(path))
+        return self._nearby_header(quote, name, os.path.dirname(path), self.tree(path)) or self._lone(path, quote, name)
+
+    def _lone(self, path: str, quote: bytes, name: bytes) -> str | None:
+        above = self.ancestors(os.path.dirname(path)) if quote == b'"' and self.is_outside(path) else []
+        tops = [folder for folder in above if not self.sources.listing(folder).keys().isdisjoint(FOLDER_NAMING_FILES)]
+        return self._lone_headers.find(os.fsdecode(name), path, tops[-1]) if tops else None
 
     def _included(self, path: str) -> list[tuple[bytes, bytes]]:
         names = self._names.get(path)
@@ -186,7 +193,7 @@ class Includes:
                 if shared and quote == b"<":
                     found = self._kernel_header(name, tree)
                 else:
-                    found = self._nearby_header(quote, name, folder, tree)
+                    found = self._nearby_header(quote, name, folder, tree) or self._lone(path, quote, name)
                 if found and (not shared or self.is_shared(found, tree)):
                     edges.append(found)
                 elif not found and quote == b'"':

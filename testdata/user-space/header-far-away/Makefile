@@ -1,0 +1,1 @@
+CFLAGS += -I$(TOP_FROM_THE_ENVIRONMENT)/base/private/checks
