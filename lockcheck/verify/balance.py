@@ -55,7 +55,7 @@ class Unbalanced(Need):
             verdict = verdict._replace(unknown=unknown)
         if path is not None and self._ends_by_locking(program, graphs):
             verdict = verdict._replace(unknown=("that it is not meant to return the object locked",))
-        return combined([screened, verdict])
+        return combined([screened, verdict, _unread_jumps(program, function, graphs(function))])
 
     def _ends_by_locking(self, program: Program, graphs: Graphs) -> bool:
         """Whether it then only unlocks others, and returns a pointer. No critical section has lost its end there."""
@@ -182,7 +182,16 @@ class Follows(Need):
         verdict = feasibility(program, graphs, route)[0]
         if fault.kind == "relock" and _is_lent_from_the_stack(graphs(self.function), fault.hold.lock.address):
             verdict = verdict._replace(unknown=("that it does not wait for a task to which it has lent the lock",))
-        return combined([screened, verdict])
+        return combined([screened, verdict, _unread_jumps(program, self.function, graphs(self.function))])
+
+
+def _unread_jumps(program: Program, function: Function, graph: Graph | None) -> Verdict:
+    """A label is there to be jumped to. If nothing is seen to do so, a macro whose header is missing may."""
+    for block in graph.blocks if graph and graph.idle_label else ():
+        for call in (step for step in block.code if type(step) is Call and not (step.used or step.indirect)):
+            if graph and not (call.callee in program.knowledge.calls or program.symbols.resolve(call.callee, function)):
+                return Verdict(unknown=(f"that no macro which was not read jumps to `{graph.idle_label}`",))
+    return Verdict()
 
 
 def _is_lent_from_the_stack(graph: Graph | None, lock: Term) -> bool:

@@ -438,10 +438,13 @@ class Statements(Calls):
     def _label(self, node: Node) -> None:
         while node.type == "labeled_statement":
             name = self.source(child(node, 0))
-            self.join([(self.block, self.variables), *self.gotos.pop(name, ())])
+            jumps = self.gotos.pop(name, [])
+            self.join([(self.block, self.variables), *jumps])
             if self._is_jumped_back_to(name, node.start_byte + len(name)):
                 last = last_assignments(self.text)
                 self.labels[name] = self.loop_head([v for v in self.variables if last.get(v, -1) >= node.start_byte])
+            elif not jumps and self.frame is self.body:
+                self.graph.idle_label = name
             node = child(node, node.child_count - 1)
         self.statement(node)
 
