@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 Answer = TypeVar("Answer")
 _Key = tuple[Any, ...]
 
-_DEEPEST = 60
+_DEEPEST = 16
 """Questions that are nested deeper wait in a queue, and so leave the stack alone."""
 
 

@@ -4,7 +4,7 @@ No rule asks for these, as such a chain could not be shown. `graph` does, since 
 """
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -167,9 +167,12 @@ class FullOrder:
             return None
         return _Needs(choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding), sorts)
 
-    def _is_possible(self, edge: Edge, effect: Effect, needs: _Needs) -> bool:
+    def _held_for(self, edge: Edge, holds: tuple[Hold, ...], effect: Effect, needs: _Needs) -> list[Hold]:
+        """Those of a call's locks under which it can run such a chain."""
         mine = self._needed(edge, effect, needs)
-        return mine is not None and self._sorting.is_ever_given(edge.caller, mine.sorts)
+        if mine is None or not self._sorting.is_ever_given(edge.caller, mine.sorts):
+            return []
+        return [hold for hold in holds if self._sorting.may_take(edge.caller, hold.span, mine.sorts)]
 
     def _has_slept(self, function: Function, holding: Holding) -> bool:
         """Whether it has surely waited for a sleeping lock by then."""
@@ -187,17 +190,23 @@ class FullOrder:
                 yield from self._encounter(self._vague.added(function, chain.span, holding), effect, chain)
         for edge, holding in self._locked:
             for effect, ways in self._of.get(edge.callee, {}).items():
-                rest = next((rest for needs, rest in ways if self._is_possible(edge, effect, needs)), None)
-                if rest and (lifted := self._lift(edge, effect, rest)):
-                    yield from self._encounter(holding, *lifted)
+                left = holding.may
+                for needs, rest in ways:
+                    if left and (held := self._held_for(edge, left, effect, needs)):
+                        left = tuple(hold for hold in left if hold not in held)
+                        if lifted := self._lift(edge, effect, rest):
+                            yield from self._encounter(holding, *lifted, held)
         for function, cls in self._inside:
             hold = Hold(self.effects.primitives.global_lock(cls), function.span, cls, borrowed=True)
             for effect, ways in self._of.get(function, {}).items():
                 yield from self._encounter(Holding((hold,), frozenset((cls,))), effect, ways[0][1])
 
-    def _encounter(self, holding: Holding, effect: Effect, chain: Chain) -> Iterator[Encounter]:
+    def _encounter(
+        self, holding: Holding, effect: Effect, chain: Chain, among: Container[Hold] | None = None
+    ) -> Iterator[Encounter]:
         """A lock that its function goes on to lose is held all the same."""
-        if holds := self.program.still_held(holding, effect):
+        still_held = self.program.still_held(holding, effect)
+        if holds := tuple(hold for hold in still_held if among is None or hold in among):
             yield Encounter(holds, effect, chain, holding)
 
 

@@ -54,6 +54,10 @@ class Providers:
         allowed = self._allowed(function.path, choice.interface)
         return allowed is None or not allowed.isdisjoint(choice.providers)
 
+    def linked_with(self, function: Function) -> set[str]:
+        """The files that its own is linked against, itself included."""
+        return self._needs(function.path)
+
     def has_a_framework(self, slot: str) -> bool:
         interface = self._interface(slot)
         return any(self._framework(function.path, interface) for function in self.graph.through(slot))

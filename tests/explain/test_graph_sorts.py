@@ -14,7 +14,7 @@ struct plan { int sort, size; struct guest *guest; };
 struct nature { int flags; };
 struct tap;
 struct tap_ops { void (*describe)(struct nature *); void (*turn)(struct tap *); };
-struct tap { const struct tap_ops *ops; struct nature nature; };
+struct tap { const struct tap_ops *ops; struct nature nature; void (*release)(void); };
 extern struct mutex a, b, c;
 """
 TAKE = "{ mutex_lock(&b); mutex_unlock(&b); }"
@@ -67,6 +67,8 @@ def test_a_null_argument_is_followed_through_variables_members_and_uses(edges):
 
 def test_a_member_of_a_local_holds_what_was_last_stored(edges):
     text = f"""#define INVITE(plan, who) do {{ (plan)->guest = (who); }} while (0)
+    #define for_each_plan(plan, all) for (first_plan(plan, all); (plan)->size; next_plan(plan))
+    struct draft {{ int sort, size; struct guest *guest; }};
     static void invite(struct plan *p, struct guest *g) {{ p->guest = g; }}
     static void run(struct plan *p) {{ if (p->guest) {TAKE} }}
     """
@@ -79,6 +81,8 @@ def test_a_member_of_a_local_holds_what_was_last_stored(edges):
         "by_a_macro": "struct plan p = {}; INVITE(&p, g); run(&p)",
         "by_unread_code": "struct plan p = {}; fill(&p); run(&p)",
         "by_a_copy": "struct plan p = {}; p = *other; run(&p)",
+        "by_a_loop": "struct plan p = {}; for_each_plan(&p, other) run(&p)",
+        "as_another": "struct draft d = { .guest = g }; run((struct plan *)&d)",
         "next_turn": "struct plan p = {}; while (more()) { run(&p); p.guest = g; }",
         "sometimes": "struct plan p = { .guest = g }; if (more()) p.guest = NULL; run(&p)",
     }
@@ -86,13 +90,34 @@ def test_a_member_of_a_local_holds_what_was_last_stored(edges):
     assert found == cases.keys() - {"blank", "cleared", "by_nobody", "too_late"}
 
 
+def test_a_struct_that_is_passed_by_value_may_hold_anything(edges):
+    text = "void fill(struct plan *p) { p->sort = SOFT; }" + callers({"copy": f"if (p.sort) {TAKE}"}, "struct plan p")
+    assert holders(edges(hall=text)) == {"copy"}
+
+
+def test_a_result_is_not_trusted_past_a_jump_into_a_loop_or_from_a_stub(edges):
+    text = f"""static int tangled(void) {{
+        int ok = 0; if (full()) goto put; ok = 1; out: return ok; put: put(); goto out;
+    }}
+    int __attribute__((weak)) is_odd(void) {{ return 0; }}
+    static int never(void) {{ return 0; }}
+    static void take(void) {TAKE}
+    """
+    cases = {"jump": "if (!tangled()) take()", "stub": "if (is_odd()) take()", "dead": "if (never()) take()"}
+    assert holders(edges(hall=text + callers(cases, "void"))) == {"jump", "stub"}
+
+
 def test_others_may_change_a_local_once_they_have_its_address(edges):
     text = f"""struct plan *current_plan;
     void late(struct guest *g) {{ current_plan->guest = g; }}
     static void run(struct plan *p) {{ if (p->guest) {TAKE} }}
     """
-    cases = {"private": "struct plan p = {}; run(&p)", "shared": "struct plan p = {}; current_plan = &p; run(&p)"}
-    assert holders(edges(hall=text + callers(cases, "void"))) == {"shared"}
+    cases = {
+        "private": "struct plan p = {}; memcpy(spare, &p, 4); run(&p)",
+        "shared": "struct plan p = {}; current_plan = &p; run(&p)",
+        "filed": "struct plan p = {}; idr_replace(plans, &p, 1); run(&p)",
+    }
+    assert holders(edges(hall=text + callers(cases, "void"))) == {"shared", "filed"}
 
 
 def test_a_result_and_an_output_say_what_the_arguments_were(edges):
@@ -101,6 +126,19 @@ def test_a_result_and_an_output_say_what_the_arguments_were(edges):
     """
     cases = {"refused": "run(0)", "soft": "run(SOFT)", "hard": "run(HARD)", "any": "run(sort)"}
     assert holders(edges(hall=text + callers(cases, "int sort"))) == {"hard", "any"}
+
+
+def test_a_mask_says_whether_a_member_counts(edges):
+    text = f"""static void change(struct plan *p, int mask) {{
+        int sort = mask & WET ? p->sort : now();
+        if (sort == HARD) {TAKE}
+    }}"""
+    cases = {
+        "soft": "struct plan p = { .sort = SOFT }; change(&p, WET)",
+        "hard": "struct plan p = { .sort = HARD }; change(&p, WET)",
+        "as_it_is": "struct plan p = { .sort = SOFT }; change(&p, SOFT)",
+    }
+    assert holders(edges(hall=text + callers(cases, "void"))) == {"hard", "as_it_is"}
 
 
 CUPS = f"""struct cup {{ int sort; }};
@@ -122,6 +160,7 @@ static void drop(struct cup *cup) {{ if (cup->sort == HARD) {TAKE} }}
     [
         ("", False),
         ("void soften(struct cup *cup) { cup->sort = SOFT; }", False),
+        ("void copy(struct cup *cup) { int old = cup->sort; cup->sort = SOFT; cup->sort = old; }", False),
         ("void harden(struct cup *cup) { cup->sort = HARD; }", True),
         ("void move(struct shelf *s) { s->soft = s->hard; }", True),
         ("void put(struct shelf *s, struct cup *cup) { s->soft = cup; }", True),
@@ -131,6 +170,18 @@ static void drop(struct cup *cup) {{ if (cup->sort == HARD) {TAKE} }}
 )
 def test_a_private_field_holds_only_the_sorts_of_object_that_are_made_for_it(edges, more, is_kept):
     assert holders(edges(kitchen=CUPS + more)) == ({"hard", "soft"} if is_kept else {"hard"})
+
+
+def test_an_object_that_points_to_itself_is_no_alias(edges):
+    text = f"""struct cup {{ struct cup *real; }};
+    struct shelf {{ struct cup *own, *lent; }};
+    static struct cup *make(void) {{ struct cup *c = kzalloc(8, GFP_KERNEL); c->real = c; return c; }}
+    static struct cup *alias(struct cup *to) {{ struct cup *c = kzalloc(8, GFP_KERNEL); c->real = to; return c; }}
+    void fill(struct shelf *s) {{ s->own = make(); s->lent = alias(s->own); }}
+    static void drop(struct cup *cup) {{ if (cup->real != cup) {TAKE} }}
+    """
+    cases = {"own": "drop(s->own)", "lent": "drop(s->lent)"}
+    assert holders(edges(kitchen=text + callers(cases, "struct shelf *s"))) == {"lent"}
 
 
 def test_nothing_is_concluded_in_a_folder_that_is_read_in_part(edges):
@@ -144,6 +195,22 @@ def test_nothing_is_concluded_past_the_budget(edges, monkeypatch):
     assert holders(edges(kitchen=CUPS)) == {"hard", "soft"}
 
 
+TAPS = """void tap_add(struct tap *t) { t->ops->describe(&t->nature); }
+void tap_turn(struct tap *t) { t->ops->turn(t); }
+"""
+
+
+def provider(name, lock, describing):
+    return f"""static void describe(struct nature *n) {{ {describing}; }}
+    static void turn(struct tap *t) {{ mutex_lock(&{lock}); mutex_unlock(&{lock}); }}
+    static const struct tap_ops ops = {{ .describe = describe, .turn = turn }};
+    void probe_{name}(struct tap *t) {{ t->ops = &ops; tap_add(t); }}
+    """
+
+
+WET, DRY = provider("wet", "b", "n->flags = SOFT; n->flags |= WET"), provider("dry", "c", "n->flags = SOFT")
+
+
 @pytest.mark.parametrize(
     ("gate", "more", "expected"),
     [
@@ -155,20 +222,26 @@ def test_nothing_is_concluded_past_the_budget(edges, monkeypatch):
     ],
 )
 def test_a_client_runs_only_for_the_providers_that_pass_its_test(edges, gate, more, expected):
-    def provider(name, lock, describing):
-        return f"""static void describe(struct nature *n) {{ {describing}; }}
-        static void turn(struct tap *t) {{ mutex_lock(&{lock}); mutex_unlock(&{lock}); }}
-        static const struct tap_ops ops = {{ .describe = describe, .turn = turn }};
-        void probe_{name}(struct tap *t) {{ t->ops = &ops; tap_add(t); }}"""
-
-    core = """void tap_add(struct tap *t) { t->ops->describe(&t->nature); }
-    void tap_turn(struct tap *t) { t->ops->turn(t); }"""
     client = f"""struct hose {{ struct tap *tap; }};
     static bool is_wet(struct tap *t) {{ if (t->nature.flags & WET) return true; return false; }}
     void attach(struct tap *t) {{ struct hose *h; {gate} h = kzalloc(sizeof(*h), GFP_KERNEL); h->tap = t; keep(h); }}
     void water(struct hose *h) {{ mutex_lock(&a); tap_turn(h->tap); mutex_unlock(&a); }}"""
-    wet, dry = provider("wet", "b", "n->flags = SOFT; n->flags |= WET"), provider("dry", "c", "n->flags = SOFT")
-    assert set(edges(core=core + more, wet=wet, dry=dry, garden=client)) == expected
+    assert set(edges(core=TAPS + more, wet=WET, dry=DRY, garden=client)) == expected
+
+
+def test_a_pointer_that_is_only_set_past_such_a_test_stands_for_it(edges):
+    client = """struct hose { struct tap *tap; struct guest *meter; };
+    void attach(struct hose *h, struct guest *g) { if (h->tap->nature.flags & WET) h->meter = g; }
+    void water(struct hose *h) { if (h->meter) mutex_lock(&a); tap_turn(h->tap); if (h->meter) mutex_unlock(&a); }"""
+    assert set(edges(core=TAPS, wet=WET, dry=DRY, garden=client)) == {"a>b"}
+
+
+def test_a_chain_does_not_go_on_in_a_rival_through_another_pointer(edges):
+    core = """int is_wet(struct tap *t) { if (t->nature.flags & WET) return 1; return 0; }
+    void tap_remove(struct tap *t) { t->release(); }"""
+    hook = "static void gone(void) " + TAKE + " void hook(struct tap *t) { t->release = gone; }"
+    wet, dry = (callers({name: "tap_remove(t)"}, "struct tap *t") for name in ("own", "rival"))
+    assert holders(edges(core=TAPS + core, wet=WET + hook + wet, dry=DRY + dry)) == {"own"}
 
 
 def test_the_witness_avoids_the_undoing_of_a_failed_step(edges):
@@ -197,3 +270,17 @@ def test_chains_past_the_budget_for_one_acquisition_are_merged_and_not_lost(edge
         "second": "struct plan p = { .size = HARD }; run(&p)",
     }
     assert holders(edges(hall=text + callers(cases, "void"))) == {"first", "second"}
+
+
+def test_a_long_way_back_leaves_the_stack_alone(edges):
+    steps = "".join(f"static int step{n}(int x) {{ log(); return step{n - 1}(x); }}\n" for n in range(1, 200))
+    text = f"""static int step0(int x) {{ log(); return x; }} {steps}
+    static void put(int x, int *out) {{ *out = x; }}
+    static void run(int x) {{ int kind; put(step199(x), &kind); {"log();" * 600} if (kind) {TAKE} }}
+    """
+    assert holders(edges(hall=text + callers({"zero": "run(0)", "one": "run(1)"}, "void"))) == {"one"}
+
+
+def test_a_block_in_the_argument_of_a_macro_is_no_function(edges):
+    event = "TRACE_EVENT(pour, TP_fast_assign(entry->size = 1; if (full) { entry->sort = HARD; }));\n"
+    assert holders(edges(kitchen=event + CUPS)) == {"hard"}

@@ -9,11 +9,12 @@ from tree_sitter import Node
 from lockcheck.frontend.lower.exact import ExactLowering
 from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.names.call_kinds import call_kind
+from lockcheck.frontend.names.records import Record
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.declarations import Declared
 from lockcheck.ir.graph import Graph, Span, Write
-from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, OP, UNSET, ZERO, Term, const
-from lockcheck.packs.schema import Primitive
+from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, FIELD, LOCAL, OP, UNSET, ZERO, Term, const
+from lockcheck.packs.schema import Iterator, Primitive
 
 _INT = (const(-1 << 31), const((1 << 31) - 1))
 _UPDATE = r"\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)"
@@ -55,6 +56,23 @@ class OriginLowering(ExactLowering):
         if constant is None:
             self.unset.add(self.variables.get(declared.name))
 
+    def declare_object(self, declared: Declared, record: Record | None, static: bool) -> None:
+        """A write that changes nothing says which struct it is."""
+        super().declare_object(declared, record, static)
+        if record is not None and not static:
+            self.block.code.append(Write((FIELD, (LOCAL, declared.name), record.key("")), UNSET, 0, True, False))
+
+    def _iterate(
+        self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
+    ) -> None:
+        """The head of such a loop is not expanded, and may keep its state in a struct that it is given."""
+        for at, name in enumerate(text.removeprefix("&") for text in arguments):
+            is_given = name in self.variables and self.types.get(name) and at not in (iterator.cursor, *cursors)
+            if name in self.objects or (is_given and iterator.collection is None):
+                state = self.objects[name].address if name in self.objects else self.variables[name]
+                self.block.code.append(Write(state, ANY, span, True, False))
+        super()._iterate(node, body, iterator, cursors, arguments, span)
+
     def _assigned(self, name: str, term: Term) -> Term:
         converted = super()._assigned(name, term)
         if converted is term and term[0] != CONST:
@@ -86,6 +104,12 @@ class OriginLowering(ExactLowering):
             if type(write) is Write and write.span == self.span(target):
                 write.value = (OP, op, UNSET, term)
         return result
+
+    def _declare(self, declared: Declared, record: Record | None, static: bool, initial: Node | None) -> bool:
+        is_automatic = super()._declare(declared, record, static, initial)
+        if initial is None:
+            self.unset.add(self.variables.get(declared.name))
+        return is_automatic
 
     def _touch(self, primitive: Primitive, values: list[Term], span: Span) -> None:
         value = ZERO if primitive.writes == (0,) and values[1:2] == [ZERO] and len(values) == 3 else ANY

@@ -44,6 +44,7 @@ _CAPITALS_CALLED = re.compile(r"[A-Z]\(")
 _PARAMETER_MACRO = re.compile(r"((?:\w++[\s*]++)+?)(\w++)\s++([A-Z][A-Z\d_]++)\((?!(?!void\b)&?[\w.>-]++\))")
 """A lone name in the parentheses is no parameter, but the lock that guards a variable."""
 _NO_TYPES = frozenset(("static", "extern", "inline", "const", "volatile", "struct", "union", "enum"))
+_STATEMENT_HEADS = frozenset(("if", "for", "while", "switch"))
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
 _WORD = re.compile(r"\w+")
 _HEAD_REACH = 4000
@@ -308,6 +309,8 @@ class Splitter:
         name, by_macro = (signature.name, signature.by_macro) if signature else ("", False)
         if self.half_edited and self._note_damage(name, head + body, closed):
             return ""
+        if name in _STATEMENT_HEADS:
+            return ""  # A block in the argument of a macro.
         if name:
             self._file_function((name, head, start, self.clean[start : start + len(body)]), by_macro)
         elif ";" in body and self.chosen and tail.endswith(")"):

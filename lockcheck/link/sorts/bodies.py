@@ -17,15 +17,16 @@ from lockcheck.ir.terms import (
 )
 from lockcheck.link.call_graph import MOST_TARGETS
 from lockcheck.link.providers import Providers
-from lockcheck.link.sorts.body import Body, Point, Store, Use, field_of, untyped
+from lockcheck.link.sorts.body import Body, Point, Store, Use, field_of, folder_of, untyped
 from lockcheck.packs.schema import Primitive
 
 
-def _may_keep(primitive: Primitive | None, argument: Term) -> bool:
+def _may_keep(primitive: Primitive | None, position: int, argument: Term) -> bool:
     if primitive is None:
         return True
     is_a_lock_call = primitive.initialises or primitive.acquire or primitive.release or primitive.asserts
-    return not (is_a_lock_call or (primitive.writes == (0,) and not field_of(argument)))
+    is_filled = position in primitive.writes and (bool(primitive.reads) or not field_of(argument))
+    return not (is_a_lock_call or is_filled or position in primitive.reads)
 
 
 def _may_write(primitive: Primitive | None, argument: Term) -> bool:
@@ -69,10 +70,19 @@ class Bodies:
 
     def is_private(self, name: str) -> bool:
         """To a file or a folder whose graphs are here."""
-        return "@" + name.partition("@")[2] in self._marks
+        return "@" + name.partition("@")[2].partition(".")[0] in self._marks
+
+    def is_hidden(self, field: str) -> bool:
+        """Whether it may change with no store that is known to be to it."""
+        return field in self.exposed or field not in self.stores
 
     def stores_in(self, field: str) -> list[Store]:
-        return [*self.stores.get(field, ()), *self.stores.get(untyped(field), ())]
+        """With those to a namesake in a struct that is not known, where the struct can be seen."""
+        own, unknown = self.stores.get(field, []), self.stores.get(untyped(field), [])
+        if self.is_private(field):
+            folders = {folder_of(store.point.body.function) for store in own}
+            unknown = [store for store in unknown if folder_of(store.point.body.function) in folders]
+        return own + unknown
 
     def with_passers(self, objects: Iterable[tuple[Body, Term]]) -> set[tuple[Body, Term]]:
         return reachable(objects, lambda item: self.passed(*item))
@@ -137,7 +147,7 @@ class Bodies:
                 if field_of(argument):
                     self._add(Store(point, argument, ANY, Use(point, call, position)))
             else:
-                if _may_keep(primitive, argument):
+                if _may_keep(primitive, position, argument):
                     self._let_go(point, argument)
                 if _may_write(primitive, argument):
                     self._add(Store(point, argument, ANY))

@@ -1,5 +1,6 @@
 """One function's graph, filed by the values and the objects that its instructions are about."""
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -54,6 +55,8 @@ class Body:
         """Where a pointer into an object is first stored, or given to code that is not followed."""
         self.outputs: dict[Term, tuple[Point, Call, Output]] = {}
         self.looping: set[int] = set()
+        self.is_tangled = any(len([*self.ways_into(block)]) > 1 for block in graph.blocks if block.first_value)
+        """It jumps into a loop, whose variables the graph then knows only in part."""
         for block in graph.blocks:
             for at, step in enumerate(block.code):
                 if type(step) is Snapshot:
@@ -142,6 +145,10 @@ def field_of(address: Term) -> str:
     while address[0] == INDEX:
         address = address[1]
     return address[2] if address[0] == FIELD else ""
+
+
+def folder_of(function: Function) -> str:
+    return os.path.dirname(function.path)
 
 
 def untyped(field: str) -> str:

@@ -14,7 +14,7 @@ from lockcheck.link.sorts.bodies import Bodies
 from lockcheck.link.sorts.body import Body
 from lockcheck.link.sorts.capabilities import Capabilities, Folders
 from lockcheck.link.sorts.origins import Origins
-from lockcheck.link.sorts.wishes import NO_WISH, Ask, Ways, Wish, any_of
+from lockcheck.link.sorts.wishes import NO_WISH, Ask, Ways, Wish, any_of, in_order
 
 
 class Sorts(NamedTuple):
@@ -55,6 +55,12 @@ class Sorting:
         barred = self._capabilities.barred_from(body)
         return barred.isdisjoint(sorts.providers) and self._origins.can_be_met(body, sorts.wish)
 
+    def may_take(self, function: Function, span: Span, sorts: Sorts) -> bool:
+        """Whether the chain's first function takes a lock there for the chain's provider."""
+        body = self._bodies.of.get(function)
+        barred = [self._capabilities.barred_at(point) for point, _ in body.calls.get(span, ())] if body else []
+        return not barred or any(sorts.providers.isdisjoint(each) for each in barred)
+
     def follows_a_failure(self, function: Function, span: Span) -> bool:
         body = self._bodies.of.get(function)
         return body is not None and any(point.block in body.after_failures for point, _ in body.calls.get(span, ()))
@@ -72,9 +78,10 @@ class Sorting:
             whole = any_of(self._origins.to_pass(at, self._passed(call, edge), sorts.wish) for at, call in calls)
             if whole is None:
                 return None
-            wish = frozenset(item for item in whole if self._ask(self._may_fail, body, item))
+            wish = frozenset(item for item in in_order(whole) if self._ask(self._may_fail, body, item))
             barred |= frozenset.intersection(*(self._capabilities.barred_at(point) for point, _ in calls))
-        providers = sorts.providers | self._capabilities.provider_of(function)
+        if (providers := self._capabilities.along(function, sorts.providers)) is None:
+            return None
         if not providers:
             return Sorts(wish, providers, barred)
         return Sorts(wish, providers) if providers.isdisjoint(barred) else None
@@ -91,6 +98,6 @@ class Sorting:
         for point, call in self._bodies.callers.get(body, ()):
             if (anyway := self._origins.to_reach(point)) is not None:
                 wish = self._origins.to_pass(point, call.arguments, frozenset((item,)))
-                if wish is None or any(self._ask(self._may_fail, point.body, other) for other in wish - anyway):
+                if wish is None or any(self._ask(self._may_fail, point.body, it) for it in in_order(wish - anyway)):
                     return True
         return None

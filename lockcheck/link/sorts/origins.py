@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from lockcheck.ir.fixpoints import Fixpoint
 from lockcheck.ir.graph import Block, Call, Output
+from lockcheck.ir.lock_classes import outermost_field, owner_of
 from lockcheck.ir.ranges import NEGATIVE, constraint
 from lockcheck.ir.terms import (
     ANY,
@@ -31,16 +32,29 @@ from lockcheck.ir.terms import (
     with_arguments,
 )
 from lockcheck.link.sorts.bodies import Bodies
-from lockcheck.link.sorts.body import Body, Point, Store, Use, dominates, field_of, is_a_number, is_conversion, untyped
+from lockcheck.link.sorts.body import (
+    Body,
+    Point,
+    Store,
+    Use,
+    dominates,
+    field_of,
+    folder_of,
+    is_a_number,
+    is_conversion,
+    untyped,
+)
 from lockcheck.link.sorts.ownership import Ownership
 from lockcheck.link.sorts.wishes import (
     ALL_BITS,
+    ANOTHER_OBJECT,
     HOLE,
     NO_WISH,
     NOT_ZERO,
     ONLY_ZERO,
     Ask,
     Question,
+    Ways,
     Wish,
     all_of,
     any_of,
@@ -48,10 +62,11 @@ from lockcheck.link.sorts.wishes import (
     both,
     common,
     either,
+    in_order,
 )
 
 _GREATEST_INT = (1 << 31) - 1
-_MOST_LOADS = 2
+_MOST_LOADS = 3
 _LARGEST_STEP = 7
 """Budgets: a member that lies further from a pointer may hold anything."""
 
@@ -75,7 +90,7 @@ class Origins:
 
     def __init__(self, bodies: Bodies) -> None:
         self.bodies = bodies
-        self._ownership = Ownership(bodies)
+        self.ownership = Ownership(bodies)
         self._primitives = bodies.symbols.knowledge.calls
         self._ask = Fixpoint[Wish](either).ask
 
@@ -92,8 +107,8 @@ class Origins:
         return all_of(
             self._value(point, (*arguments[item.parameter :], ANY)[0], item.question)
             if isinstance(item, Ask)
-            else any_of(self._given(point, arguments, way) for way in item.ways)
-            for item in wish
+            else any_of(self._given(point, arguments, way) for way in in_order(item.ways))
+            for item in in_order(wish)
         )
 
     def can_be_met(self, body: Body, wish: Wish | None) -> bool:
@@ -101,8 +116,8 @@ class Origins:
         return wish is not None and all(
             self._ask(self._from_callers, body, *item) is not None
             if isinstance(item, Ask)
-            else any(self.can_be_met(body, way) for way in item.ways)
-            for item in wish
+            else any(self.can_be_met(body, way) for way in in_order(item.ways))
+            for item in in_order(wish)
         )
 
     def to_store(self, body: Body, parameter: int, question: Question) -> Wish | None:
@@ -117,15 +132,21 @@ class Origins:
     def _to_leave(self, end: Point, arm: Block) -> Wish | None:
         wish, test = self.to_reach(end), end.block.test
         if wish is not None:
-            used = (each for each in end.body.followed_in(end.block) if self._ownership.may_be_null(end.body, each))
+            used = (each for each in end.body.followed_in(end.block) if self.ownership.may_be_null(end.body, each))
             wish = both(wish, all_of(self._value(end, pointer, Question(NOT_ZERO)) for pointer in used))
         if wish is None or test is None:
             return wish
         return both(wish, self._outcome(end, test, arm is end.block.successors[0]))
 
     def _outcome(self, point: Point, test: Term, truth: bool) -> Wish | None:
-        asked = asked_by(test, truth)
-        return NO_WISH if asked is None or (asked[0] == test and test[0] == OP) else self._value(point, *asked)
+        if (asked := asked_by(test, truth)) is None:
+            return NO_WISH
+        term, question = asked
+        if term[:2] == (OP, "==") and question == Question(ONLY_ZERO):
+            for one, other in (term[2:], term[:1:-1]):
+                if one[0] == LOAD and one[1][:2] == (FIELD, other):
+                    return self._value(point, one, Question(ANOTHER_OBJECT))
+        return NO_WISH if term[:2] in ((OP, "=="), (OP, "<")) else self._value(point, term, question)
 
     def _from_callers(self, body: Body, parameter: int, question: Question) -> Wish | None:
         given = self.bodies.given(body, (PARAM, parameter))
@@ -141,6 +162,8 @@ class Origins:
 
     def _value(self, point: Point, term: Term, question: Question) -> Wish | None:
         body, tag = point.body, term[0]
+        if body.is_tangled:
+            return NO_WISH
         if tag == CONST:
             return _if(term[1] is None or question.is_met_by(term[1]))
         if term == UNSET or (question.path and _is_an_error(point.block, term)):
@@ -165,9 +188,9 @@ class Origins:
         if tag == PARAM:
             return frozenset((Ask(term[1], question),))
         if tag in (LOCAL, FUNCTION):
-            return _if(question.numbers != ONLY_ZERO)
+            return _if(question != Question(ONLY_ZERO))
         if term in body.outputs:
-            return self._output(*body.outputs[term], question)
+            return self._ask(self._output, *body.outputs[term], question)
         return self._result(*body.results[term], question) if term in body.results else NO_WISH
 
     def _converted(self, point: Point, term: Term, question: Question) -> Wish | None:
@@ -179,13 +202,19 @@ class Origins:
         return NO_WISH if least else self._value(point, term[2], question._replace(bits=question.bits & greatest))
 
     def _output(self, point: Point, call: Call, output: Output, question: Question) -> Wish | None:
-        """Of a variable whose address is given to this call alone."""
+        """Of a variable whose address was taken."""
+        if self.ownership.has_escaped(point.body, output.address, (len(point.body.graph.blocks), 0)):
+            return NO_WISH
+        if output.address not in call.arguments:
+            return self._value(point, output.before, question)
         if call not in self.bodies.targets or call.arguments.count(output.address) != 1:
             return NO_WISH
         lent = Use(point, call, call.arguments.index(output.address))
         return either(self._value(point, output.before, question), self._through(lent, question))
 
     def _stored(self, store: Store, question: Question) -> Wish | None:
+        if question == Question(ANOTHER_OBJECT):
+            return None if store.address[:2] == (FIELD, store.value) else self.to_reach(store.point)
         return self._through(store.lent, question) if store.lent else self._at(store.point, store.value, question)
 
     def _through(self, lent: Use, question: Question) -> Wish | None:
@@ -218,62 +247,81 @@ class Origins:
         if call not in self.bodies.targets or (call.indirect and not question.path):
             return NO_WISH
         question = question._replace(is_kept=False)
-        wishes = (self._ask(self._returned, target, question) for target in self.bodies.targets[call])
+        wishes = (self._ask(self._returned, target, question) for target in self._targets(call, question))
         return any_of(self.to_pass(point, call.arguments, wish) for wish in wishes)
 
+    def _targets(self, call: Call, question: Question) -> list[Body]:
+        """An object with a provider's private member is made and set up by that provider's operations."""
+        targets = self.bodies.targets[call]
+        home = self._home(question.path) if call.indirect else None
+        return [target for target in targets if folder_of(target.function) == home] or targets if home else targets
+
+    def _home(self, path: tuple[Term, ...]) -> str | None:
+        """The folder to which a member on the path is private."""
+        private = (field for step in path for field in _fields(step) if self.bodies.is_private(field))
+        return next((folder_of(s.point.body.function) for f in private for s in self.bodies.stores.get(f, ())), None)
+
+    def _is_written_whole(self, pointer: str, step: Term) -> bool:
+        """Only a provider's own code gets from a shared object to the private one around it."""
+        folders = self.ownership.overwritten.get(pointer, ())
+        home = self._home((step,)) if OUTER in tags_in(step) else None
+        return home in folders if home else bool(folders)
+
     def _returned(self, body: Body, question: Question) -> Wish | None:
-        if body.function.path.endswith(".h") and [result[0] for _, result in body.returns] == [CONST]:
+        is_replaceable = body.function.path.endswith(".h") or not body.function.static
+        if is_replaceable and len(body.graph.blocks) == 1 and [term[0] for _, term in body.returns] == [CONST]:
             return NO_WISH  # A stub, which another build replaces.
         return any_of(self._at(point, result, question) for point, result in body.returns)
 
     def _load(self, point: Point, address: Term, question: Question) -> Wish | None:
+        # Most members start at zero, so it seldom pays to ask for that.
         if address[0] != FIELD or (not question.path and question.numbers == ONLY_ZERO):
             return NO_WISH
-        if question.is_live or (question.path and address[2] in self._ownership.overwritten):
+        if question.is_live or (question.path and self._is_written_whole(address[2], question.path[0])):
             return NO_WISH
         field, stored = address[2], question._replace(is_kept=bool(question.path))
-        is_closed = question.path and self._ownership.is_all_seen(field)
+        is_closed = question.path and self.ownership.is_all_seen(field)
         if is_closed and self._ask(self._in_any_object, field, stored) is None:
             return None
-        if len(question.path) >= _MOST_LOADS or self._is_hidden(field):
+        if len(question.path) >= _MOST_LOADS or self.bodies.is_hidden(field):
             return NO_WISH
-        is_live = not self._ownership.is_owned(field) or self._ask(self._in_a_live_object, field, stored) is not None
+        is_live = not self.ownership.is_owned(field) or self._ask(self._in_a_live_object, field, stored) is not None
         path = ((FIELD, HOLE, field), *question.path)
         return self._value(point, address[1], question._replace(path=path, is_kept=False, is_live=is_live))
 
     def _step(self, point: Point, term: Term, question: Question) -> Wish | None:
         step = with_arguments(question.path[0], ((term[0], HOLE, ANY if term[0] == INDEX else term[2]),))
-        if size(step) > _LARGEST_STEP:
+        # Another's struct may lie in a union, and be filled as another.
+        if size(step) > _LARGEST_STEP or (term[0] == FIELD and not self.ownership.is_owned(_fields(step)[0])):
             return NO_WISH
         if term[0] == FIELD and term[2] in _fields(step) and self._ask(self._is_overwritten, term[2]) is not None:
             return NO_WISH
         return self._value(point, term[1], question._replace(path=(step, *question.path[1:])))
 
-    def _is_hidden(self, field: str) -> bool:
-        """Whether it may change with no store that is known to be to it."""
-        return field in self.bodies.exposed or field not in self.bodies.stores
-
     def _in_any_object(self, field: str, question: Question) -> Wish | None:
         stores = self.bodies.stores_in(field)
-        return _if(self._is_hidden(field) or any(self._is_ever_stored(store, question) for store in stores))
+        return _if(self.bodies.is_hidden(field) or any(self._is_ever_stored(store, question) for store in stores))
 
     def _in_a_live_object(self, field: str, question: Question) -> Wish | None:
         """Whether such a value may be stored in an object that was made earlier, and so in any."""
         stores = self.bodies.stores_in(field)
-        live = [store for store in stores if self._ownership.is_live(store)]
+        live = [store for store in stores if self.ownership.is_live(store)]
         is_never_set_up = len(live) == len(stores)
         return _if(is_never_set_up or any(self._is_ever_stored(store, question) for store in live))
 
     def _is_ever_stored(self, store: Store, question: Question) -> bool:
-        return self.can_be_met(store.point.body, self._stored(store, question))
+        wish = self._stored(store, question)
+        is_nothing_new = any(_is_there_already(item, store, question) for item in wish or ())
+        return not is_nothing_new and self.can_be_met(store.point.body, wish)
 
     def _is_overwritten(self, field: str) -> Wish | None:
         """Whether an embedded struct may be, as a whole, in an object that was made earlier."""
         stores = self.bodies.stores.get(field, ())
-        return _if(any(not store.lent and self._ownership.is_live(store) for store in stores))
+        return _if(any(not store.lent and self.ownership.is_live(store) for store in stores))
 
     def _member(self, point: Point, whole: Term, question: Question) -> Wish | None:
-        if whole[0] in (PARAM, LOCAL) or whole in point.body.results:
+        is_traced = whole[0] in (PARAM, LOCAL) or whole in point.body.results
+        if is_traced and not _is_cast(point.body, whole, question.path[0]):
             return self._ask(self._member_of, point, whole, question)
         return NO_WISH
 
@@ -287,7 +335,7 @@ class Origins:
         last = (len(body.graph.blocks), 0) if is_timeless else point.order
         if sum(use.point == point for use in body.uses.get(whole, ())) > 1:
             last = max(last, (point.block.index, point.at + 1))
-        if question.is_live and (question.is_kept or self._ownership.has_escaped(body, whole, last)):
+        if question.is_live and (question.is_kept or self.ownership.has_escaped(body, whole, last)):
             return NO_WISH
         wish = any_of(self._writes(body, whole, question, OUTER not in tags_in(step), first, last))
         if wish != NO_WISH and (not sure or (question.is_live and whole[0] != LOCAL)):
@@ -344,10 +392,28 @@ class Origins:
                 name = field_of(call.arguments[position])
                 inside = name in around if name else is_inside or call.arguments[position][0] == OUTER
                 names = (field, untyped(field), *around, *([""] if inside else ()))
-                for target in self.bodies.targets[call]:
+                for target in self._targets(call, question):
                     if any((target, (PARAM, position)) in self.bodies.writers(name) for name in names):
                         wish = self._ask(self._by_callee, target, position, question._replace(is_kept=False), inside)
                         yield self.to_pass(point, call.arguments, wish)
+
+
+def _is_there_already(item: Ask | Ways, store: Store, question: Question) -> bool:
+    """Whether a store gives such a value only to a member that has had one."""
+    if not isinstance(item, Ask) or not item.question.path:
+        return False
+    (step, *rest), parameter = item.question.path, (PARAM, item.parameter)
+    is_the_same = with_arguments(step, (parameter,)) == store.address and tuple(rest) == question.path
+    return is_the_same and item.question[:2] == question[:2]
+
+
+def _is_cast(body: Body, whole: Term, step: Term) -> bool:
+    """Whether a function may take an object for another struct than that of the member."""
+    addresses = (store.address for store in body.stores.get(whole, ()) if OUTER not in tags_in(store.address))
+    structs = set(map(owner_of, filter(None, map(outermost_field, addresses))))
+    if whole[0] == LOCAL:
+        return OUTER in tags_in(step) or structs != {owner_of(outermost_field(step))}
+    return OUTER not in tags_in(step) and not structs <= {owner_of(outermost_field(step))}
 
 
 def _precedes(first: Point, second: Point) -> bool:

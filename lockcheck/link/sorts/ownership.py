@@ -8,7 +8,7 @@ from lockcheck.ir.fixpoints import Fixpoint, or_else
 from lockcheck.ir.lock_classes import owner_of
 from lockcheck.ir.terms import CONST, LOAD, LOCAL, PARAM, ZERO, Term, object_of
 from lockcheck.link.sorts.bodies import Bodies
-from lockcheck.link.sorts.body import Body, Store, field_of
+from lockcheck.link.sorts.body import Body, Store, field_of, folder_of
 
 
 class Ownership:
@@ -18,7 +18,7 @@ class Ownership:
         self._keepers = bodies.with_passers((body, each) for body in bodies.of.values() for each in body.escapes)
         self.is_all_seen = cache(self._is_all_seen)
         self.overwritten = self._overwritten()
-        """The pointer fields whose objects may be written as a whole, as by code that was not read."""
+        """The pointer fields whose objects may be written as a whole, each with the folders where that is done."""
 
     def is_owned(self, field: str) -> bool:
         """Whether the code that makes and changes its struct was read."""
@@ -82,12 +82,21 @@ class Ownership:
         given = ((point.body, object_of(term)) for choice in choices for point, term in self.bodies.given(body, choice))
         return ZERO in choices or any(self._ask(self._is_given_null, *item) for item in given) or None
 
-    def _overwritten(self) -> set[str]:
+    def _overwritten(self) -> dict[str, set[str]]:
         def wholes(body: Body, pointer: Term) -> Iterator[tuple[Body, Term]]:
             return ((body, each) for each in body.objects(pointer) if not field_of(pointer))
 
         def passers(item: tuple[Body, Term]) -> Iterator[tuple[Body, Term]]:
             return (whole for point, given in self.bodies.given(*item) for whole in wholes(point.body, given))
 
-        own = (whole for store in self.bodies.stores.get("", ()) for whole in wholes(store.point.body, store.address))
-        return {field_of(whole[1]) for _, whole in reachable(own, passers) if whole[0] == LOAD}
+        written: dict[str, list[tuple[Body, Term]]] = {}
+        for (body, block, at), address, _, _ in self.bodies.stores.get("", ()):
+            # The stores of a pointer's targets count as live, wherever those were read.
+            if not getattr(block.code[at], "indirect", False):
+                written.setdefault(folder_of(body.function), []).extend(wholes(body, address))
+        found: dict[str, set[str]] = {}
+        for folder, own in written.items():
+            for _, whole in reachable(own, passers):
+                if whole[0] == LOAD:
+                    found.setdefault(field_of(whole[1]), set()).add(folder)
+        return found

@@ -1,8 +1,9 @@
 """What a path asks of the arguments of its function, and of the objects that they point to."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lockcheck.ir.ranges import NONZERO, Range, constraint
 from lockcheck.ir.terms import CONST, INDEX, OP, PARAM, Term, tags_in
@@ -38,6 +39,8 @@ class Numbers(NamedTuple):
 
 NOT_ZERO = Numbers(frozenset((0,)), True)
 ONLY_ZERO = NOT_ZERO.complement()
+ANOTHER_OBJECT = Numbers(frozenset(), True)
+"""Of a member: anything but the address of the object that it lies in."""
 
 
 class Question(NamedTuple):
@@ -71,6 +74,7 @@ class Ways(NamedTuple):
 Wish = frozenset[Ask | Ways]
 """All of them must be met. None stands for a wish that nothing meets."""
 NO_WISH: Wish = frozenset()
+_Item = TypeVar("_Item", bound=Ask | Ways | frozenset[Ask])
 
 
 def asked_by(test: Term, truth: bool) -> tuple[Term, Question] | None:
@@ -79,7 +83,7 @@ def asked_by(test: Term, truth: bool) -> tuple[Term, Question] | None:
     if (numbers := _numbers(values)) is None:
         return None
     if term[:2] == (OP, "&") and term[3][0] == CONST and term[3][1]:
-        return None if numbers.has(0) else (term[2], Question(NOT_ZERO, term[3][1]))
+        return term[2], Question(numbers if numbers.has(0) else NOT_ZERO, term[3][1])
     return term, Question(numbers)
 
 
@@ -87,6 +91,19 @@ def _numbers(values: Range) -> Numbers | None:
     if values[0] == values[1]:
         return Numbers(frozenset(values[:1]), False)
     return Numbers(values[2], True) if values[:2] == NONZERO[:2] else None
+
+
+@lru_cache(maxsize=50_000)
+def in_order(items: frozenset[_Item]) -> list[_Item]:
+    """What `either` keeps depends on what it is given first, and must not depend on hashes."""
+    return sorted(items, key=_spelt)
+
+
+def _spelt(item: Ask | Ways | frozenset[Ask]) -> str:
+    if isinstance(item, Ask):
+        listed, excluded = item.question.numbers
+        return repr((item.parameter, sorted(listed), excluded, item.question[1:]))
+    return repr(sorted(map(_spelt, item.ways if isinstance(item, Ways) else item)))
 
 
 def _asks(wish: Wish) -> frozenset[Ask]:
@@ -102,7 +119,11 @@ def both(first: Wish | None, second: Wish | None) -> Wish | None:
     asks = _asks(first | second)
     for parameter, question in asks:
         # Two elements of an array have one path, and a live member may change between two tests.
-        is_many = question.is_live or any(INDEX in tags_in(step) for step in question.path)
+        is_many = (
+            question.is_live
+            or question.numbers == ANOTHER_OBJECT
+            or any(INDEX in tags_in(step) for step in question.path)
+        )
         key = (parameter, *question[not is_many :])
         if key in merged:
             numbers = question.numbers.common(merged[key].question.numbers)
@@ -131,7 +152,12 @@ def either(first: Wish | None, second: Wish | None) -> Wish | None:
         return shared
     ways = {*_ways(first - second), *_ways(second - first)}
     ways = {way for way in ways if not any(other < way for other in ways)}
-    return shared | {Ways(frozenset(ways))} if all(ways) and len(ways) <= _MOST_WAYS else shared
+    is_always_so = any(frozenset((_opposite(*way),)) in ways for way in ways if len(way) == 1)
+    return shared if is_always_so or not all(ways) or len(ways) > _MOST_WAYS else shared | {Ways(frozenset(ways))}
+
+
+def _opposite(ask: Ask) -> Ask:
+    return Ask(ask.parameter, ask.question._replace(numbers=ask.question.numbers.complement()))
 
 
 def _ways(wish: Wish) -> frozenset[frozenset[Ask]]:
