@@ -76,6 +76,7 @@ class LockSolver(Solver):
         """The operations that met their counterpart on some path."""
         self.plain_wrappers: set[str] = set()
         """The callees that lock by themselves, as their arguments alone decide."""
+        self._turns: dict[tuple[Property, int], Property] = {}
         self.retaken: dict[Span, Hold] = {}
         self._regains: set[Span] = set()
         """The operations that take back a lock of the caller's, which the function has surely given up."""
@@ -235,12 +236,14 @@ class LockSolver(Solver):
     def next_turn(self, state: State, head: Block) -> Property:
         locks = state.locks
         fresh = head.first_value
-        return self.property(
-            self._aged(locks.held, fresh),
-            self._aged(locks.owed, fresh),
-            tuple(a for a in locks.attempts if a.exchange.succeeded and self.newest(a.exchange.address) < fresh),
-            locks.marks,
-        )
+        if (locks, fresh) not in self._turns:
+            self._turns[locks, fresh] = self.property(
+                self._aged(locks.held, fresh),
+                self._aged(locks.owed, fresh),
+                tuple(a for a in locks.attempts if a.exchange.succeeded and self.newest(a.exchange.address) < fresh),
+                locks.marks,
+            )
+        return self._turns[locks, fresh]
 
     def _aged(self, holds: tuple[Hold, ...], fresh: int) -> tuple[Hold, ...]:
         """Locks that were reached through the last turn's values lose their identity; a second like it makes many."""

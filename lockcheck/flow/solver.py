@@ -221,12 +221,18 @@ class Solver:
         index, last = block.index, self.last
         key: Hashable = state.locks
         if self.precise or len(state.facts) + len(state.binds) > _FEW_FACTS:
-            live = {t: v for t, v in state.facts.items() if last.get(t, -1) >= index}
-            binds = {t: v for t, v in state.binds.items() if last.get(t, index) >= index}
-            facts = live
+            facts, binds, live = state.facts, state.binds, []
+            for fact in state.facts.items():
+                term = fact[0]
+                if last.get(term, -1) >= index:
+                    live.append(fact)
+                elif not (self.precise and (self._conditions.get(term) or self.is_condition(term))):
+                    facts = facts.copy() if facts is state.facts else facts
+                    del facts[term]
+            if binds:
+                binds = {t: v for t, v in binds.items() if last.get(t, index) >= index}
             if self.precise:
-                key = self._key(index, state.locks, frozenset((*live.items(), *binds.items())))
-                facts = {t: v for t, v in state.facts.items() if t in live or self.is_condition(t)}
+                key = self._key(index, state.locks, frozenset((*live, *binds.items())))
             state = State(state.locks, facts, binds, state.trail, state.undone)
         arrived = self._arrived.setdefault(index, {})
         old = arrived.get(key)

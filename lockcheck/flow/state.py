@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from lockcheck.ir import ranges
 from lockcheck.ir.facts import Hold, Trail, Undoing
 from lockcheck.ir.graph import Span
@@ -59,22 +61,12 @@ class Property:
         self.marks = marks
 
 
-class State:
-    __slots__ = ("binds", "facts", "locks", "trail", "undone")
-
-    def __init__(
-        self,
-        locks: Property,
-        facts: dict[Term, Range],
-        binds: dict[Term, Term],
-        trail: Crumb | None,
-        undone: frozenset[Undoing],
-    ) -> None:
-        self.locks = locks
-        self.facts = facts
-        self.binds = binds
-        self.trail = trail
-        self.undone = undone
+class State(Struct, eq=False, gc=False):
+    locks: Property
+    facts: dict[Term, Range]
+    binds: dict[Term, Term]
+    trail: Crumb | None
+    undone: frozenset[Undoing]
 
     def resolve(self, term: Term) -> Term:
         return replace(term, self.binds) if self.binds else term
@@ -98,7 +90,7 @@ class State:
             term, values = constraint(term, one)
         while term[0] == OUTER:
             term = term[1]
-        common = meet(self.range_of(term), values)
+        common = meet(range_of(term, self.facts.get), values)
         if common is None:
             return None
         return self if term[0] == CONST else self.knowing(term, common)
@@ -108,8 +100,13 @@ def merged(old: State, new: State) -> State:
     """A state that covers both; `old` itself if that does already."""
     facts, binds = old.facts, old.binds
     if facts is not new.facts and facts != new.facts:
-        theirs = new.facts
-        facts = {term: hull(values, theirs[term]) for term, values in facts.items() if term in theirs}
+        # Terms are slow to hash, and a copy needs none of that.
+        facts, theirs = facts.copy(), new.facts.get
+        for term, values in old.facts.items():
+            if (others := theirs(term)) is None:
+                del facts[term]
+            elif others != values:
+                facts[term] = hull(values, others)
     if binds is not new.binds and binds != new.binds:
         facts = dict(facts)
         for term in binds.keys() | new.binds.keys():

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from msgspec import Struct
+
 from lockcheck.flow.locks import MASK_KINDS, LockSolver, loosened, mask_of
 from lockcheck.flow.matching import find
 from lockcheck.flow.plan import Plan, Steps
@@ -11,7 +13,17 @@ from lockcheck.flow.state import Attempt, Mark, Property, State, branches
 from lockcheck.ir.facts import EITHER, Hold, Succession
 from lockcheck.ir.graph import Block, Call, Instruction, Snapshot, Span, Write
 from lockcheck.ir.lock_classes import lock_class
-from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, constraint, exactly
+from lockcheck.ir.ranges import (
+    EVERYTHING,
+    IS_ZERO,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONZERO,
+    POSITIVE,
+    Range,
+    constraint,
+    exactly,
+)
 from lockcheck.ir.summary import Exchange, Lock, Outcome, Summary
 from lockcheck.ir.terms import (
     ANY,
@@ -45,6 +57,16 @@ def state_name(term: Term) -> str:
     return (term[2] or str(term[1])) if term[0] == CONST and (term[2] or term[1] is not None) else "*"
 
 
+class _Way(Struct, eq=False):
+    """An outcome of one call, in the caller's terms. Many paths come to a call with the same arguments."""
+
+    outcome: Outcome
+    conditions: list[tuple[Term, Range]]
+    result: Term
+    operations: list[tuple[Hold, bool, Term | None]] | None = None
+    """Each with whether it acquires, and the pointer that the callee went through. Named once a path gets there."""
+
+
 class Walk(LockSolver):
     def __init__(self, plan: Plan, precise: bool, steps: Steps, relevance: Relevance) -> None:
         super().__init__(plan.graph, steps, relevance, precise, plan.knowledge)
@@ -64,6 +86,7 @@ class Walk(LockSolver):
         self._vague: dict[tuple[str, str], Hold] = {}
         self._names: dict[Term, str] = {}
         self._holds: dict[tuple[Call, Term], Hold] = {}
+        self._ways: dict[tuple[Call, tuple[Term, ...]], list[_Way]] = {}
 
     def run(self) -> None:
         shared, span = [lock for lock, mode in self.graph.modes.items() if mode == EITHER], self.graph.span
@@ -218,22 +241,41 @@ class Walk(LockSolver):
                 state = self._mark_write(state, with_arguments(address, arguments), call.span, WRITTEN_BY_CALLEE)
         if not summary.outcomes:
             return (state,)
+        ways = self._ways.get((call, arguments))
+        if ways is None:
+            ways = self._ways[call, arguments] = [self._way(call, arguments, outcome) for outcome in summary.outcomes]
         possible = []
-        for outcome in summary.outcomes:
+        for way in ways:
             after: State | None = state
-            for term, values in outcome.conditions:
-                mine = with_arguments(term, arguments)
-                # A later call may turn on the same question.
-                self.last[constraint(mine, True)[0]] = len(self.graph.blocks)
-                after = after and after.constrained(mine, values)
+            for term, values in way.conditions:
+                after = after and after.constrained(term, values)
             if after is not None:
-                possible.append((after, outcome))
-        possible = possible or [(state, outcome) for outcome in summary.outcomes]
-        states = [self._outcome(after, call, arguments, outcome) for after, outcome in possible]
+                possible.append((after, way))
+        possible = possible or [(state, way) for way in ways]
+        states = [self._outcome(after, call, arguments, way) for after, way in possible]
         if stored := {address for outcome in summary.outcomes for address, _ in outcome.stores}:
             pairs = zip(states, possible, strict=True)
-            return [self._stored(after, call, arguments, stored, outcome) for after, (_, outcome) in pairs]
+            return [self._stored(after, call, arguments, stored, way.outcome) for after, (_, way) in pairs]
         return states
+
+    def _way(self, call: Call, arguments: tuple[Term, ...], outcome: Outcome) -> _Way:
+        conditions = [(with_arguments(term, arguments), values) for term, values in outcome.conditions]
+        for term, _ in conditions:
+            # A later call may turn on the same question.
+            self.last[constraint(term, True)[0]] = len(self.graph.blocks)
+        result = (VALUE, call.number) if outcome.value is None else with_arguments(outcome.value, arguments)
+        return _Way(outcome, conditions, result)
+
+    def _operations(
+        self, call: Call, arguments: tuple[Term, ...], way: _Way
+    ) -> Iterator[tuple[Hold, bool, Term | None]]:
+        for locks, acquires in ((way.outcome.released, False), (way.outcome.acquired, True)):
+            for lock in locks:
+                address = with_arguments(lock.address, arguments, way.result)
+                known, owner = self.class_of(address), root_of(lock.address)
+                mine = lock._replace(address=address, cls=known if known and "()" not in known else lock.cls or known)
+                pointer = with_arguments(owner, arguments) if owner[0] == PARAM and owner != lock.address else None
+                yield self.named_hold(mine, call.span, call.callee), acquires, pointer
 
     def _stored(
         self, state: State, call: Call, arguments: tuple[Term, ...], stored: set[Term], outcome: Outcome
@@ -249,31 +291,25 @@ class Walk(LockSolver):
                 state = state.knowing(output.after, state.range_of(state.resolve(output.before)))
         return state
 
-    def _outcome(self, state: State, call: Call, arguments: tuple[Term, ...], outcome: Outcome) -> State:
-        result: Term = (VALUE, call.number)
-        if outcome.value is not None:
-            result = with_arguments(outcome.value, arguments)
+    def _outcome(self, state: State, call: Call, arguments: tuple[Term, ...], way: _Way) -> State:
+        outcome, result = way.outcome, way.result
         if result != call.result:
             state = state.binding(call.result, result)
             self.last[result] = max(self.last.get(result, -1), self.last.get(call.result, -1))
         if result[0] != CONST:
             state = state.knowing(result, outcome.result)
-        for locks, operation in ((outcome.released, self.release), (outcome.acquired, self.acquire)):
-            for lock in locks:
-                address = with_arguments(lock.address, arguments, result)
-                known = self.class_of(address)
-                mine = lock._replace(address=address, cls=known if known and "()" not in known else lock.cls or known)
-                hold = self.named_hold(mine, call.span, call.callee)
-                if mine.loose:
-                    if not self._may_matter(state, mine, operation == self.acquire):
-                        continue
-                    # One stands for all from this callee, so that paths do not stay apart over nothing.
-                    first = self._vague.setdefault((call.callee, mine.family), hold)
-                    hold = first if find((*state.locks.held, *state.locks.owed), mine) < 0 else hold
-                elif (owner := root_of(lock.address))[0] == PARAM and owner != lock.address:
-                    # The callee went through that pointer.
-                    state = state.constrained(with_arguments(owner, arguments), POSITIVE) or state
-                state = operation(state, hold)
+        if way.operations is None:
+            way.operations = list(self._operations(call, arguments, way))
+        for hold, acquires, pointer in way.operations:
+            if (lock := hold.lock).loose:
+                if not self._may_matter(state, lock, acquires):
+                    continue
+                # One stands for all from this callee, so that paths do not stay apart over nothing.
+                first = self._vague.setdefault((call.callee, lock.family), hold)
+                hold = first if first is hold or find((*state.locks.held, *state.locks.owed), lock) < 0 else hold
+            elif pointer:
+                state = state.constrained(pointer, POSITIVE) or state
+            state = self.acquire(state, hold) if acquires else self.release(state, hold)
         for exchange in outcome.exchanges:
             address, old, new = (with_arguments(term, arguments) for term in exchange[:3])
             distance = 0 if PARAM in (exchange.old[0], exchange.new[0]) else exchange.distance + 1

@@ -1,6 +1,7 @@
 """Sets of integers: an interval with holes. NULL is 0, a valid pointer positive and an error pointer negative."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from lockcheck.ir.terms import ADDRESSES, CONST, FIELD, OP, OUTER, ZERO, Term
 
@@ -46,6 +47,7 @@ def contains(values: Range, value: int) -> bool:
     return values[0] <= value <= values[1] and value not in values[2]
 
 
+@lru_cache(maxsize=4096)
 def hull(first: Range, second: Range) -> Range:
     """A range that holds both. A gap at zero is kept, since that is what code tests."""
     if first == second:
