@@ -42,7 +42,9 @@ class Removals:
         """Those that can take the element out of the collection where it was found."""
         program, guard = self.program, use.hold.lock
         by_collection = self._by_key.get(use.collection, [])
-        known = by_collection + self._by_key.get(_struct(use.field), [])
+        # A struct from a shared header is on the lists of unrelated code, so only a lock ties two of its uses together.
+        is_tied = is_private_name(use.field) or program.excludes(guard.cls)
+        known = by_collection + (self._by_key.get(_struct(use.field), []) if is_tied else [])
         if not program.excludes(guard.cls):
             return [removal for removal in known if removal in by_collection or removal.lockless]
         known = known or (self._by_key.get(guard.cls, []) if use.how == "walk" else [])
@@ -78,9 +80,9 @@ class Removals:
             lock.cls in theirs and lock.cls != use.hold.lock.cls and program.excludes(lock.cls) for lock in outer
         )
 
-    def take_turns(self, user: Function, remover: Function) -> bool:
-        """Whether one handler runs both, the remover waits for it, or they are two targets of one slot."""
-        program = self.program
+    def take_turns(self, user: Function, removal: Removal) -> bool:
+        """Whether one handler runs both, the remover first waits for it, or they are two targets of one slot."""
+        program, (remover, span) = self.program, removal.at
         mine, theirs = (program.pointers.slots_of.get(function, ()) for function in (user, remover))
         if any("." in slot and slot in theirs for slot in mine):
             return True
@@ -96,7 +98,7 @@ class Removals:
             and all(program.life_cycles.runs_alone(f, "") for f in others - starts)
         ):
             return True
-        waits = (effect.lock for effect, chain in program.effects_of(remover, WAIT) if not chain.rest)
+        waits = (e.lock for e, chain in program.effects_of(remover, WAIT) if not chain.rest and chain.span < span)
         return any(
             lock.kind in channels and (lock.kind == "irq" or lock.cls in {h.object for h in handlers}) for lock in waits
         )
@@ -111,5 +113,4 @@ class Removals:
 
 
 def _struct(field: str) -> str:
-    """A struct from a shared header is on the lists of unrelated code, so it ties nothing together."""
-    return owner_of(field) if "." in plain(field) and is_private_name(field) else ""
+    return owner_of(field) if "." in plain(field) else ""

@@ -229,6 +229,8 @@ class Primitive(Table, frozen=True):
     """The argument that picks one of `cases`."""
     cases: tuple[str, ...] = ()
     """Constants with which it acts otherwise. A pack gives the keys that differ, and each becomes an entry."""
+    unless: str | None = None
+    """A name that only those headers define in which the call means something else. Their definition is read."""
     weak: bool = False
     """The name is a common one, so any definition or prototype in reach beats this entry."""
 
@@ -347,6 +349,8 @@ class Names(Table, frozen=True):
     """Functions that may sleep, and whose bodies are still followed where they are read."""
     inert: tuple[str, ...] = ()
     """Calls that mean nothing for locking, such as logging and arithmetic. A `*` at either end matches any text."""
+    only_read: tuple[str, ...] = ()
+    """Inert calls that change nothing that they are given."""
     attributes: tuple[str, ...] = ()
     """Words in declarations that the parser is to pass over, with their arguments if they have any."""
     undefined: tuple[str, ...] = ()
@@ -389,6 +393,8 @@ class Names(Table, frozen=True):
     """Calls with `registers` whose interrupt handler or thread may run at once."""
     start_disabled: tuple[str, ...] = ()
     """Flags that leave an interrupt disabled when its handler is registered."""
+    shares_line: tuple[str, ...] = ()
+    """Flags that let other devices use an interrupt's line, so that its handler may run before its own device asks."""
     entry_points: tuple[str, ...] = ()
     """Functions that run once, and whose return ends the program."""
     context_tests: tuple[str, ...] = ()

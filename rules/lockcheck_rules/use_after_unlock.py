@@ -51,7 +51,9 @@ def check(program: Program) -> Iterator[Claim]:
             callees = {function, *(program.symbols.resolve(site.callee, function) for site in function.sites)}
             # A function that removes the element itself is a queue's consumer, and may be the only one.
             consumes = use.how != "walk" and any(removal.at.function in callees for removal in known)
-            is_kept = any(removals.is_kept_out(function, use, r) or removals.waits_first(r) for r in rivals)
+            is_kept = any(removals.is_kept_out(function, use, r) for r in rivals)
+            # A remover that it calls itself cannot be waiting for it.
+            is_kept |= any(removals.waits_first(r) for r in rivals if r.at.function not in callees)
             alive = Requires(not (consumes or is_kept), "that nothing else keeps the element alive")
             for rival in rivals:
                 yield _claim(function, use, alive, *_removed_by(program, removals, function, use, rival))
@@ -65,7 +67,7 @@ def _removed_by(
     remover, cls = rival.at.function, use.hold.lock.cls
     yield Step(rival.at, f"`{remover.name}` can remove it meanwhile")
     alone = [user] if use.how == "walk" else [user, remover]
-    overlaps = not removals.take_turns(user, remover) and not any(program.life_cycles.runs_alone(f, cls) for f in alone)
+    overlaps = not removals.take_turns(user, rival) and not any(program.life_cycles.runs_alone(f, cls) for f in alone)
     yield Requires(overlaps, f"that `{remover.name}` can run meanwhile")
     # An element of an object's own collection often has a life cycle that the lock is not the whole of.
     is_a_registry = "." not in plain(use.collection) or (use.how != "walk" and program.kind(use.hold.lock).defers_frees)

@@ -1,51 +1,60 @@
-/* Who can remove an element while a walk has let go of its lock. */
+/* Who removes an element, and when. */
 #include "kernel.h"
 
-#define list_for_each_entry_safe(pos, next, head, member) for (pos = next = 0; pos; pos = next)
+int strcmp(const char *one, const char *other);
+struct dial { struct list_head link; char name[8]; int level; };
+struct panel { struct mutex lock; struct list_head dials; struct work_struct refresh; int shown; };
+static LIST_HEAD(all_dials);
+static DEFINE_MUTEX(all_lock);
 
-struct berth { struct list_head link; int users; };
-struct boat { struct berth berth; int flag; };
-void hail(int flag);
-
-static DEFINE_SPINLOCK(port_lock);
-static LIST_HEAD(berths);
-
-/* The remover names another struct than the walker, but they share a global lock. */
-void hail_all(void)
+/* To compare a name takes no reference. */
+int level_of(const char *name)
 {
-	struct berth *b;
+	struct dial *d;
 
-	spin_lock(&port_lock);
-	list_for_each_entry(b, &berths, link) {	/* expect: use-after-unlock */
-		int flag = ((struct boat *)b)->flag;
-
-		spin_unlock(&port_lock);
-		hail(flag);
-		spin_lock(&port_lock);
+	mutex_lock(&all_lock);
+	list_for_each_entry(d, &all_dials, link) {
+		if (!strcmp(d->name, name)) {
+			mutex_unlock(&all_lock);
+			return d->level;	/* expect: use-after-unlock */
+		}
 	}
-	spin_unlock(&port_lock);
+	mutex_unlock(&all_lock);
+	return -ENODEV;
 }
 
-/* The element in hand is pinned, and the next one is fetched anew. */
-void visit_all(void)
+void drop_dial(struct dial *d)
 {
-	struct berth *b, *next;
-
-	spin_lock(&port_lock);
-	list_for_each_entry_safe(b, next, &berths, link) {
-		b->users++;
-		spin_unlock(&port_lock);
-		hail(0);
-		spin_lock(&port_lock);
-		next = list_first_entry(&b->link, struct berth, link);
-		b->users--;
-	}
-	spin_unlock(&port_lock);
+	mutex_lock(&all_lock);
+	list_del(&d->link);
+	mutex_unlock(&all_lock);
+	kfree(d);
 }
 
-void leave(struct list_head *link)
+struct needle { struct list_head link; int angle; };
+
+static void refresh(struct work_struct *work)
 {
-	spin_lock(&port_lock);
-	list_del(link);
-	spin_unlock(&port_lock);
+	struct panel *p = container_of(work, struct panel, refresh);
+	struct needle *n;
+
+	mutex_lock(&p->lock);
+	n = list_first_entry(&p->dials, struct needle, link);
+	mutex_unlock(&p->lock);
+	p->shown = n->angle;	/* expect: use-after-unlock */
+}
+
+void start_panel(struct panel *p)
+{
+	INIT_WORK(&p->refresh, refresh);
+}
+
+/* It waits for the work only when the element is gone. */
+void stop_panel(struct panel *p, struct needle *n)
+{
+	mutex_lock(&p->lock);
+	list_del(&n->link);
+	mutex_unlock(&p->lock);
+	kfree(n);
+	cancel_work_sync(&p->refresh);
 }
