@@ -11,7 +11,22 @@ from lockcheck.ir.facts import Site
 from lockcheck.ir.graph import Block, Call, Graph, Read, Snapshot, Write
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, meet
 from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
-from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, LOAD, LOCAL, OP, PARAM, THREAD_EXIT, Term, object_of, parts
+from lockcheck.ir.terms import (
+    ANY,
+    APPLY,
+    ASSIGNED,
+    CONST,
+    LOAD,
+    LOCAL,
+    OP,
+    PARAM,
+    PHI,
+    THREAD_EXIT,
+    VALUE,
+    Term,
+    object_of,
+    parts,
+)
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.bindings import Keys
@@ -294,12 +309,24 @@ class _Search:
                 if type(write) is Write and write.address != ANY:
                     values.begin()
                     values.forget(frame, values.of(frame, write.address))
+        for test in _polled(frame.graph, end, head) if not values.volatile else ():
+            values.begin()
+            values.ask_again(values.of(frame, test))
         values.begin()
         if self.route.after and frame.stop == self.route.home:
             body = frame.graph.blocks[head.index : end.index + 1]
             if any(type(call) is Call and call.span == self.route.after for block in body for call in block.code):
                 values.put(_VIA, False)
         self.calls.age_locks()
+
+
+def _polled(graph: Graph, end: Block, head: Block) -> list[Term]:
+    """The tests that end a loop, if none has a value that changes with each turn. It waits for another answer then."""
+    body = reachable([end], lambda block: graph.predecessors.get(block, ()) if block is not head else ())
+    exits = ((b.test, arm) for b in graph.blocks[head.index : end.index] if b in body for arm in b.successors)
+    tests = [test for test, arm in exits if test and arm not in body and (arm.successors or arm.result)]
+    leaves = (part for test in tests for part in parts(test) if part[0] in (PHI, VALUE))
+    return [] if any(leaf[1] >= head.first_value for leaf in leaves) else tests
 
 
 def _is_the_call(call: Call, site: Site) -> bool:

@@ -155,6 +155,12 @@ class Values(Bindings):
             self.put((_FACT, value), common)
         return common is not None
 
+    def ask_again(self, test: Term) -> None:
+        """What is known of the memory and the predicates that it reads may no longer be so."""
+        for part in parts(test):
+            if part[0] in (LOAD, APPLY, OP):
+                self.put((_FACT, part), None)
+
     def facts(self) -> list[Term]:
         """The terms that the path has learnt something about."""
         return [key[1] for key, known in self.values.items() if known and type(key) is tuple and key[0] == _FACT]
