@@ -75,9 +75,12 @@ class Awaits(Need):
     def _is_of_its_kind(self, program: Program) -> bool:
         """Interrupts and attributes are known only by the private types that both sides work on."""
         end, handler, kind = self.chain.end, self.handler, self.wait.lock.kind
+        arguments = [argument for site in end.sites for argument in site.arguments]
+        named = [plain(root_of(argument)[1]) for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
+        if kind == "sysfs" and handler.object in named and handler.function.path == end.function.path:
+            return True
         if program.private_types(end.function).isdisjoint(_types_of(program, handler)):
             return False
-        arguments = [argument for site in end.sites for argument in site.arguments]
         if kind != "sysfs":
             return True
         members = {owner_of(part[2]) for file in arguments[1:2] for part in parts(file) if part[0] == FIELD}
@@ -85,7 +88,6 @@ class Awaits(Need):
             return True  # The attribute lies in a private struct, and the handler was put into one of those.
         if any(edge.arguments[:1] == (ANY,) for edge in self.chain.edges()) or _is_given_the_files(arguments[1:2]):
             return False
-        named = [plain(root_of(argument)[1]) for argument in arguments[1:2] if root_of(argument)[0] == GLOBAL]
         if handler.object and named and any(program.handlers_of(kind, name) for name in named):
             return handler.object in named
         removed = (

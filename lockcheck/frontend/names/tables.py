@@ -131,7 +131,20 @@ def registrations(scope: Scope) -> list[Registration]:
     found: list[Registration] = []
     for name, text, offset in scope.index.invocations:
         found += _registered(scope, name, text, span_of(offset, offset + len(name)), 0)
-    return found + list(_registered_by_initialisers(scope))
+    return [*found, *_in_groups(scope, found), *_registered_by_initialisers(scope)]
+
+
+def _in_groups(scope: Scope, found: list[Registration]) -> Iterator[Registration]:
+    """An attribute is also waited for through each struct that names an array in which it is listed."""
+    attributes = [registration for registration in found if registration.channel == "sysfs" and registration.object]
+    arrays: dict[str, set[str]] = {}
+    for head, body in scope.index.tables if attributes else ():
+        declarator, words = head.rpartition("=")[0], set(re.findall(r"\w+", body))
+        for declared in read_declaration(declarator, scope.language.attributes)[-1:]:
+            if "[" in declarator:
+                arrays[declared.name] = words
+            elif listed := {name for array in words & arrays.keys() for name in arrays[array]}:
+                yield from (each._replace(object=declared.name) for each in attributes if each.object in listed)
 
 
 def _registered_by_initialisers(scope: Scope) -> Iterator[Registration]:
