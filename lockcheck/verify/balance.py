@@ -6,7 +6,22 @@ from dataclasses import dataclass
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Fault, Function, Imbalance
 from lockcheck.ir.graph import BARE_MACRO, Call, Graph, Span, Write
-from lockcheck.ir.terms import APPLY, FUNCTION, LOAD, LOCAL, PARAM, PHI, VALUE, Term, object_of, plain, root_of
+from lockcheck.ir.terms import (
+    APPLY,
+    FIELD,
+    FUNCTION,
+    LOAD,
+    LOCAL,
+    PARAM,
+    PHI,
+    VALUE,
+    Term,
+    object_of,
+    parts,
+    place_name,
+    plain,
+    root_of,
+)
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.answers import unshown_answers
@@ -15,7 +30,7 @@ from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.control_flow import points
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
-from lockcheck.verify.routes import Graphs, Route, Stop
+from lockcheck.verify.routes import Graphs, Path, Route, Stop
 from lockcheck.verify.shared_state import unshown_partners
 from lockcheck.verify.wording import branch_steps
 
@@ -53,9 +68,26 @@ class Unbalanced(Need):
             verdict = verdict._replace(unknown=(f"that `{callee.name}`, which unlocks it at times, does not here",))
         if path is not None and (unknown := tuple(unshown_answers(graphs(function), imbalance, path))):
             verdict = verdict._replace(unknown=unknown)
+        if path is not None and (taker := self._recorded_by(program, path)):
+            verdict = Verdict(f"it is a contract: it tests the state that `{taker.name}` leaves with the lock")
         if path is not None and self._ends_by_locking(program, graphs):
             verdict = verdict._replace(unknown=("that it is not meant to return the object locked",))
         return combined([screened, verdict, _unread_jumps(program, function, graphs(function))])
+
+    def _recorded_by(self, program: Program, path: Path) -> Function | None:
+        """One that keeps the lock by contract, and under it writes a field which this asks before its only unlock."""
+        stray, contracts = self.imbalance, program.contracts
+        if stray.acquired or stray.counterpart:
+            return None
+        tested = (part for test in path.tests for part in parts(test.value) if part[0] == LOAD)
+        fields = {place_name(load[1]) for load in tested if load[1][0] == FIELD}
+        for taker in contracts.uneven_in(family := stray.hold.lock.family, True):
+            is_kept = any(
+                i.acquired and i.hold.lock.family == family and contracts.reason(taker, i) for i in taker.imbalances
+            )
+            if is_kept and any(a.write and a.field in fields and family in a.holding.must for a in taker.accesses):
+                return taker
+        return None
 
     def _ends_by_locking(self, program: Program, graphs: Graphs) -> bool:
         """Whether it then only unlocks others, and returns a pointer. No critical section has lost its end there."""
