@@ -4,12 +4,16 @@ from collections.abc import Iterable, Iterator
 from os.path import dirname
 
 from lockcheck.ir.facts import Function, Site
+from lockcheck.ir.graph import Span
 from lockcheck.ir.trees import architecture
+from lockcheck.link.places import Place
 from lockcheck.link.program import Program
 
 
-def unshown_builds(program: Program, functions: Iterable[Function]) -> Iterator[str]:
-    distinct = dict.fromkeys(functions)
+def unshown_builds(program: Program, places: Iterable[Place]) -> Iterator[str]:
+    distinct: dict[Function, set[Span]] = {}
+    for function, span in places:
+        distinct.setdefault(function, set()).add(span)
     built_for = sorted({name for function in distinct if (name := architecture(function.realm, function.path))})
     if len(built_for) > 1:
         yield f"that one kernel has the code of {' and of '.join(built_for)}"
@@ -17,9 +21,16 @@ def unshown_builds(program: Program, functions: Iterable[Function]) -> Iterator[
         yield f"that one program has both `{apart[0].name}` and `{apart[1].name}`, whose files each have an entry point"
     choices = dict.fromkeys(choice for function in distinct for choice in function.choices)
     for function in distinct if choices else ():
-        others = {choice for variant in program.symbols.variants(function.symbol) for choice in variant.choices}
+        needed = distinct[function] & _operations(function)
+        forms = program.symbols.variants(function.symbol)
+        others = {choice for form in forms if not (needed and needed <= _operations(form)) for choice in form.choices}
         for choice in (choice for choice in choices if choice in others and choice not in function.choices):
             yield f"that `{function.name}` has this form though {choice}"
+
+
+def _operations(function: Function) -> set[Span]:
+    """A form that has all of those which a claim goes through does as well."""
+    return {site.span for site in function.sites} | {taking.hold.span for taking in function.acquisitions}
 
 
 def other_forms(program: Program, function: Function, site: Site) -> Iterator[Function]:

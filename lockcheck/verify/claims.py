@@ -152,7 +152,7 @@ def strongest(ways: Iterable[tuple[Step | Need, ...]], program: Program, graphs:
             if isinstance(step, Need) and all(verdict.is_shown for verdict in verdicts):
                 verdicts[at] = step.check(program, graphs, verdicts[at])
         verdict = combined(verdicts)
-        apart = unshown_builds(program, (step.at.function for step in verdict.steps))
+        apart = unshown_builds(program, (step.at for step in verdict.steps))
         found.append(combined([verdict, Verdict(unknown=tuple(apart))]))
         if found[-1].is_shown:
             break

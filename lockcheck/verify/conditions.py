@@ -10,7 +10,21 @@ from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Block, Call
 from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
-from lockcheck.ir.terms import CONST, LOAD, LOCAL, OP, PARAM, VALUE, ZERO, Term, object_of, parts, place_name, plain
+from lockcheck.ir.terms import (
+    CONST,
+    GLOBAL,
+    LOAD,
+    LOCAL,
+    OP,
+    PARAM,
+    VALUE,
+    ZERO,
+    Term,
+    object_of,
+    parts,
+    place_name,
+    plain,
+)
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
 from lockcheck.verify.premises import has_a_hand_in
@@ -32,6 +46,12 @@ def unshown_tests(program: Program, chain: Chain, insider: int, path: Path) -> I
                 field = place_name(load[1]) or ""
                 if (owner := object_of(load[1]))[0] == LOCAL and 0 <= owner[2].stop < test.stop:
                     yield f"that `{owner[2].function.name}` leaves `{plain(field or owner[1])}` as `{name}` needs it"
+                elif (
+                    owner[0] == GLOBAL
+                    and owner[1] in program.pointers.tables
+                    and owner not in parts(test.block.test or ZERO)
+                ):
+                    yield f"that the table `{plain(owner[1])}` has `{plain(field)}` as `{name}` needs it"
                 elif setter := next(
                     (k for k in links[: test.stop + 1] if has_a_hand_in(program, k, field, False)), None
                 ):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import GLOBAL, plain
+from lockcheck.ir.terms import GLOBAL, PARAM, object_of, plain
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need, Verdict
@@ -28,12 +28,18 @@ class OneLock(Need):
             return Verdict(unknown=(f"that both sides take the same of the classes into which `{name}` is split",))
         if first.cls.partition(".")[0] in program.knowledge.names.containers or program.are_apart(first, second):
             return Verdict(unknown=(f"that both sides take `{name}` in the same of the structs that embed it",))
+        # Such objects are of many sorts, each with an order of its own, and only a caller's is of any sort.
+        if program.kind(first).travels and any(object_of(lock.address)[0] != PARAM for lock in (first, second)):
+            return Verdict(unknown=(f"that both sides find `{name}` in the same sort of object",))
         return Verdict(assumes=(f"both sides take `{name}` of the same object",))
 
 
 def share_a_module(program: Program, lock: Lock, first: Chain, second: Chain) -> bool:
     """Two drivers that use one framework's lock each have their own instance, unless it is a global."""
     if is_private_name(lock.cls) or lock.address[0] == GLOBAL:
+        return True
+    # The framework that sets the lock up works on every driver's instance.
+    if first.function.path == second.end.function.path in {f.path for f in program.life_cycles.setting_up(lock.cls)}:
         return True
     mine, theirs = (program.private_types(chain.function) for chain in (first, second))
     return not mine.isdisjoint(theirs) or not (mine or theirs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lockcheck.flow.matching import same_instance
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Span
-from lockcheck.ir.terms import CONST, FUNCTION
+from lockcheck.ir.terms import CONST, FUNCTION, Term, parts
 from lockcheck.link.chains import Chain
 from lockcheck.link.handlers import Handler
 from lockcheck.link.lock_lives import DESTROY
@@ -59,7 +59,7 @@ class Always(Need):
 
 @dataclass(frozen=True)
 class OnAnyInterrupt(Need):
-    """A handler runs a chain whichever event its device reports. Nothing shows that one event can occur this early."""
+    """A handler runs a chain for any interrupt on a shared line. Nothing shows that its own device asks this early."""
 
     handler: Handler
     chain: Chain
@@ -67,14 +67,20 @@ class OnAnyInterrupt(Need):
     def screen(self, program: Program) -> Verdict:
         # The hard handler decides whether the threaded one runs.
         starter, span = self.handler.at
-        functions = {a for site in starter.sites if site.span == span for a in site.arguments if a[0] == FUNCTION}
-        is_second = self.handler.context == "process" and len(functions) > 1
-        return Verdict(unknown=(_EVENT,) if self.chain.cost or is_second else ())
+        arguments = [argument for site in starter.sites if site.span == span for argument in site.arguments]
+        is_second = self.handler.context == "process" and len({a for a in arguments if a[0] == FUNCTION}) > 1
+        is_shared = any(_shares_the_line(program, part) for argument in arguments for part in parts(argument))
+        return Verdict(unknown=(_EVENT,) if self.chain.cost or is_second or not is_shared else ())
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         links = self.chain.links()
         is_sure = all((graph := graphs(link.function)) and is_on_every_path(graph, link.span, True) for link in links)
         return Verdict(unknown=() if is_sure else (_EVENT,))
+
+
+def _shares_the_line(program: Program, term: Term) -> bool:
+    flags, constants = program.knowledge.names.shares_line, program.knowledge.constants
+    return term[0] == CONST and any(term[2] == flag or (term[1] or 0) & constants.get(flag, 0) for flag in flags)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def unshown_premises(program: Program, chain: Chain, with_own: bool, insider: in
         for at, premise in callees_premises(chain, with_own)
         if not _is_settled(links, at, premise, path)
     ]
-    for at, premise in [*premises, *((0, premise) for premise in chain.premises if premise.kind == CONTEXT)]:
+    for at, premise in premises:
         if premise.kind in _UNSHOWN:
             yield _UNSHOWN[premise.kind].format(name=plain(premise.name), function=links[at].function.name)
     states = [
@@ -63,12 +63,42 @@ def unshown_premises(program: Program, chain: Chain, with_own: bool, insider: in
                 break
         if setter := _configured_by(program, chain.function, links[at].function, premise.name):
             yield f"that `{setter.name}`, of the same module, leaves {needed}"
-        if premise.name in links[at].function.sets:
+        # An earlier call is no way out if it would have been just as wrong.
+        is_always_wrong = at <= insider and (at or not _is_called_directly(program, chain.function))
+        if premise.name in links[at].function.sets and not is_always_wrong:
             yield f"that no earlier call of `{links[at].function.name}` has changed `{plain(premise.name)}`"
         if any(link.edge and link.edge.site.fresh for link in links[:at]):
             yield f"that `{plain(premise.name)}` has that value in an object that was only just made"
     if len({link.function.symbol for link in links}) < len(links) and any(link.premises for link in links):
         yield "that a function which is entered again goes the same way"
+
+
+def unshown_context(program: Program, chain: Chain, is_in_a_process: bool) -> Iterator[str]:
+    """The first function's own questions about its context. Where it may sleep anyway, they are plain tests."""
+    for premise in (premise for premise in chain.premises if premise.kind == CONTEXT):
+        if not (is_in_a_process and premise.name in program.knowledge.names.context_tests):
+            yield _UNSHOWN[CONTEXT].format(function=chain.function.name)
+
+
+def last_of_its_own(program: Program, chain: Chain) -> int:
+    """The last link that is called from this chain alone. Its tests cannot be meant for another caller."""
+    if chain.function in program.handlers and _is_called_directly(program, chain.function):
+        return 0
+    callees = (edge.callee for edge in chain.edges())
+    own = takewhile(lambda callee: _has_one_caller(program, callee), callees)
+    return len(list(own))
+
+
+def _has_one_caller(program: Program, function: Function) -> bool:
+    """Which calls it by name, and under the same locks each time."""
+    edges = program.callers(function)
+    calls = {(edge.caller.symbol, edge.site.holding.must) for edge in edges}
+    is_hidden = program.is_open(function) or function in program.handlers or any(e.site.indirect for e in edges)
+    return len(calls) == 1 and not is_hidden
+
+
+def _is_called_directly(program: Program, function: Function) -> bool:
+    return not function.static or any(not edge.site.indirect for edge in program.callers(function))
 
 
 def _is_settled(links: list[Chain], at: int, premise: Premise, path: Path | None) -> bool:

@@ -9,14 +9,14 @@ from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import plain
 from lockcheck.link.chains import Chain, describe
 from lockcheck.link.places import Step
-from lockcheck.link.primitive_effects import FREE, SLEEP, Effect
+from lockcheck.link.primitive_effects import ACQUIRE, FREE, SLEEP, UNMASK, Effect
 from lockcheck.link.program import Program
 from lockcheck.verify.builds import unshown_builds
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.conditions import unshown_tests
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.memos import per_program
-from lockcheck.verify.premises import callees_premises, unshown_premises
+from lockcheck.verify.premises import callees_premises, last_of_its_own, unshown_context, unshown_premises
 from lockcheck.verify.references import last_reference, unshown_counts, unshown_frees
 from lockcheck.verify.routes import Graphs, Route, Stop
 from lockcheck.verify.sizes import unshown_sizes
@@ -69,12 +69,17 @@ class Reaches(Need):
     def _doubts(self, program: Program, chain: Chain) -> Iterator[str]:
         hold = self.hold
         yield from unshown_premises(program, chain, self.from_entry, self._last_insider(program, chain), None)
-        yield from unshown_builds(program, (link.function for link in chain.links()))
+        is_in_a_process = self.effect and self.effect.what == ACQUIRE and program.kind(self.effect.lock).sleeps
+        yield from unshown_context(program, chain, bool(is_in_a_process))
+        yield from unshown_builds(program, (link.place for link in chain.links()))
         yield from unshown_targets(program, chain, hold)
         yield from self._arguments(program, chain)
         if self.effect is not None and self.effect.what == SLEEP and not chain.is_unconditional:
             if (sleeper := chain.end.label.strip("`")) in program.knowledge.names.sleeps_at_times:
                 yield f"that `{sleeper}` is then given something for which it sleeps"
+        if self.effect is not None and self.effect.what in (SLEEP, UNMASK):
+            for edge in (edge for edge in chain.edges() if edge.callee.summary.never_returns):
+                yield f"that it matters, as `{edge.callee.name}` does not return"
         if hold is not None and self.holding is not None:
             if hold.lock.family not in self.holding.must and self._is_tested_later(chain, hold):
                 yield f"that a later test goes this way on the paths that hold `{hold.name}`"
@@ -88,7 +93,9 @@ class Reaches(Need):
 
     def _last_insider(self, program: Program, chain: Chain) -> int:
         """The last link that only ever runs under the lock. Its tests cannot be meant for callers without it."""
-        family = self.hold.lock.family if self.hold else None
+        if self.hold is None:
+            return last_of_its_own(program, chain)
+        family = self.hold.lock.family
         links = enumerate(chain.links())
         return max((at for at, link in links if family in program.certain_entry.must(link.function)), default=0)
 

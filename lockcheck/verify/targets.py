@@ -5,7 +5,23 @@ from collections.abc import Iterable, Iterator
 from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.ranges import NONZERO, constraint
-from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, PHI, VALUE, Term, object_of, parts, plain, root_of
+from lockcheck.ir.terms import (
+    ANY,
+    APPLY,
+    FIELD,
+    FUNCTION,
+    LOAD,
+    PARAM,
+    PHI,
+    VALUE,
+    Term,
+    object_of,
+    parts,
+    plain,
+    root_of,
+    with_arguments,
+)
+from lockcheck.ir.trees import architecture
 from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
@@ -22,7 +38,24 @@ def unshown_targets(program: Program, chain: Chain, hold: Hold | None) -> Iterat
         edge = link.edge
         # A function that is handed down the chain by name is no choice.
         if edge and edge.choices and not _is_shown(program, [k.function for k in links[: at + 1]], edge, hold):
-            yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
+            if not _was_given_to_it(program, links[:at], edge):
+                yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
+
+
+def _was_given_to_it(program: Program, callers: list[Chain], edge: Edge) -> bool:
+    """Whether the pointer lies in a member of a client's own struct, which was set up with this very function."""
+    pointer = edge.site.pointer or ANY
+    if edge.slot not in program.pointers.registered or pointer[0] != LOAD or pointer[1][0] != FIELD:
+        return False
+    holder = pointer[1][1]
+    for link in reversed(callers):
+        if holder[0] == PARAM and link.edge:
+            holder = with_arguments(holder, link.edge.arguments)
+    if holder[0] != FIELD or not is_private_name(holder[2]):
+        return False
+    sites = (site for storer in program.storers(edge.callee) for site in storer.sites)
+    given = (site.arguments for site in sites if (FUNCTION, edge.callee.symbol) in site.arguments)
+    return any(argument[0] == FIELD and argument[2] == holder[2] for arguments in given for argument in arguments)
 
 
 def unshown_tables(program: Program, chain: Chain, path: Path) -> Iterator[str]:
@@ -51,6 +84,8 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
         return False
     if edge.slot in program.pointers.saved and not _are_kin(program, callers, edge.callee):
         return False  # It holds whatever the object came with.
+    if edge.choices > 1 and _is_for_one_machine(edge.callee) and not any(map(_is_for_one_machine, callers)):
+        return False  # Nothing says that its architecture builds the caller as it was read.
     if not below and _is_made_by_a_provider(program, first, edge):
         return False
     if not below:
@@ -62,6 +97,10 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
     fields = [part[2] for part in parts(edge.site.pointer or ANY) if part[0] == FIELD]
     is_the_framework = any(map(is_private_name, fields[1:2])) and _are_kin(program, [below[-1]], first)
     return is_the_framework and not _are_kin(program, program.pointers.of(edge.site.callee), first)
+
+
+def _is_for_one_machine(function: Function) -> bool:
+    return bool(architecture(function.realm, function.path))
 
 
 def _are_kin(program: Program, functions: Iterable[Function], other: Function) -> bool:

@@ -125,11 +125,23 @@ static irqreturn_t oven_event(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
+#define IRQF_SHARED 0x80
+
+int on_a_line_of_its_own(int irq)
+{
+	struct oven *o = kzalloc(sizeof(*o), GFP_KERNEL);
+
+	if (!o || request_irq(irq, oven_tick, 0, "oven", o))	/* expect-note: uninitialized-lock */
+		return -EIO;
+	spin_lock_init(&o->timer_lock);
+	return 0;
+}
+
 int only_on_one_event(int irq)
 {
 	struct oven *o = kzalloc(sizeof(*o), GFP_KERNEL);
 
-	if (!o || request_irq(irq, oven_event, 0, "oven", o))	/* expect-note: uninitialized-lock */
+	if (!o || request_irq(irq, oven_event, IRQF_SHARED, "oven", o))	/* expect-note: uninitialized-lock */
 		return -EIO;
 	spin_lock_init(&o->timer_lock);
 	return 0;
@@ -137,7 +149,7 @@ int only_on_one_event(int irq)
 
 static int oven_listen(struct oven *o, int irq)
 {
-	return request_irq(irq, oven_tick, 0, "oven", o);
+	return request_irq(irq, oven_tick, IRQF_SHARED, "oven", o);
 }
 
 int interrupt_too_early(int irq)

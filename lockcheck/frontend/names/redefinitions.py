@@ -17,6 +17,8 @@ def is_redefined(scope: Scope, name: str, primitive: Primitive) -> bool:
     """Whether a definition in reach is to be read in place of the pack's entry."""
     if primitive.weak:
         return scope.symbol(name).home is not None or bool(scope.prototype(name))
+    if primitive.unless:
+        return scope.home(primitive.unless) is not None
     if primitive.since:
         return scope.home(name) is not None and scope.home(primitive.since) is None
     kind = primitive.acquire or primitive.release
