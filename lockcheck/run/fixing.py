@@ -3,10 +3,9 @@
 import gc
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from operator import attrgetter
 
 from lockcheck.config.request import Request
 from lockcheck.ir.graph import Unreadable
@@ -134,11 +133,11 @@ def compatible(batch: Batch) -> Batch:
 
 
 def _suspects(batch: Batch, new: list[Diagnostic], lost: set[tuple[str, str]]) -> Batch:
-    """For each new finding, the fixes on its way. With none, those of its locks, or else those of its file."""
+    """For each new finding, the fixes on its way. With none, those of its locks, or else of its file or folder."""
     found = {fix for fix, findings in batch.items() if not lost.isdisjoint(_reach(findings))}
     for finding in new:
-        for marks in (_functions, attrgetter("locks"), lambda other: (other.path,)):
-            own = set[object](marks(finding))
+        for marks in _TIES:
+            own = set(marks(finding))
             if near := {fix for fix in batch if any(not own.isdisjoint(marks(other)) for other in batch[fix])}:
                 found |= near
                 break
@@ -163,6 +162,15 @@ def _reach(findings: list[Diagnostic]) -> set[tuple[str, str]]:
 def _functions(finding: Diagnostic) -> Iterator[tuple[str, str]]:
     yield finding.path, finding.function
     yield from ((step.path, step.function) for step in finding.trace)
+
+
+_TIES: tuple[Callable[[Diagnostic], Iterable[object]], ...] = (
+    _functions,
+    lambda finding: finding.locks,
+    lambda finding: (finding.path,),
+    lambda finding: (os.path.dirname(finding.path),),
+)
+"""What two findings may have in common, the closest first."""
 
 
 def _keys(finding: Diagnostic) -> list[Hashable]:
