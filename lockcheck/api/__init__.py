@@ -17,6 +17,7 @@ from lockcheck.ir.facts import (
     Imbalance,
     Requirement,
     Site,
+    StaleCheck,
     StaleUse,
     Succession,
     Transition,
@@ -66,7 +67,7 @@ from lockcheck.verify.order_paths import OrderPath, OrderPaths, path_needs
 from lockcheck.verify.pairs import SkipsItsHalf
 from lockcheck.verify.publication import Published
 from lockcheck.verify.reach import Reaches
-from lockcheck.verify.sharing import Unguarded, follows_its_init, helps_to_set_up, runs_at_any_time
+from lockcheck.verify.sharing import Unguarded, follows_its_init, helps_to_set_up, runs_at_any_time, runs_beside
 from lockcheck.verify.threads import AtOnce
 from lockcheck.verify.waits import Awaits, lies_beside, may_await
 from lockcheck.verify.wording import CONTEXTS, branch_steps, held, is_section, listed, lock_name, taken
@@ -137,6 +138,7 @@ __all__ = [
     "Severity",
     "Site",
     "SkipsItsHalf",
+    "StaleCheck",
     "StaleUse",
     "Step",
     "Succession",
@@ -188,6 +190,7 @@ __all__ = [
     "requirements",
     "rule",
     "runs_at_any_time",
+    "runs_beside",
     "runs_in_a_process",
     "share_a_module",
     "silent_pairs",

@@ -11,6 +11,7 @@ from lockcheck.flow.lock_tests import LockTests
 from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.single_pass import SinglePassWalk
+from lockcheck.flow.stale_checks import stale_checks
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, StaleUse
@@ -48,6 +49,8 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     walk = _walk(plan) if plan.active else None
     events = Events(plan, walk)
     events.collect(function)
+    if walk and function.acquisitions:
+        function.stale_checks = stale_checks(walk, function)
     function.returns_value = graph.returns_value
     function.flags = graph.flags
     function.is_unchecked = graph.is_unchecked

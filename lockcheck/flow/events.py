@@ -6,7 +6,7 @@ from itertools import repeat
 from msgspec import structs
 
 from lockcheck.flow.path_conditions import PathConditions
-from lockcheck.flow.plan import Plan, compared_with
+from lockcheck.flow.plan import Plan, compared_with, found_zero
 from lockcheck.flow.requirements import requirement_of
 from lockcheck.flow.state import Property
 from lockcheck.flow.walk import Walk, state_name
@@ -15,6 +15,7 @@ from lockcheck.ir.facts import (
     COLLECTION,
     FILLS,
     LAST_PUT,
+    LOOPS,
     NOTHING_HELD,
     OPTIONAL,
     REPLACES,
@@ -34,14 +35,12 @@ from lockcheck.ir.facts import (
     Unmasking,
 )
 from lockcheck.ir.graph import Block, Call, Instruction, Read, Span, Write
-from lockcheck.ir.ranges import IS_ZERO, constraint
 from lockcheck.ir.terms import (
     ANY,
     CONST,
     FIELD,
     GLOBAL,
     INDEX,
-    LOAD,
     LOCAL,
     OP,
     PARAM,
@@ -87,13 +86,6 @@ def matters_to_callers(primitive: Primitive) -> bool:
 
 def _empties_a_slot(write: Write) -> bool:
     return write.address[0] == INDEX and write.address[1][0] == GLOBAL and write.value[:2] == (CONST, 0)
-
-
-def _is_found_null(block: Block, address: Term) -> bool:
-    condition, wanted = block.condition, ((LOAD, address), IS_ZERO)
-    while condition is not None and constraint(condition.test, condition.truth) != wanted:
-        condition = condition.before
-    return condition is not None
 
 
 def _over_all_paths(properties: tuple[Property, ...]) -> Holding:
@@ -150,7 +142,7 @@ class Events:
                     if has_guards or instruction.needs:
                         self._require(instruction, block, holding)
                     if (instruction.guardable and not instruction.unordered) or keep_all:
-                        self._access(instruction, holding)
+                        self._access(instruction, block, holding)
                 elif type(instruction) is Call:
                     self._call(instruction, block, holding)
                 elif type(instruction) is Write:
@@ -262,10 +254,9 @@ class Events:
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
-            fills = write.retargets and _is_found_null(block, write.address)
-            self._access(write, holding, self._path_conditions[block.condition][0], fills)
+            self._access(write, block, holding, self._path_conditions[block.condition][0])
         address, value = write.address, write.value
-        if address[0] == GLOBAL and value[0] == CONST:
+        if address[0] == GLOBAL:
             self._set.add(address[1])
         if address[0] != FIELD:
             return
@@ -281,7 +272,7 @@ class Events:
                 for new in dict.fromkeys((v[0] == CONST and v[2]) or "*" for v in self.plan.choices(value)):
                     self.transitions.append(Transition(address[2], old, new, write.span, holding, False))
 
-    def _access(self, access: Read | Write, holding: Holding, guards: Guards = (), fills: bool = False) -> None:
+    def _access(self, access: Read | Write, block: Block, holding: Holding, guards: Guards = ()) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address
         is_write = type(access) is Write
         key = (address, is_write, id(holding))
@@ -289,8 +280,9 @@ class Events:
             return
         private = target in self._private
         if isinstance(access, Read):
-            manner = WALKS * access.walks
+            manner = WALKS | LOOPS * bool(block.first_value) if access.walks else 0
         else:
+            fills = access.retargets and found_zero(block, access.address) is not None
             manner = COLLECTION * (access.value == ANY) | FILLS * fills
             if (access.retargets and access.value[0] == CONST) or _empties_a_slot(access):
                 manner |= CLEARS

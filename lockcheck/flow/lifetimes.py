@@ -161,7 +161,13 @@ class LifetimeWalk(Walk):
         if call in self.plan.idle:
             return call.used
         is_unread = call.callee.isidentifier() and call not in self.plan.summaries and not call.indirect
-        return is_unread and call.result[0] == APPLY and self.plan.found.keys().isdisjoint(call.arguments)
+        is_a_question = call.result[0] == APPLY and self.plan.found.keys().isdisjoint(call.arguments)
+        return is_unread and is_a_question and not self._is_undone(call)
+
+    def _is_undone(self, call: Call) -> bool:
+        """Whether the same arguments go to a call that is made for its effect, as they do from a get to its put."""
+        others = (i for block in self.graph.blocks for i in block.code if type(i) is Call and not i.used)
+        return any(other.arguments == call.arguments for other in others)
 
     def _report(self, state: State, mark: Mark, span: Span, how: str, field: str) -> None:
         found, hold = self._origins[mark.span], mark.holds[-1]

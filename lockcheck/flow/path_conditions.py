@@ -58,6 +58,13 @@ def compares_sizes(test: Term) -> bool:
     return test[:2] == (OP, "<")
 
 
+def tested_global(test: Term) -> str:
+    """The global variable whose value is all that a test looks at, if there is one."""
+    while test[0] == OP and test[3][0] == CONST:
+        test = test[2]
+    return str(test[1][1]) if test[0] == LOAD and test[1][0] == GLOBAL else ""
+
+
 class PathConditions(dict[Condition | None, PathCondition]):
     """By the innermost condition. Each is worked out when it is first asked for."""
 
@@ -93,7 +100,7 @@ class PathConditions(dict[Condition | None, PathCondition]):
                 return path
             if kind == STATE and values in (IS_ZERO, NONZERO) and self._does_work(other):
                 kind = CHOICE
-        premise = Premise(kind, name, span, *_wanted(condition))
+        premise = Premise(kind, name, span, *_wanted(condition), tested_global(atom) == name)
         present = (*path.present, (atom, premise)) if atom[0] == LOAD and values == NONZERO else path.present
         premises = (*path.premises, premise)
         if len(premises) > _MOST_PREMISES:
@@ -197,3 +204,12 @@ def is_error(value: Term) -> bool:
     if value[0] == CONST:
         return (value[1] or 0) < 0
     return value[:3] == (OP, "-", ZERO) and value[3][0] == CONST
+
+
+def leads_to_an_error(arm: Block) -> bool:
+    """Whether it leads straight to an error, or does not return."""
+    while arm.result is None and len(arm.successors) == 1 and arm.successors[0].index > arm.index:
+        if any(is_error(value) for _, value in arm.moves):
+            return True
+        arm = arm.successors[0]
+    return is_error(arm.result) if arm.result is not None else not arm.successors

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from lockcheck.flow.relevance import Relevance
-from lockcheck.ir.graph import Block, Call, Found, Graph, Instruction, Read, Snapshot, Write
+from lockcheck.ir.graph import Block, Call, Condition, Found, Graph, Instruction, Read, Snapshot, Write
+from lockcheck.ir.ranges import IS_ZERO, constraint
 from lockcheck.ir.summary import NO_EFFECT, Summary
 from lockcheck.ir.terms import (
     ANY,
@@ -50,6 +51,14 @@ def compared_with(block: Block, address: Term) -> Term | None:
             return test[3] if test[2] == load else test[2]  # type: ignore[no-any-return]
         condition = condition.before
     return None
+
+
+def found_zero(block: Block, address: Term) -> Condition | None:
+    """The test by which every path to `block` has found zero at `address`."""
+    condition, wanted = block.condition, ((LOAD, address), IS_ZERO)
+    while condition is not None and constraint(condition.test, condition.truth) != wanted:
+        condition = condition.before
+    return condition
 
 
 def _sets_a_flag(write: Write) -> bool:

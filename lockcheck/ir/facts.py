@@ -41,6 +41,8 @@ class Premise(Struct, frozen=True, gc=False):
     """The named constant that it must equal, if that is the test."""
     others: tuple[str, ...] = ()
     """Those that would do as well. An empty one stands for any other way to pass the test."""
+    is_global: bool = False
+    """It tests nothing but a global variable."""
 
 
 Premises = tuple[Premise, ...]
@@ -167,7 +169,7 @@ class Requirement(NamedTuple):
     """What the code does not show, of a comment."""
 
 
-COLLECTION, RETARGETS, REPLACES, CLEARS, WALKS, FILLS = (1 << bit for bit in range(6))
+COLLECTION, RETARGETS, REPLACES, CLEARS, WALKS, FILLS, LOOPS = (1 << bit for bit in range(7))
 
 
 class Access(Struct, frozen=True, gc=False):
@@ -207,6 +209,11 @@ class Access(Struct, frozen=True, gc=False):
     def walks(self) -> bool:
         """It goes through a collection, or looks an element up in it."""
         return self.manner & WALKS != 0
+
+    @property
+    def loops(self) -> bool:
+        """It walks as a loop's test, and does not only look at one element."""
+        return self.manner & LOOPS != 0
 
     @property
     def fills(self) -> bool:
@@ -330,6 +337,18 @@ class StaleUse(NamedTuple):
     """The function looks for the element that names the running thread."""
 
 
+class StaleCheck(NamedTuple):
+    """A field is changed under its lock, on the strength of what was read there before that lock was taken."""
+
+    read: Span
+    earlier: Hold | None
+    """The same lock, if it was held for the read and released since."""
+    hold: Hold
+    write: Access
+    relied: Span = 0
+    """The test or store that uses the old value under the lock. Without one, the write fills what was found missing."""
+
+
 @dataclass(slots=True, eq=False)
 class Function:
     name: str
@@ -375,7 +394,7 @@ class Function:
     """A bit for each parameter that is neither a pointer nor a struct."""
     sets: frozenset[str] = frozenset()
     """The fields in which it stores a constant, a parameter or a choice, or that a primitive changes for it.
-    A named constant is also there as `field=NAME`."""
+    The globals in which it stores anything. A named constant is also there as `field=NAME`."""
     unsettled: frozenset[str] = frozenset()
     """The lock families that it may leave changed, whether or not its summary says so."""
     withheld: frozenset[str] = frozenset()
@@ -387,6 +406,7 @@ class Function:
     successions: tuple[Succession, ...] = ()
     gated_writes: tuple[GatedWrite, ...] = ()
     stale_uses: tuple[StaleUse, ...] = ()
+    stale_checks: tuple[StaleCheck, ...] = ()
     enclosed: tuple[tuple[Span, str], ...] = ()
     """If it has imbalances: the uses of macros that begin with a lock and end with an unlock, and their symbols."""
     choices: tuple[str, ...] = ()

@@ -4,7 +4,8 @@ import os
 import zlib
 from collections.abc import Container
 
-from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, plain
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, object_of, place_name, plain
 
 
 def mark_of(path: str, base: str) -> str:
@@ -46,6 +47,13 @@ def owner_of(name: str) -> str:
     """The struct that a field or a lock class belongs to; for a static, its file."""
     base, _, mark = name.partition("@")
     return f"{base.partition('.')[0] if '.' in base else ''}@{mark.partition('.')[0]}"
+
+
+def is_beside(address: Term, lock: Lock) -> bool:
+    """Whether a place and a lock are members of one object's struct, or variables of one file."""
+    if lock.loose or lock.address[0] != address[0] or owner_of(lock.cls) != owner_of(place_name(address) or ""):
+        return False
+    return bool(address[0] == GLOBAL or (address[0] == FIELD and object_of(lock.address) == object_of(address)))
 
 
 def is_private_name(name: str) -> bool:

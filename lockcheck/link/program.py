@@ -22,6 +22,7 @@ from lockcheck.link.entry_locks import EntryLocks
 from lockcheck.link.handed_holds import helpers_holding
 from lockcheck.link.handlers import Handler, find_handlers
 from lockcheck.link.hidden_effects import HiddenEffects
+from lockcheck.link.lists import Lists
 from lockcheck.link.lock_lives import LockLives
 from lockcheck.link.lock_order import Dependency, LockOrder
 from lockcheck.link.operation_tables import OperationTables
@@ -88,6 +89,10 @@ class Program:
         return LifeCycles(self.calls)
 
     @cached_property
+    def lists(self) -> Lists:
+        return Lists(self.functions)
+
+    @cached_property
     def lives(self) -> LockLives:
         return LockLives(self.effects)
 
@@ -150,6 +155,27 @@ class Program:
         return EntryLocks(
             self.calls, self.handlers, lambda f: left_out.get(f.symbol, frozenset()) if self.is_open(f) else None
         )
+
+    def only_runs_under(self, function: Function, family: str) -> bool:
+        """A helper that is handed the function by name runs it under the locks of the caller that hands it over."""
+        if family in self.certain_entry.must(function):
+            return True
+        edges = [edge for edge in self.callers(function) if not edge.is_through_parameter]
+        is_only_handed = function.static and all("#" in slot for slot in self.pointers.slots_of.get(function, ()))
+        is_handed = is_only_handed and any(edge.via for edge in edges) and function not in self.handlers
+        return is_handed and all(family in self.certain_entry.at(edge) for edge in edges)
+
+    def starts(self, function: Function) -> set[Function]:
+        """The handlers, and the functions with no direct caller, that lead to it."""
+
+        def callers(callee: Function) -> list[Function]:
+            return [edge.caller for edge in self.callers(callee) if not edge.site.indirect]
+
+        return {f for f in reachable([function], callers) if f in self.handlers or not callers(f)}
+
+    def is_a_setting(self, variable: str) -> bool:
+        """Whether no function that was read changes a global, so that it has nothing to do with other state."""
+        return variable not in self._setters
 
     def is_open(self, function: Function) -> bool:
         """Whether code that was not read may call it, under locks of its own."""

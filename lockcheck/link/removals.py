@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Holding, StaleUse
 from lockcheck.ir.lock_classes import is_private_name, owner_of
 from lockcheck.ir.terms import place_name, plain
@@ -46,6 +45,7 @@ class Removals:
         is_tied = is_private_name(use.field) or program.excludes(guard.cls)
         known = by_collection + (self._by_key.get(_struct(use.field), []) if is_tied else [])
         if not program.excludes(guard.cls):
+            known += (removal for link in program.lists.links(use.collection) for removal in self._by_key.get(link, ()))
             return [removal for removal in known if removal in by_collection or removal.lockless]
         known = known or (self._by_key.get(guard.cls, []) if use.how == "walk" else [])
         # The same struct may be on other lists, under other locks.
@@ -73,7 +73,9 @@ class Removals:
         near = program.callers(user)
         edges = [*near, *(edge for first in near for edge in program.callers(first.caller))]
         outer = [hold.lock for edge in edges for hold in edge.site.holding.may]
-        if not program.kind(use.hold.lock).defers_frees and any(program.kind(lock).defers_frees for lock in outer):
+        if program.kind(use.hold.lock).defers_frees:
+            return False  # A read section is there for the callers that hold no lock.
+        if any(program.kind(lock).defers_frees for lock in outer):
             return True
         theirs = {*program.entry.must(remover), *(taking.hold.lock.cls for taking in remover.acquisitions)}
         return any(
@@ -86,12 +88,12 @@ class Removals:
         mine, theirs = (program.pointers.slots_of.get(function, ()) for function in (user, remover))
         if any("." in slot and slot in theirs for slot in mine):
             return True
-        starts = self._starts(user)
+        starts = program.starts(user)
         handlers = [handler for start in starts for handler in program.handlers.get(start, ())]
         channels = {handler.channel for handler in handlers}
         if len(channels) != 1 or not starts <= program.handlers.keys() or not channels.isdisjoint((None, "sysfs")):
             return False
-        others = self._starts(remover)
+        others = program.starts(remover)
         if (
             len(starts) == 1
             and starts <= others
@@ -102,14 +104,6 @@ class Removals:
         return any(
             lock.kind in channels and (lock.kind == "irq" or lock.cls in {h.object for h in handlers}) for lock in waits
         )
-
-    def _starts(self, function: Function) -> set[Function]:
-        """The handlers, and the functions with no direct caller, that lead to it."""
-
-        def callers(callee: Function) -> list[Function]:
-            return [edge.caller for edge in self.program.callers(callee) if not edge.site.indirect]
-
-        return {f for f in reachable([function], callers) if f in self.program.handlers or not callers(f)}
 
 
 def _struct(field: str) -> str:

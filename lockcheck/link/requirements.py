@@ -43,6 +43,8 @@ class _Locks:
         program = self.program
         if not lock.cls:
             return (lock,) if lock.address[0] == PARAM and len(needed.locks) == 1 else ()
+        if needed.by in program.knowledge.iterators:
+            return (lock,)
         is_of_a_call = needed.by in program.knowledge.calls
         if program.takers(lock.cls) or (is_of_a_call and lock.cls in program.named_kinds):
             return (lock,) if is_of_a_call or program.excludes(lock.cls) else ()

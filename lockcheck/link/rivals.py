@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Access, Function, Hold
-from lockcheck.ir.lock_classes import owner_of
-from lockcheck.ir.terms import FIELD, GLOBAL, object_of
+from lockcheck.ir.lock_classes import is_beside
 from lockcheck.link.program import Program
 
 _MOST_CALLERS = 200
@@ -28,20 +27,11 @@ def locked_accesses(program: Program) -> Iterator[list[Locked]]:
             for hold in access.holding.may if not access.private and (access.write or access.walks) else ():
                 if (
                     hold.lock.cls in access.holding.must
-                    and _is_beside(access, hold)
+                    and is_beside(access.address, hold.lock)
                     and program.excludes(hold.lock.cls)
                 ):
                     found.setdefault(access.field, []).append(Locked(function, access, hold))
     return (uses for uses in found.values() if any(use.access.write for use in uses))
-
-
-def _is_beside(access: Access, hold: Hold) -> bool:
-    lock = hold.lock
-    if lock.loose or lock.address[0] not in (FIELD, GLOBAL) or owner_of(lock.cls) != owner_of(access.field):
-        return False
-    if lock.address[0] == GLOBAL:
-        return GLOBAL in access.address[:1]
-    return access.address[0] == FIELD and object_of(lock.address) == object_of(access.address)
 
 
 def other_locks(program: Program, function: Function, access: Access) -> set[str]:

@@ -10,7 +10,7 @@ from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term, object_of, plain, surely_distinct
 from lockcheck.link.chains import Chain
 from lockcheck.link.places import Place, Step
-from lockcheck.link.primitive_effects import ACQUIRE, Effect
+from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, Effect
 from lockcheck.link.program import Program
 from lockcheck.packs.schema import UNCHECKED
 
@@ -130,13 +130,21 @@ def _is_a_reader(program: Program, lock: Lock) -> bool:
 def _may_meet(program: Program, holding: Holding, lock: Lock, needed: Requirement | None) -> bool:
     if not holding.may:
         return False
+    if needed and needed.by in program.knowledge.iterators:
+        return True  # Any lock may be the one that the list's updaters hold.
     for each in (lock, *(other._replace(address=ANY) for other in needed.locks[1:])) if needed else (lock,):
         if _is_a_reader(program, each):
-            if any(program.kind(h.lock).atomic or not (h.lock.kind or program.takers(h.lock.cls)) for h in holding.may):
+            if any(_may_serve_as(program, hold.lock, each) for hold in holding.may):
                 return True
         elif may_hold(holding, each):
             return True
     return False
+
+
+def _may_serve_as(program: Program, held: Lock, reader: Lock) -> bool:
+    if held.cls == reader.cls or not (held.kind or program.takers(held.cls)):
+        return True
+    return program.kind(held).atomic and reader.cls not in program.knowledge.names.exact_sections
 
 
 def _in_the_wrong_mode(holding: Holding, lock: Lock, mode: str) -> Hold | None:
@@ -168,12 +176,17 @@ def _evidence_against(program: Program, function: Function, lock: Lock, needed: 
     handlers = program.handlers.get(function, ())
     if is_reader and any(handler.context != "process" or handler.under for handler in handlers):
         return None
+    if needed.by in program.knowledge.iterators:
+        holds = function.demands or any(handler.holds for handler in handlers)
+        return _starts_without(program, function, lock) if handlers and not holds else None
     if why := _starts_without(program, function, lock):
         return why
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None
     if (is_reader or program.kind(lock).atomic) and (span := _sleep(program, function)):
         return Step(Place(function, span), f"`{name}` may sleep here, so no caller holds `{plain(lock.cls)}`")
+    if is_reader and handlers and not any(lock.cls in handler.holds for handler in handlers):
+        return Step(handlers[0].at, f"`{name}` is called where it may sleep, so outside any read section")
     own = next((a.hold for a in function.acquisitions if a.hold.lock.cls == lock.cls and a.hold.span < at), None)
     if own and program.kind(own.lock).nests and at == needed.span:
         if not any(_may_meet(program, edge.site.holding, lock, needed) for edge in program.callers(function)):
@@ -187,6 +200,16 @@ def _evidence_against(program: Program, function: Function, lock: Lock, needed: 
 
 def _sleep(program: Program, function: Function) -> Span:
     """A place where it sleeps, whatever its arguments and its caller's locks."""
+    if span := _own_sleep(program, function):
+        return span
+    for effect, chain in program.effects_of(function, SLEEP):
+        is_certain = not (chain.cost or effect.guards or effect.dropped or any(e.choices for e in chain.edges()))
+        if is_certain and _own_sleep(program, chain.end.function):
+            return chain.span
+    return 0
+
+
+def _own_sleep(program: Program, function: Function) -> Span:
     for hold, waits, holding, guards, premises in function.acquisitions:
         if waits and program.kind(hold.lock).sleeps and not (guards or premises or holding.dropped):
             return hold.span
@@ -215,7 +238,8 @@ def _may_lock_first(program: Program, function: Function, lock: Lock, before: Sp
 
 def _starts_without(program: Program, function: Function, lock: Lock) -> Step | None:
     for handler in program.handlers.get(function, ()):
-        if handler.channel and lock.cls not in handler.holds:
+        is_a_task = handler.context == "process" and handler.how in program.knowledge.calls
+        if (handler.channel or is_a_task) and lock.cls not in handler.holds:
             return Step(handler.at, f"`{function.name}` is registered here, and starts with no lock")
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None

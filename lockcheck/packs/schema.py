@@ -271,6 +271,8 @@ class Iterator(Table, frozen=True):
     """The argument that holds the next element, in a walk that is safe against removal."""
     lockless: bool = False
     """It is made for RCU readers."""
+    needs: str | None = None
+    """The named section that it must be in, unless some lock is held."""
     ends_null: bool = False
     """The cursor is NULL once the walk has run out."""
     by_index: bool = False
@@ -383,6 +385,8 @@ class Names(Table, frozen=True):
     """Sleeping calls that wait until another task says so."""
     mask_bottom_halves: tuple[str, ...] = ()
     """Named sections that keep soft interrupts out as well."""
+    exact_sections: tuple[str, ...] = ()
+    """Named read sections that a call which `needs` them must be in. For the others, any atomic section will do."""
     softirq_queues: tuple[str, ...] = ()
     """Work queues whose items run in a soft interrupt."""
     initialisers: tuple[str, ...] = ()

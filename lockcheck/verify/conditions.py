@@ -5,7 +5,7 @@ A test goes both ways for some caller, or it would be dead code. That says littl
 
 from collections.abc import Iterator
 
-from lockcheck.flow.path_conditions import compares_sizes, is_error
+from lockcheck.flow.path_conditions import compares_sizes, leads_to_an_error, tested_global
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Block, Call
@@ -39,7 +39,8 @@ def unshown_tests(program: Program, chain: Chain, insider: int, path: Path) -> I
         others = (_has_several_users(program, each.function) for each in links[insider + 1 : test.stop + 1])
         if any(others) and not _is_routine(test) and not _makes_sure_of_a_pointer(test, link):
             name = link.function.name
-            testers[name] = None
+            if not ((variable := tested_global(test.block.test or ZERO)) and program.is_a_setting(variable)):
+                testers[name] = None
             if _is_of_constants(test) and _does_work(test.block.successors[test.truth]):
                 yield f"that this caller's constants pick this way in `{name}`"
             for load in _tested_loads(test.value):
@@ -81,34 +82,29 @@ def _tested_loads(value: Term) -> list[Term]:
 
 
 def _makes_sure_of_a_pointer(test: Test, link: Chain) -> bool:
-    """To make sure that there is something to work on, or to pass on, says nothing about the caller."""
+    """To make sure that there is something to work on, or to pass on, says nothing about the caller.
+
+    Unless the pointer is read from a struct on that caller's stack, which holds only what was put there.
+    """
     atom, values = constraint(test.block.test or ZERO, test.truth)
     is_given = atom[0] == PARAM and not link.function.flags >> atom[1] & 1
     passed = (object_of(argument) for site in link.sites for argument in site.arguments)
-    return values == NONZERO and (is_given or (atom[0] == LOAD and atom in passed))
+    is_the_callers = any(object_of(load[1])[0] == LOCAL for load in _tested_loads(test.value))
+    return values == NONZERO and not is_the_callers and (is_given or (atom[0] == LOAD and atom in passed))
 
 
 def _is_routine(test: Test) -> bool:
     """Any call can fail, and a caller that means to succeed gets past a check. A loop has some turn that goes on."""
     taken, other = test.block.successors[not test.truth], test.block.successors[test.truth]
     atom = constraint(test.value, test.truth)[0]
-    is_a_failure = _only_fails(taken) and all(part[0] != LOAD for part in parts(atom))
-    return is_a_failure or _only_fails(other) or _passes_a_status_on(test, other) or _is_in_a_loop(test)
+    is_a_failure = leads_to_an_error(taken) and all(part[0] != LOAD for part in parts(atom))
+    return is_a_failure or leads_to_an_error(other) or _passes_a_status_on(test, other) or _is_in_a_loop(test)
 
 
 def _passes_a_status_on(test: Test, arm: Block) -> bool:
     """Whether the path wants a call to return 0, and the other way gives up with what it did return."""
     atom, values = constraint(test.block.test or ZERO, test.truth)
     return atom[0] == VALUE and values == IS_ZERO and atom in (arm.result, *(value for _, value in arm.moves))
-
-
-def _only_fails(arm: Block) -> bool:
-    """Whether it leads straight to an error, or does not return."""
-    while arm.result is None and len(arm.successors) == 1 and arm.successors[0].index > arm.index:
-        if any(is_error(value) for _, value in arm.moves):
-            return True
-        arm = arm.successors[0]
-    return is_error(arm.result) if arm.result is not None else not arm.successors
 
 
 def _is_in_a_loop(test: Test) -> bool:

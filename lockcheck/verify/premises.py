@@ -50,7 +50,8 @@ def unshown_premises(program: Program, chain: Chain, with_own: bool, insider: in
         for at, premise in premises
         if premise.kind == STATE and not _is_stored(program, links[:at], premise)
     ]
-    if len(testers := dict.fromkeys(links[at].function.name for at, _ in states if at > insider or not insider)) > 1:
+    tied = (at for at, premise in states if not (premise.is_global and program.is_a_setting(premise.name)))
+    if len(testers := dict.fromkeys(links[at].function.name for at in tied if at > insider or not insider)) > 1:
         yield f"that the states which `{'` and `'.join(testers)}` test occur together"
     for at, premise in states:
         needed = f"`{plain(premise.name)}` as `{links[at].function.name}` needs it"

@@ -97,7 +97,7 @@ class Reaches(Need):
             return last_of_its_own(program, chain)
         family = self.hold.lock.family
         links = enumerate(chain.links())
-        return max((at for at, link in links if family in program.certain_entry.must(link.function)), default=0)
+        return max((at for at, link in links if family and program.only_runs_under(link.function, family)), default=0)
 
     def _is_tested_later(self, chain: Chain, hold: Hold) -> bool:
         function = chain.function

@@ -41,7 +41,16 @@ _VIA = "via"
 
 def search(program: Program, graphs: Graphs, route: Route, volatile: bool) -> Path | NoPath:
     """Raises `OutOfBudget`."""
-    walker = _Search(program, graphs, route, volatile)
+    try:
+        return _searched(_Search(program, graphs, route, volatile, is_direct=False))
+    except OutOfBudget:
+        # What follows a stop in a long loop can use the budget up, though the first turn gets there.
+        if isinstance(found := _searched(_Search(program, graphs, route, volatile, is_direct=True)), Path):
+            return found
+        raise
+
+
+def _searched(walker: "_Search") -> Path | NoPath:
     try:
         walker.start()
     except Reached:
@@ -60,8 +69,9 @@ def _is_of_parameters(term: Term) -> bool:
 class _Search:
     """Each method raises `Reached` at the route's end, and otherwise returns the cause of its dead end."""
 
-    def __init__(self, program: Program, graphs: Graphs, route: Route, volatile: bool) -> None:
-        self.route, self.graphs = route, graphs
+    def __init__(self, program: Program, graphs: Graphs, route: Route, volatile: bool, is_direct: bool) -> None:
+        """A direct search leaves out the paths that pass a stop and come round to it again."""
+        self.route, self.graphs, self.is_direct = route, graphs, is_direct
         self.values = Values(volatile)
         self.calls = Calls(program, self.values, route)
         self.branches: list[Step] = []
@@ -93,7 +103,10 @@ class _Search:
                 entry.function, graph, stop, caller, resumes, heads, _flags(graph) if heads else set()
             )
             if stop >= 0:
-                self._useful[frame] = reachable(goals, lambda block: graph.predecessors.get(block, ()))
+                last = goals[-1].index if self.is_direct else len(graph.blocks)
+                self._useful[frame] = reachable(
+                    goals, lambda block: (b for b in graph.predecessors.get(block, ()) if b.index <= last)
+                )
         return self._frames[key]
 
     def _holds_the_stop(self, block: Block, stop: int) -> bool:

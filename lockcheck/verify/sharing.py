@@ -20,6 +20,8 @@ class Unguarded(Need):
     cls: str
     holding: Holding
     """At the chain's end."""
+    theirs: frozenset[str] | None = None
+    """The classes that the other side may hold, if that side is known."""
 
     def screen(self, program: Program) -> Verdict:
         return Verdict(unknown=tuple(self._unknown(program)))
@@ -27,16 +29,20 @@ class Unguarded(Need):
     def _unknown(self, program: Program) -> Iterator[str]:
         chain, start = self.chain, self.chain.function
         others = set(filter(program.excludes, program.must_hold(chain.end.function, self.holding))) - {self.cls}
-        if others or any(edge.site.holding.may for edge in chain.edges()):
+        others |= {hold.lock.family for edge in chain.edges() for hold in edge.site.holding.may}
+        if others and (self.theirs is None or not self.theirs.isdisjoint(others)):
             yield "that no other lock guards it here"
-        is_quiet = any(map(program.knowledge.names.is_quiet, program.pointers.slots_of.get(start, ())))
         is_dead = any(handler.channel == "rcu" for handler in program.handlers.get(start, ()))
         sets_up = any(_sets_something_up(program, link.function) for link in chain.links())
         sets_up |= helps_to_set_up(program, start, self.cls)
         is_dead |= any(_destroys(program, link.function, self.cls) for link in chain.links())
         is_dead |= bool(last_puts(chain))
-        if is_quiet or is_dead or sets_up or program.life_cycles.runs_alone(start, self.cls):
+        if _is_quiet(program, start) or is_dead or sets_up or program.life_cycles.runs_alone(start, self.cls):
             yield "that the object is shared by then"
+
+
+def _is_quiet(program: Program, function: Function) -> bool:
+    return any(map(program.knowledge.names.is_quiet, program.pointers.slots_of.get(function, ())))
 
 
 def _sets_something_up(program: Program, function: Function) -> bool:
@@ -77,3 +83,21 @@ def _is_on_the_stack(registration: Place) -> bool:
 def runs_at_any_time(program: Program, function: Function) -> bool:
     """Whether an event or a user starts it, so that no framework keeps it in turn with other code."""
     return any(handler.channel or handler.context == "process" for handler in program.handlers.get(function, ()))
+
+
+def runs_beside(program: Program, rival: Function, function: Function, cls: str) -> bool:
+    """Whether some other task can run `rival` while `function` uses the object."""
+    own, tables = program.starts(function), program.pointers.tables_of
+    own_tables = {table for start in own for table in tables.get(start, ())}
+
+    def takes_turns(start: Function) -> bool:
+        """Deferred code does not run beside itself, and a framework may keep a table's operations in turn."""
+        if own == {start} and any(h.channel not in (None, "sysfs") for h in program.handlers.get(start, ())):
+            return True
+        is_a_fellow = rival is not function and not own_tables.isdisjoint(tables.get(start, ()))
+        return is_a_fellow and not runs_at_any_time(program, start)
+
+    return any(
+        not (takes_turns(start) or _is_quiet(program, start) or program.life_cycles.runs_alone(start, cls))
+        for start in program.starts(rival)
+    )

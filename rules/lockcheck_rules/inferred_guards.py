@@ -18,7 +18,6 @@ from lockcheck.api import (
     Unguarded,
     expected_locks,
     guard_of,
-    guarded_fields,
     is_an_update,
     plain,
     runs_at_any_time,
@@ -30,8 +29,8 @@ _ENOUGH = {"change": (3, 0.75), "walk": (5, 0.75), "update": (10, 0.6), "store":
 _WORTH_A_NOTE = _ENOUGH["change"]
 
 
-def inferred_guards(program: Program) -> Iterator[Claim]:
-    for guarded in guarded_fields(program):
+def inferred_guards(program: Program, fields: list[Guarded]) -> Iterator[Claim]:
+    for guarded in fields:
         yield from _of_a_field(program, guarded)
     for expected in expected_locks(program, _WORTH_A_NOTE[0]):
         yield from _of_a_helper(program, expected)

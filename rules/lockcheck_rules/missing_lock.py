@@ -7,7 +7,8 @@ The code demands a lock by an assertion, an annotation such as `__must_hold` or 
 comment. That is an error on a path which is known to start without the lock: in deferred work, or in a function that
 takes the lock itself.
 
-Two accesses race if they can overlap, one is a write, and they hold no lock in common. Both sides are shown.
+Two accesses race if they can overlap, one is a write, and they hold no lock in common. Both sides are shown. So do two
+tasks that each check a field or a list, and change it under a lock that was not held since the check.
 
 Guards are also inferred, for each field, list or idr and for each helper, from how their other uses are locked.
 The lock must be the same object's. Fresh objects, set-up and tear-down, `READ_ONCE`, `data_race`, atomics and RCU
@@ -16,14 +17,17 @@ readers are exempt. A use that breaks a clear pattern is a warning; with weaker 
 
 from collections.abc import Iterator
 
-from lockcheck.api import Claim, Program, Severity, rule
+from lockcheck.api import Claim, Program, Severity, guarded_fields, rule
 from lockcheck_rules.declared_locks import declared_locks
 from lockcheck_rules.inferred_guards import inferred_guards
 from lockcheck_rules.races import races
+from lockcheck_rules.rivalled_uses import rivalled_uses
 
 
 @rule("missing-lock", Severity.ERROR, cwe=(414, 362))
 def check(program: Program) -> Iterator[Claim]:
     yield from declared_locks(program)
-    yield from inferred_guards(program)
+    fields = list(guarded_fields(program))
+    yield from inferred_guards(program, fields)
+    yield from rivalled_uses(program, fields)
     yield from races(program)

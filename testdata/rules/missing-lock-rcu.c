@@ -4,17 +4,19 @@
 #define rtnl_dereference(pointer) (pointer)
 #define rcu_dereference_check(pointer, condition) (pointer)
 #define rcu_dereference_protected(pointer, condition) (pointer)
+#define rcu_dereference_sched(pointer) (pointer)
 #define srcu_dereference(pointer, domain) (pointer)
 int lockdep_is_held(const void *lock);
 
-struct recipe { int minutes; };
+struct recipe { struct list_head link; int minutes; };
 struct oven {
 	struct mutex lock, door;
 	spinlock_t dial;
 	struct srcu_struct readers;
 	struct recipe __rcu *recipe;
 	struct timer_list timer;
-	struct work_struct work[8];
+	struct list_head book;
+	struct work_struct work[11];
 	int closed;
 };
 
@@ -37,8 +39,45 @@ static void in_sections(struct work_struct *work)
 	ring(recipe_of(&oven)->minutes);
 	rcu_read_unlock();
 	spin_lock(&oven.dial);
-	ring(recipe_of(&oven)->minutes);
+	ring(rcu_dereference_sched(oven.recipe)->minutes);
 	spin_unlock(&oven.dial);
+}
+
+/* Lockdep looks for the read section itself. */
+static void under_a_spinlock(struct work_struct *work)
+{
+	spin_lock(&oven.dial);
+	ring(rcu_dereference(oven.recipe)->minutes); /* expect: missing-lock */
+	spin_unlock(&oven.dial);
+}
+
+static void walk_bare(struct work_struct *work)
+{
+	struct recipe *r;
+
+	list_for_each_entry_rcu(r, &oven.book, link) /* expect: missing-lock */
+		ring(r->minutes);
+}
+
+static void walk_as_an_updater(struct work_struct *work)
+{
+	struct recipe *r;
+
+	guard(mutex)(&oven.door);
+	list_for_each_entry_rcu(r, &oven.book, link)
+		ring(r->minutes);
+}
+
+static void shut_the_door(struct oven *o)
+{
+	mutex_lock(&o->door);
+	mutex_unlock(&o->door);
+}
+
+void oven_after_a_sleeping_call(struct oven *o)
+{
+	shut_the_door(o);
+	ring(rcu_dereference(o->recipe)->minutes); /* expect: missing-lock */
 }
 
 static void in_a_timer(struct timer_list *timer)
@@ -123,4 +162,7 @@ void oven_start(void)
 	INIT_WORK(&oven.work[5], for_another_reason);
 	INIT_WORK(&oven.work[6], after_the_rtnl);
 	INIT_WORK(&oven.work[7], after_the_domain);
+	INIT_WORK(&oven.work[8], under_a_spinlock);
+	INIT_WORK(&oven.work[9], walk_bare);
+	INIT_WORK(&oven.work[10], walk_as_an_updater);
 }

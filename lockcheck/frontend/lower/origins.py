@@ -63,7 +63,14 @@ class OriginLowering(ExactLowering):
             self.block.code.append(Write((FIELD, (LOCAL, declared.name), record.key("")), UNSET, 0, True, False))
 
     def _iterate(
-        self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
+        self,
+        macro: str,
+        node: Node,
+        body: Node,
+        iterator: Iterator,
+        cursors: list[int],
+        arguments: list[str],
+        span: Span,
     ) -> None:
         """The head of such a loop is not expanded, and may keep its state in a struct that it is given."""
         for at, name in enumerate(text.removeprefix("&") for text in arguments):
@@ -71,7 +78,7 @@ class OriginLowering(ExactLowering):
             if name in self.objects or (is_given and iterator.collection is None):
                 state = self.objects[name].address if name in self.objects else self.variables[name]
                 self.block.code.append(Write(state, ANY, span, True, False))
-        super()._iterate(node, body, iterator, cursors, arguments, span)
+        super()._iterate(macro, node, body, iterator, cursors, arguments, span)
 
     def _assigned(self, name: str, term: Term) -> Term:
         converted = super()._assigned(name, term)

@@ -16,8 +16,8 @@ from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.names.statement_heads import head_of
 from lockcheck.frontend.text.brackets import closing_paren, split_commas
 from lockcheck.frontend.text.macros import assigned_parameters, expand
-from lockcheck.ir.graph import Found, Graph, Read, Span
-from lockcheck.ir.terms import ONE, THREAD_EXIT, ZERO, Term, binary, negation
+from lockcheck.ir.graph import Found, Graph, Needs, Read, Span
+from lockcheck.ir.terms import GLOBAL, ONE, THREAD_EXIT, ZERO, Term, binary, negation
 from lockcheck.packs.schema import Iterator
 
 _STARTS_WITH_A_CALL = re.compile(r"[^\W\d]\w*\s*\(")
@@ -70,7 +70,7 @@ class StatementMacros(Statements):
             iterator = iterator or Iterator(cursors[0] if cursors else 0)
             if self._fetches_the_next_anew(iterator, arguments, body):
                 iterator = replace(iterator, lookahead=None)
-            self._iterate(node, body, iterator, cursors, arguments, span)
+            self._iterate(name, node, body, iterator, cursors, arguments, span)
         else:
             # A whole statement, whose semicolon is in its definition.
             self.text_value(f"{name}({', '.join(arguments)})", span, used=False)
@@ -90,7 +90,14 @@ class StatementMacros(Statements):
         return re.search(rf"[\s;{{}}]{re.escape(arguments[iterator.lookahead])}\s*=(?!=)", text) is not None
 
     def _iterate(
-        self, node: Node, body: Node, iterator: Iterator, cursors: list[int], arguments: list[str], span: Span
+        self,
+        macro: str,
+        node: Node,
+        body: Node,
+        iterator: Iterator,
+        cursors: list[int],
+        arguments: list[str],
+        span: Span,
     ) -> None:
         collection = None
         if iterator.collection is not None and iterator.collection < len(arguments):
@@ -103,13 +110,14 @@ class StatementMacros(Statements):
         # An index often comes before the cursor.
         changing += [text for at, text in enumerate(arguments[: iterator.cursor]) if at != iterator.collection]
         changing = [name for name in dict.fromkeys(changing) if name in self.variables]
+        needs = Needs(macro, ((GLOBAL, iterator.needs),)) if iterator.needs else None
 
         def test() -> tuple[list[Exit], list[Exit]]:
             for name in changing:
                 self.set_variable(name, self.unknown())
             element = self.variables.get(changing[0]) if changing else None
             if collection is not None:
-                self.block.code.append(Read(collection, span, iterator.lockless, True, True))
+                self.block.code.append(Read(collection, span, iterator.lockless, True, True, needs))
             true, false = self.fork(self.unknown(), span)
             if element is not None and iterator.ends_null and false:
                 self.join(false)

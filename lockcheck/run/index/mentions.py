@@ -47,6 +47,7 @@ def _uses(function: Function, knowledge: Knowledge) -> Iterator[tuple[Link, str,
         yield Link.USES, transition.field, (transition.old, transition.new, transition.holding)
     for use in function.stale_uses:
         yield Link.USES, use.collection, use.how
+    yield from ((Link.USES, check.write.field, check.earlier is None) for check in function.stale_checks)
     yield from ((Link.USES, section.field, section.others) for section in function.sections)
     yield from ((Link.USES, demand.lock.cls, demand.mode) for demand in function.demands)
     yield from ((Link.USES, place_name(handle) or "", "") for _, handle in function.handles)
