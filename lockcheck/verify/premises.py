@@ -81,9 +81,9 @@ def unshown_context(program: Program, chain: Chain, is_in_a_process: bool) -> It
             yield _UNSHOWN[CONTEXT].format(function=chain.function.name)
 
 
-def last_of_its_own(program: Program, chain: Chain) -> int:
+def last_of_its_own(program: Program, chain: Chain, from_entry: bool) -> int:
     """The last link that is called from this chain alone. Its tests cannot be meant for another caller."""
-    if chain.function in program.handlers and _is_called_directly(program, chain.function):
+    if from_entry and chain.function in program.handlers and _is_called_directly(program, chain.function):
         return 0
     callees = (edge.callee for edge in chain.edges())
     own = takewhile(lambda callee: _has_one_caller(program, callee), callees)

@@ -94,7 +94,7 @@ class Reaches(Need):
     def _last_insider(self, program: Program, chain: Chain) -> int:
         """The last link that only ever runs under the lock. Its tests cannot be meant for callers without it."""
         if self.hold is None:
-            return last_of_its_own(program, chain)
+            return last_of_its_own(program, chain, self.from_entry)
         family = self.hold.lock.family
         links = enumerate(chain.links())
         return max((at for at, link in links if family and program.only_runs_under(link.function, family)), default=0)

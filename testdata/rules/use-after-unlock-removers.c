@@ -23,6 +23,17 @@ int level_of(const char *name)
 	return -ENODEV;
 }
 
+/* But it is a use. */
+int first_is(const char *name)
+{
+	struct dial *d;
+
+	mutex_lock(&all_lock);
+	d = list_first_entry(&all_dials, struct dial, link);
+	mutex_unlock(&all_lock);
+	return !strcmp(d->name, name);	/* expect: use-after-unlock */
+}
+
 void drop_dial(struct dial *d)
 {
 	mutex_lock(&all_lock);

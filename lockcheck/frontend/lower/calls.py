@@ -305,12 +305,12 @@ class Calls(Expressions):
     def given_to_inert(self, values: list[Term], arguments: Node) -> None:
         for value in values:
             if value[0] == FIELD and value[1][0] in (VALUE, PHI, PARAM):
-                if (callee := arguments.prev_sibling) and self.source(
-                    callee
-                ) in self.language.knowledge.names.only_read:
-                    return
-                # A bit or counter operation may be how an element is claimed.
-                self.block.code.append(Write(value, ANY, self.span(arguments), True, False))
+                span, callee = self.span(arguments), arguments.prev_sibling
+                if callee and self.source(callee) in self.language.knowledge.names.only_read:
+                    self.block.code.append(Read(value, span, True, False))
+                else:
+                    # A bit or counter operation may be how an element is claimed.
+                    self.block.code.append(Write(value, ANY, span, True, False))
 
     def _varies(self, arguments: list[Node]) -> bool:
         """Whether the last argument is plainly no constant."""
