@@ -1,6 +1,6 @@
 """Which memory starts with no lock in it, and which locks nothing ever initialises."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Allocation, Function, Hold
@@ -8,7 +8,7 @@ from lockcheck.ir.graph import Span
 from lockcheck.ir.lock_classes import is_private_name, mark_of, owner_of
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, LOAD, PARAM, PHI, VALUE, Term, object_of, place_name, replace
-from lockcheck.link.lock_lives import INITIALISE, containers
+from lockcheck.link.lock_lives import INITIALISE, Event, containers
 from lockcheck.link.places import Place
 from lockcheck.link.program import Program
 
@@ -88,6 +88,9 @@ def never_initialised(program: Program) -> Iterator[tuple[Function, Hold, Origin
         for hold in _holds(function):
             if hold.lock.cls not in lives.inits and is_the_programs_own(hold.lock) and hold.lock.address[0] != LOAD:
                 takings.setdefault(hold.lock.cls, []).append((function, hold))
+    inits: dict[str, list[Event]] = {}
+    for cls, events in lives.inits.items():
+        inits.setdefault(owner_of(cls), []).extend(events)
     found = []
     for cls, holds in takings.items():
         for function, hold in holds:
@@ -96,7 +99,7 @@ def never_initialised(program: Program) -> Iterator[tuple[Function, Hold, Origin
                 source = Origin("zeroed", None, ()) if owner[1] in lives.blank_statics else None
             else:
                 source = _allocated(program, lock, made.get(owner_of(cls), []))
-                source = _forgotten(program, lock, source, owner_of(cls) in made) or source
+                source = _forgotten(program, lock, source, owner_of(cls) in made, inits) or source
             if source and not lives.assigners(lock) and lives.is_all_read(cls):
                 found.append((function, hold, source))
     classes = {hold.lock.cls for _, hold, _ in found}
@@ -133,28 +136,29 @@ def _allocated(program: Program, lock: Lock, makers: list[tuple[Function, Alloca
     return min(found, key=lambda source: (bool(source.unread), source.contents), default=None)
 
 
-def _forgotten(program: Program, lock: Lock, source: Origin | None, has_makers: bool) -> Origin | None:
+def _forgotten(
+    program: Program, lock: Lock, source: Origin | None, has_makers: bool, inits: Mapping[str, list[Event]]
+) -> Origin | None:
     """A function that makes the object and initialises its other locks does not rely on what the memory holds."""
     owner, kind = owner_of(lock.cls), program.kind(lock)
     if not (kind.needs_init or kind.in_user_space):
         return None
     if (has_makers and source is None) or lock.address[0] != FIELD or program.lives.has_a_static_instance(lock.cls):
         return None
-    for cls, events in program.lives.inits.items():
-        for effect, chain, _ in events if owner_of(cls) == owner else ():
-            made = object_of(effect.lock.address)
-            if made[0] in (VALUE, APPLY) and effect.lock.address[:2] == (FIELD, made):
-                places = [made, (FIELD, made, lock.address[2])]
-                unread = [name for _, name in given_to_unread(program, chain.function, places)]
-                return Origin(FORGOTTEN, chain.place, tuple(unread))
+    for effect, chain, _ in inits.get(owner, ()):
+        made = object_of(effect.lock.address)
+        if made[0] in (VALUE, APPLY) and effect.lock.address[:2] == (FIELD, made):
+            places = [made, (FIELD, made, lock.address[2])]
+            unread = [name for _, name in given_to_unread(program, chain.function, places)]
+            return Origin(FORGOTTEN, chain.place, tuple(unread))
     return None
 
 
 def _given_by_address(program: Program, classes: set[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for function in program.functions if classes else ():
-        arguments = (argument for site in function.sites for argument in site.arguments)
-        for argument in dict.fromkeys(a for a in arguments if a[0] in (FIELD, GLOBAL) and a[-1] in classes):
+        given = [a for site in function.sites for a in site.arguments if a[0] in (FIELD, GLOBAL) and a[-1] in classes]
+        for argument in dict.fromkeys(given):
             found.setdefault(argument[-1], []).extend(
                 name for _, name in given_to_unread(program, function, [argument])
             )

@@ -51,7 +51,8 @@ class Edge(Struct, eq=False, gc=False):
     @property
     def cost(self) -> int:
         """What it adds to a chain's. Which of a slot's targets a callee gets can seldom be shown."""
-        return cost_of(self.site.premises) + self.last_put + 2 * (self.choices > 1)
+        premises = self.site.premises
+        return (cost_of(premises) if premises else 0) + self.last_put + 2 * (self.choices > 1)
 
     @property
     def is_through_parameter(self) -> bool:

@@ -45,8 +45,7 @@ MOST_EFFECTS = 96
 """A budget: a function's further effects are not followed, but for sleeping."""
 _MOST_GUARDS = 3
 _LARGEST_ADDRESS = 8
-_MOST_SHARED = 20_000
-"""Once all are found, effects need not be one object. It saves room, and equal ones mostly come together."""
+_MOST_LIFTED = 20_000
 
 
 class Effects:
@@ -61,6 +60,8 @@ class Effects:
         """The functions that have more effects than were kept."""
         self._queues: list[dict[int, list[tuple[Effect, Chain]]]] = [{} for _ in _LONGEST]
         """The effects that are yet to be passed to callers, by cost and length."""
+        self._lifted: dict[Hashable, Effect] = {}
+        """The latest that `lift` has made. To give them again saves room."""
         self._locks: dict[Lock, Lock] = {}
         self._distinct: dict[Hashable, Effect] = {}
         """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
@@ -136,18 +137,12 @@ class Effects:
                 dropped |= holding.dropped
             if what == ACQUIRE:
                 masked |= masks(holding, self.knowledge.names.mask_bottom_halves)
-        return self._one(what, self._lock_at(effect.lock, address, cls), guards, dropped, masked)
-
-    def _lock_at(self, lock: Lock, address: Term, cls: str) -> Lock:
-        if address is not lock.address or cls is not lock.cls:
-            lock = make(Lock, (address, cls, *lock[2:]))
-        return self._locks.setdefault(lock, lock)
-
-    def _one(self, what: str, lock: Lock, guards: Guards, dropped: frozenset[str], masked: int) -> Effect:
-        key = (what, id(lock), guards, dropped, masked)
+        manner = effect.lock[2:]
+        key = (what, address, cls, manner, guards, dropped, masked)
         found = self._distinct.get(key)
         if found is None:
-            found = self._distinct[key] = Effect(what, lock, guards, dropped, masked)
+            lock = make(Lock, (address, cls, *manner))
+            found = self._distinct[key] = Effect(what, self._locks.setdefault(lock, lock), guards, dropped, masked)
         return found
 
     def _offer(self, effect: Effect, chain: Chain) -> None:
@@ -222,9 +217,14 @@ class Effects:
         address, cls, guards, passed = translated
         lock = effect.lock
         if address is not lock.address or cls is not lock.cls or guards != effect.guards:
-            if len(self._distinct) > _MOST_SHARED and not self._best:
-                self._locks, self._distinct = {}, {}
-            effect = self._one(effect.what, self._lock_at(lock, address, cls), guards, effect.dropped, effect.masked)
+            key = (effect, address, cls, guards)
+            if (mine := self._lifted.get(key)) is None:
+                if len(self._lifted) > _MOST_LIFTED:
+                    self._lifted.clear()
+                if address is not lock.address or cls is not lock.cls:
+                    lock = make(Lock, (address, cls, *lock[2:]))
+                mine = self._lifted[key] = Effect(effect.what, lock, guards, effect.dropped, effect.masked)
+            effect = mine
         cost = chain.cost + edge.cost + bool(passed and not chain.premises)
         return effect, prolonged(chain, edge, cost, passed)
 

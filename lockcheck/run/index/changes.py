@@ -125,9 +125,13 @@ def _on_the_disk(index: Index, manifest: Manifest, scheduler: Scheduler, most: i
         stamps[at] *= not found
         digests |= found
         if len(digests) > most + len(request.overlay):
-            raise OutOfDate("is out of date")
+            # The next run need not read all these again to find that out.
+            stamps[at + 1 :] = trusted[at + 1 :]
+            break
     if stamps != trusted:
         scheduler.cache.put(key, codec.pack(stamps, list[int]))
+    if len(digests) > most + len(request.overlay):
+        raise OutOfDate("is out of date")
     if request.memory:
         request.memory.read.add((path, stamp(path)) for path in (*digests, *folders))
     return Changes(digests, folders)

@@ -16,9 +16,9 @@ from lockcheck.run.index.rows import Extent, Layout
 
 _FACTS = [field.name for field in fields(Function) if field.name != "end"]
 _STRING_OR_COMMENT = re.compile(
-    r"""("(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+')|/\*.*?(?:\*/|\Z)|//[^\n]*+""", re.DOTALL
+    r""""(?>[^"\\\n]++|\\.)*+"|'(?>[^'\\\n]++|\\.)*+'|/\*.*?(?:\*/|\Z)|//[^\n]*+""", re.DOTALL
 )
-_BLANK_LINES = re.compile(r"(?<![\\ \t])[ \t]*+\n\s*+")
+_CONTINUATION = re.compile(r"\\[ \t]*+\n")
 _Placed = TypeVar("_Placed", Diagnostic, TraceStep)
 
 
@@ -40,9 +40,10 @@ def layout_of(text: str, functions: Iterable[Function]) -> Layout:
 
 def _code_of(text: str) -> str:
     """Without comments and blank lines. What a comment declares is among a file's facts, and is compared there."""
-    code = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text)
+    code = _STRING_OR_COMMENT.sub(lambda found: " " if found[0][0] == "/" else found[0], text)
     # A blank line can end a macro.
-    return _BLANK_LINES.sub("\n", code).strip()
+    lines = _CONTINUATION.sub("\0", code).split("\n")
+    return "\n".join(filter(None, map(str.strip, lines)))
 
 
 def rewritten(before: Layout, after: Layout) -> set[str]:

@@ -17,7 +17,7 @@ from lockcheck.store.index_file import IndexReader, UnusableIndex
 from lockcheck.store.memory import Memory, recalled
 
 _ROOMS = ("ir", "packs", "sources", "store", "frontend", "flow", "link", "verify", "rank", "api", "run")
-_KEPT_ROWS = 20_000
+_KEPT_ROWS = 40_000
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Index:
         return self.decoded((kind, name), lambda: self.file.row(kind.key(name), annotation))
 
     def members(self, link: Link, name: str, most: int = -1) -> list[int]:
-        return self.file.members(link.key(name), most)
+        return self.decoded((link, name, most), lambda: self.file.members(link.key(name), most))
 
     def file_row(self, path: str) -> FileRow | None:
         row: FileRow | None = self.row(Row.FILE, self.places.stored(path), FileRow)
