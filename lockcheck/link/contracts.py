@@ -15,6 +15,8 @@ from lockcheck.ir.graph import BARE_MACRO, Span
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.summary import Summary
 from lockcheck.ir.terms import FUNCTION, GLOBAL, LOAD, PARAM, PHI, VALUE, root_of
+from lockcheck.link.borrowing import drops_what_it_lacks
+from lockcheck.link.disputes import is_disputed
 from lockcheck.link.symbols import Symbols
 
 NetEffect = tuple[str, str, bool]
@@ -45,17 +47,16 @@ class Contracts:
 
     def _infer_from_callers(self, earlier: dict[NetEffect, str]) -> None:
         # A fault that has been mended since may have been all that spoke for a plain effect.
-        plain = {_effect(f, i) for f in self.uneven for i in f.imbalances if self._is_plain(f, i)}
+        plain = {_effect(f, i) for f in self.uneven for i in f.imbalances if self.is_plain(f, i)}
         given = {effect: reason for effect, reason in earlier.items() if effect not in plain}
         settled = self.symbols.elsewhere.contracts
         given |= {(symbol, *effect): why for symbol, known in settled.items() for effect, why in known.items()}
-        plain = {effect for effect in plain if effect[0] not in settled}
         while True:
             self.reasons = dict(given)
             # A wrapper counts only once its callee has a contract.
-            for evidence in (self._declaration, self._undoing, self._declaration):
+            for evidence in (self.declaration, self._undoing, self.declaration):
                 self.infer(evidence)
-            disputed = set(filter(self._is_disputed, self.reasons.keys() & plain))
+            disputed = {effect for effect in self.reasons.keys() - given.keys() if is_disputed(self, effect)}
             if not disputed:
                 break
             self._disputed |= disputed
@@ -87,7 +88,7 @@ class Contracts:
         generic = lock.cls.partition(".")[0] in self.symbols.knowledge.names.containers
         return bool(lock.cls) and lock.address[0] != LOAD and not generic and "()" not in lock.cls
 
-    def _declaration(self, function: Function, imbalance: Imbalance) -> str:
+    def declaration(self, function: Function, imbalance: Imbalance) -> str:
         lock, knowledge = imbalance.hold.lock, self.symbols.knowledge
         primitive = knowledge.calls.get(function.name)
         if primitive is not None and (primitive.lock is not None or primitive.named or primitive.hands_over):
@@ -96,7 +97,7 @@ class Contracts:
             return "such a lock travels with its object"
         if function.name in knowledge.names.inert and not function.static:
             return "a pack describes it"
-        if function in self._paired and self.has_a_partner(function, imbalance, self._paired, {}):
+        if function in self.paired and self.has_a_partner(function, imbalance, self.paired, {}):
             return f"the platform calls a partner that {'releases' if imbalance.acquired else 'takes'} it"
         verb, opposite = ("acquires", "releases") if imbalance.acquired else ("releases", "acquires")
         others = {i.hold.lock.cls for i in function.imbalances if i.acquired == imbalance.acquired} - {lock.cls}
@@ -118,9 +119,21 @@ class Contracts:
             function.only_locks
             and not (is_to_keep or is_even_elsewhere or fails_with_it)
             and self.is_own(function, imbalance)
+            and not self._calls_a_worker(function, imbalance)
         ):
             return "it does nothing else"
         return ""
+
+    def _calls_a_worker(self, function: Function, imbalance: Imbalance) -> bool:
+        """Whether a callee under its own lock changes some lock, and yet is no part of the same half."""
+        hold, acquired = imbalance.hold, imbalance.acquired
+        parts = {i.hold.through for i in function.imbalances if i.acquired == acquired and not i.hold.lock.loose}
+        for site in function.sites if not hold.through else ():
+            if site.holding.may_have(hold) if acquired else hold.lock.family not in site.holding.dropped:
+                callee = self.symbols.resolve(site.callee, function) if site.callee not in parts else None
+                if callee and callee.summary.outcomes and not callee.only_locks:
+                    return True
+        return False
 
     def has_a_partner(
         self, function: Function, imbalance: Imbalance, halves: Container[object], tables: Mapping[Function, list[str]]
@@ -137,7 +150,7 @@ class Contracts:
 
     def _undoing(self, function: Function, imbalance: Imbalance) -> str:
         family, acquired, kinds = imbalance.hold.lock.family, imbalance.acquired, self.symbols.knowledge.kinds
-        is_plain = self._is_plain(function, imbalance)
+        is_plain = self.is_plain(function, imbalance)
         undoers = self._undoers.get((function.symbol, acquired), ())
         # Callers that each pass over its failure still pair it with the other half. One caller may be chance.
         is_trusted = _fails_without_it(function, imbalance) and len({c.symbol for c, _, by in undoers if by}) > 1
@@ -145,37 +158,25 @@ class Contracts:
             is_renamed = not self.has_fixed_class(imbalance) and (theirs not in kinds or kinds[theirs].excludes)
             if theirs != family and not is_renamed:
                 continue
+            if drops_what_it_lacks(self.symbols, caller, function, theirs, acquired):
+                continue
             if is_trusted or not _is_upset(caller, function, theirs, imbalance, is_plain):
                 other = self.symbols.resolve(by, caller) if by else None
                 if other is None or self._are_halves(caller, function, other, theirs, acquired):
                     return f"`{caller.name}` {'releases' if acquired else 'takes'} it for this call"
         return ""
 
-    def _is_plain(self, function: Function, imbalance: Imbalance) -> bool:
+    def is_plain(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether it looks just like a lost half: one known lock, never the opposite, and no flag to tell of it."""
         hold, outcomes = imbalance.hold, function.summary.outcomes
         is_vague = hold.lock.loose or hold.plural or not self.has_fixed_class(imbalance)
         return not (is_vague or imbalance.counterpart or any(outcome.stores for outcome in outcomes))
 
-    def _is_disputed(self, effect: NetEffect) -> bool:
-        """Whether more callers would be at fault if it were a contract than if it were none."""
-        symbol, _, acquired = effect
-        function = self.symbols.by_symbol[symbol]
-        alike = [i for i in function.imbalances if _effect(function, i) == effect]
-        if not alike or any(self._declaration(function, i) or not self._is_plain(function, i) for i in alike):
-            return False
-        undoers = {caller for caller, _, _ in self._undoers.get((symbol, acquired), ())}
-        mine, faults = {(function, imbalance) for imbalance in alike}, 0
-        for caller in set(self.symbols.direct_callers(symbol)) - {function}:
-            passed = [i for i in caller.imbalances if not mine.isdisjoint(self.origins(caller, i))]
-            if caller in undoers or any(self.reason(caller, i) for i in passed) or caller in self._paired:
-                faults -= 1
-            elif passed:
-                faults += all(self._is_plain(caller, i) for i in passed)
-        return faults > 0
+    def undoing_callers(self, function: Function, acquired: bool) -> set[Function]:
+        return {caller for caller, _, _ in self._undoers.get((function.symbol, acquired), ())}
 
     @cached_property
-    def _paired(self) -> set[Function | None]:
+    def paired(self) -> set[Function | None]:
         """The functions that are given to the platform as one half of a pair."""
         flows = [(path, flow) for path, unit in self.symbols.units.items() for flow in unit.flows]
         flows += [(function.path, flow) for function in self.symbols.functions for flow in function.flows]
@@ -206,11 +207,15 @@ class Contracts:
         return all(self._is_always_undone(half, family, acquires) for half, acquires in halves)
 
     def _is_always_undone(self, function: Function, family: str, acquired: bool) -> bool:
-        undoers = {caller for caller, _, _ in self._undoers.get((function.symbol, acquired), ())}
+        """So must the calls be of the functions whose effect it passes on, unless memory decides what those do."""
+        passed = (i for i in function.imbalances if _effect(function, i)[1:] == (family, acquired))
+        below = {f for i in passed for f, origin in self.all_origins(function, i) if not self.reason(f, origin)}
+        sure = (callee for callee in below if not callee.summary.asks_memory)
         return all(
-            caller in undoers or (caller.symbol, acquired) in self._undoers or not caller.leaves(family, acquired)
-            for caller in self.symbols.direct_callers(function.symbol)
-            if caller not in self._paired
+            caller in below or self.undoing_callers(caller, acquired) or not caller.leaves(family, acquired)
+            for callee in (function, *sure)
+            for caller in set(self.symbols.direct_callers(callee.symbol)) - self.undoing_callers(callee, acquired)
+            if caller not in self.paired
         )
 
     def _accept(self, function: Function, imbalance: Imbalance, reason: str) -> None:
@@ -236,7 +241,7 @@ class Contracts:
         same = [inner for inner in alike if inner.hold.lock.family == imbalance.hold.lock.family]
         return [(callee, inner) for inner in same or (i for i in alike if not self.has_fixed_class(i))]
 
-    def _all_origins(self, function: Function, imbalance: Imbalance) -> set[tuple[Function, Imbalance]]:
+    def all_origins(self, function: Function, imbalance: Imbalance) -> set[tuple[Function, Imbalance]]:
         return reachable(self.origins(function, imbalance), lambda origin: self.origins(*origin))
 
     def is_own(self, function: Function, imbalance: Imbalance) -> bool:
@@ -245,12 +250,12 @@ class Contracts:
 
     def is_exact(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether each callee that it comes through tells its caller on which paths it happens."""
-        found = self._all_origins(function, imbalance)
+        found = self.all_origins(function, imbalance)
         return not any(origin.ambiguous or origin.hold.lock.loose for _, origin in found)
 
     def is_by_wrappers(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether it comes through callees, and all of those do nothing else."""
-        found = self._all_origins(function, imbalance)
+        found = self.all_origins(function, imbalance)
         return bool(found) and all(callee.only_locks and self._calls_only_wrappers(callee) for callee, _ in found)
 
     def _calls_only_wrappers(self, function: Function) -> bool:
@@ -259,7 +264,7 @@ class Contracts:
 
     def is_unconditional(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether each callee that it comes through does it on every path, or does nothing else."""
-        found = self._all_origins(function, imbalance)
+        found = self.all_origins(function, imbalance)
         return all(
             (callee.only_locks and not origin.ambiguous)
             or (origin.everywhere and len({(o.acquired, o.released) for o in callee.summary.outcomes}) == 1)

@@ -30,6 +30,7 @@ from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.control_flow import points
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
+from lockcheck.verify.partners import partner_in_callers
 from lockcheck.verify.routes import Graphs, Path, Route, Stop
 from lockcheck.verify.shared_state import unshown_partners
 from lockcheck.verify.wording import branch_steps
@@ -59,6 +60,9 @@ class Unbalanced(Need):
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         function, imbalance = self.function, self.imbalance
+        if other := partner_in_callers(program, graphs, function, imbalance):
+            does = "release" if imbalance.acquired else "take"
+            return screened._replace(unknown=(f"that `{other.name}` is not the one to {does} it",))
         stop = Stop(function, imbalance.exit if imbalance.acquired else imbalance.hold.span)
         verdict, path = feasibility(program, graphs, Route((stop,), imbalance.hold, not imbalance.acquired, self.jump))
         if self.jump and path is not None:

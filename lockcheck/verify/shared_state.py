@@ -9,6 +9,7 @@ from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.ranges import constraint, meet
 from lockcheck.ir.terms import FUNCTION, INDEX, LOAD, PARAM, VALUE, object_of, parts, place_name, plain, tags_in
 from lockcheck.link.program import Program
+from lockcheck.verify.partners import can_meet
 
 _SORTS_OF_LOCK = ("lock", "mutex", "spinlock", "semaphore")
 
@@ -42,8 +43,9 @@ def _are_one_protocol(program: Program, taking: _Half, releasing: _Half) -> bool
     if _leaves_the_object(*taking, *releasing):
         return True
     if release.counterpart:
-        return _is_told_by_a_flag(taker, releaser, release)
-    if not kept.counterpart and release.ambiguous and _takes_many(taker, kept):
+        is_near = not program.kind(kept.hold.lock).atomic or can_meet(program, releasing, taker)
+        return is_near and not release.everywhere and _is_told_by_a_flag(*taking, *releasing)
+    if not kept.counterpart and release.ambiguous and _takes_many(taker, kept) and can_meet(program, releasing, taker):
         return True
     if not kept.counterpart and _count_users(taker, releaser, kept.hold.lock.family):
         return True
@@ -59,10 +61,14 @@ def _takes_many(taker: Function, kept: Imbalance) -> bool:
 
 
 def _count_users(taker: Function, releaser: Function, family: str) -> bool:
-    """The lock is taken only for the first of several users, and both functions change that count."""
+    """The lock is taken only for the first of several users, and both functions change that count.
+
+    The later users count themselves too. A flag that is changed only under the lock is just what that guards.
+    """
     takings = (each for each in taker.acquisitions if each.hold.lock.family == family)
     tested = {premise.name for each in takings for premise in each.premises}
-    return all(any(access.write and access.field in tested for access in each.accesses) for each in (taker, releaser))
+    counted = {a.field for a in taker.accesses if a.write and a.field in tested and family not in a.holding.must}
+    return any(access.write and access.field in counted for access in releaser.accesses)
 
 
 def _leaves_the_object(taker: Function, taking: Imbalance, releaser: Function, release: Imbalance) -> bool:
@@ -78,11 +84,11 @@ def _leaves_the_object(taker: Function, taking: Imbalance, releaser: Function, r
     return any(access.retargets and access.field in fields for access in taker.accesses)
 
 
-def _is_told_by_a_flag(taker: Function, releaser: Function, release: Imbalance) -> bool:
+def _is_told_by_a_flag(taker: Function, kept: Imbalance, releaser: Function, release: Imbalance) -> bool:
     """The releaser takes the lock itself only after testing what the taker has set."""
     takings = (taking for taking in releaser.acquisitions if taking.hold.span == release.counterpart)
     tested = {premise.name for taking in takings for premise in taking.premises}
-    written = (access.field for access in taker.accesses if access.write)
+    written = (access.field for access in taker.accesses if access.write and kept.counterpart)
     return not (tested.isdisjoint(taker.sets) and tested.isdisjoint(written))
 
 
