@@ -3,7 +3,6 @@
 A tree has millions of calls, accesses and premises. Each is a `Struct`, which is a quarter smaller than a named tuple.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -349,8 +348,7 @@ class StaleCheck(NamedTuple):
     """The test or store that uses the old value under the lock. Without one, the write fills what was found missing."""
 
 
-@dataclass(slots=True, eq=False)
-class Function:
+class Function(Struct, eq=False, gc=False):
     name: str
     symbol: str
     path: str

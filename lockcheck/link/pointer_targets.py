@@ -41,10 +41,12 @@ class Pointers:
         crowded = (slot for slot in self.copies if self.count(slot) > _MOST_PASSED_ON)
         self.incomplete = reachable(crowded, lambda slot: self.copies.get(slot, ()) if slot[0] != "?" else ())
         """The slots with too many targets to pass on, and those that are copied from them."""
-        self.slots_of: dict[Function, list[str]] = {}
+        slots_of: dict[Function, list[str]] = {}
         for slot, functions in self.targets.items():
             for function in functions:
-                self.slots_of.setdefault(function, []).append(slot)
+                slots_of.setdefault(function, []).append(slot)
+        distinct: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self.slots_of = {f: distinct.setdefault(tuple(slots), tuple(slots)) for f, slots in slots_of.items()}
 
     def _add(self, flow: Flow, path: str, realm: str | None, table: str) -> None:
         slot = flow.slot

@@ -2,14 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import fields
 
 from lockcheck.ir.facts import Function, Site, Unit
 from lockcheck.ir.results import Unread
 from lockcheck.link.elsewhere import Elsewhere
 from lockcheck.packs.schema import Knowledge
-
-_FACTS = [field.name for field in fields(Function)]
 
 
 def _order(function: Function) -> tuple[str, int, int]:
@@ -102,7 +99,7 @@ class Symbols:
     def update(self, function: Function, revised: Function) -> None:
         for name in _callees(revised) - _callees(function):
             self._note_calls(name, [function])
-        for name in _FACTS:
+        for name in Function.__struct_fields__:
             setattr(function, name, getattr(revised, name))
 
     def resolve(self, name: str, caller: Function) -> Function | None:

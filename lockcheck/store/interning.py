@@ -1,11 +1,10 @@
 """Makes equal terms, names and sets one object: their copies would fill much of a large run's memory."""
 
-from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, fields
 
 from lockcheck.ir import terms
 from lockcheck.ir.facts import NOTHING_HELD, Function, Holding, Unit

@@ -4,7 +4,9 @@ A loop runs once as it starts, and again with all that it may change forgotten, 
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import compress, count
+from operator import ne
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Site
@@ -55,7 +57,7 @@ def _searched(walker: "_Search") -> Path | NoPath:
         walker.start()
     except Reached:
         asked = (term for term in walker.values.facts() if _is_of_parameters(term))
-        return Path(tuple(walker.branches), walker.since, any(asked), tuple(walker.tests))
+        return Path(walker.branches(), walker.since, any(asked), walker.tests())
     except RecursionError:
         raise OutOfBudget("the path is too long to search") from None
     return NoPath(walker.clash[1])
@@ -74,20 +76,36 @@ class _Search:
         self.route, self.graphs, self.is_direct = route, graphs, is_direct
         self.values = Values(volatile)
         self.calls = Calls(program, self.values, route)
-        self.branches: list[Step] = []
-        self.tests: list[Test] = []
+        self._passed: list[tuple[Frame, Block, bool, Term]] = []
+        """The tests on the route from which the path has learnt something, each with its answer and its value."""
         self.since = 0
         self.clash: tuple[tuple[int, int], Place | None] = ((-1, 0), None)
         self._steps = 0
         self._frames: dict[Hashable, Frame] = {}
+        self._goals: dict[Frame, list[Block]] = {}
         self._useful: dict[Frame, set[Block]] = {}
-        self._dead_ends: dict[tuple[Frame, Block], list[dict[Hashable, object]]] = {}
+        self._dead_ends: dict[tuple[Frame, Block], list[tuple[list[Hashable], list[object]]]] = {}
+        self._is_tested_again = cache(_is_tested_again)
 
     def start(self) -> None:
         frame = self._frame(None, Enter(self.route.stops[0].function, []), 0, None)
         if frame is not None:
             self.calls.enter(frame)
             self._arrive(frame, frame.graph.blocks[0])
+
+    def branches(self) -> tuple[Step, ...]:
+        return tuple(
+            Step(Place(frame.function, block.span), WHEN_TRUE if truth else WHEN_FALSE)
+            for frame, block, truth, _ in self._passed
+        )
+
+    def tests(self) -> tuple[Test, ...]:
+        """Those that it must pass so."""
+        return tuple(
+            Test(frame.stop, frame.graph, block, truth, value)
+            for frame, block, truth, value in self._passed
+            if not self._leads_on(frame, block, block.successors[truth])
+        )
 
     def _frame(self, caller: Frame | None, entry: Enter, stop: int, resumes: tuple[Block, int] | None) -> Frame | None:
         key = (caller and self.values.fresh(caller, self.values.place), entry.function, stop)
@@ -104,6 +122,7 @@ class _Search:
             )
             if stop >= 0:
                 last = goals[-1].index if self.is_direct else len(graph.blocks)
+                self._goals[frame] = goals
                 self._useful[frame] = reachable(
                     goals, lambda block: (b for b in graph.predecessors.get(block, ()) if b.index <= last)
                 )
@@ -114,7 +133,7 @@ class _Search:
         if span == self.route.stops[stop].function.span:
             return block.index == 0
         is_exit = block.result is not None and block.span == span
-        return is_exit or any(getattr(instruction, "span", 0) == span for instruction in block.code)
+        return is_exit or span in [getattr(instruction, "span", 0) for instruction in block.code]
 
     def _arrive(self, frame: Frame, block: Block) -> Keys:
         if frame.stop >= 0 and block not in self._useful[frame]:
@@ -124,17 +143,22 @@ class _Search:
             raise OutOfBudget("there are too many paths to search")
         if len(frame.graph.predecessors.get(block, ())) < 2:
             return self._run(frame, block, 0)
-        current, known = self.values.values, self._dead_ends.setdefault((frame, block), [])
-        for dead_end in known:
-            if all(current.get(key) == value for key, value in dead_end.items()):
-                return set(dead_end)
+        current, known = self.values.values.get, self._dead_ends.setdefault((frame, block), [])
+        for keys, values in known:
+            if not keys or current(keys[0]) == values[0]:
+                at = next(compress(count(), map(ne, map(current, keys), values)), None)
+                if at is None:
+                    return set(keys)
+                # What tells this path from the dead end mostly tells the next one too.
+                keys[0], keys[at], values[0], values[at] = keys[at], keys[0], values[at], values[0]
         cause = self._run(frame, block, 0)
-        known.append({key: current.get(key) for key in cause})
+        known.append((list(cause), list(map(current, cause))))
         return cause
 
     def _run(self, frame: Frame, block: Block, start: int) -> Keys:
         values = self.values
-        mark, cause = values.mark(), set[Hashable]()
+        mark = values.mark()
+        cause: Keys = set()
         for at in range(start, len(block.code)):
             instruction = block.code[at]
             values.place = (block, at)
@@ -184,7 +208,7 @@ class _Search:
             read, was_passed = self.values.begin(), self.values.values.get(PASSED)
             entry = effect()
             if not was_passed:
-                self.since = len(self.branches)
+                self.since = len(self._passed)
             if isinstance(entry, Enter):
                 if callee := self._frame(frame, entry, -1, (block, at)):
                     self.calls.pass_arguments(frame, call, callee, entry.arguments)
@@ -241,7 +265,7 @@ class _Search:
 
     def _arms(self, frame: Frame, block: Block, test: Term) -> Iterator[Callable[[], Keys]]:
         values = self.values
-        if not values.volatile and _is_tested_again(block, test):
+        if not values.volatile and self._is_tested_again(block, test):
             # The code itself expects another answer this time.
             values.begin()
             for load in (part for part in parts(test) if part[0] == LOAD):
@@ -256,14 +280,11 @@ class _Search:
             if not values.assume(value := values.of(frame, test), NONZERO if truth else IS_ZERO):
                 self._note_clash(frame, block.span)
                 return read
-            is_shown = frame.stop >= 0 and block.span != 0 and values.mark() > mark
-            branches, tests = len(self.branches), len(self.tests)
-            if is_shown:
-                self.branches.append(Step(Place(frame.function, block.span), WHEN_TRUE if truth else WHEN_FALSE))
-                if not self._leads_on(frame, block, block.successors[truth]):
-                    self.tests.append(Test(frame.stop, frame.graph, block, truth, value))
+            passed = len(self._passed)
+            if frame.stop >= 0 and block.span != 0 and values.mark() > mark:
+                self._passed.append((frame, block, truth, value))
             cause = self._arrive(frame, arm)
-            del self.branches[branches:], self.tests[tests:]
+            del self._passed[passed:]
             return cause
 
         # The way round a piece of code is mostly the shorter argument.
@@ -273,10 +294,10 @@ class _Search:
         """Whether an arm gets to the stop without coming back to its test."""
         useful = self._useful[frame]
         later = reachable([arm], lambda block: (b for b in block.successors if b in useful and b.index > test.index))
-        return arm in useful and any(self._holds_the_stop(block, frame.stop) for block in later)
+        return arm in useful and not later.isdisjoint(self._goals[frame])
 
     def _note_clash(self, frame: Frame, span: int) -> None:
-        progress = (bool(self.values.values.get(PASSED)) + max(frame.stop, 0), len(self.branches))
+        progress = (bool(self.values.values.get(PASSED)) + max(frame.stop, 0), len(self._passed))
         if span and progress >= self.clash[0]:
             self.clash = progress, Place(frame.function, span)
 

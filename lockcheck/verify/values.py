@@ -77,11 +77,17 @@ class Values(Bindings):
         """Whether any call, and any other task while this one waits or holds no lock, may write any field."""
         self.place: Hashable = None
         """The step that is being taken. What nothing is known of is a new value at each."""
+        self._turn_keys: dict[tuple[Frame, int], list[Hashable]] = {}
 
     def fresh(self, frame: Frame, name: Hashable, number: int = 1 << 30) -> Term:
         """A value that is another in each turn of the loops that lie before `number`."""
-        turns = [len(self.get((TURNS, frame, head), ())) for head in frame.heads if head.first_value <= number]
-        return (VALUE, (frame, name, *turns))
+        if not frame.heads:
+            return (VALUE, (frame, name))
+        keys = self._turn_keys.get((frame, number))
+        if keys is None:
+            keys = self._turn_keys[frame, number] = [(TURNS, frame, h) for h in frame.heads if h.first_value <= number]
+        self.read.update(keys)
+        return (VALUE, (frame, name, *[len(turns) if turns else 0 for turns in map(self.values.get, keys)]))
 
     def of(self, frame: Frame, term: Term) -> Term:
         """A term of a frame's graph, as it is now."""

@@ -1,6 +1,6 @@
 """Interning changes no fact, and leaves one copy of what recurs."""
 
-from dataclasses import astuple
+from msgspec.structs import astuple
 
 from lockcheck.ir.facts import NOTHING_HELD, Function, Hold, Holding, Site
 from lockcheck.ir.summary import NO_EFFECT, Lock, Summary

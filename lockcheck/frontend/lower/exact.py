@@ -40,10 +40,12 @@ _FITS_ANY_TYPE = range(128)
 
 
 class ExactLowering(StatementMacros):
-    __slots__ = ("declarations",)
+    __slots__ = ("_addresses", "_outputs_seen", "declarations")
 
     def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
         super().__init__(graph, scope, frame, accessor)
+        self._addresses: dict[Term, None] = {}
+        self._outputs_seen = 0
         self.declarations: list[tuple[int, Declared]] = []
         """Of the variables in scope, each with its place in `shadowed`."""
 
@@ -169,5 +171,7 @@ class ExactLowering(StatementMacros):
         return super().loop_head([*assigned, *self._exposed(())])
 
     def _exposed(self, passed: tuple[Term, ...]) -> list[str]:
-        addresses = dict.fromkeys(output.address for output in self.outputs)
-        return [address[1] for address in addresses if address not in passed and address[1] in self.variables]
+        for output in self.outputs[self._outputs_seen :]:
+            self._addresses[output.address] = None
+        self._outputs_seen = len(self.outputs)
+        return [address[1] for address in self._addresses if address not in passed and address[1] in self.variables]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from hashlib import sha1
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from lockcheck.ir.graph import span_range
 from lockcheck.ir.results import Diagnostic, TraceStep
 from lockcheck.run.index.rows import Extent, Layout
 
-_FACTS = [field.name for field in fields(Function) if field.name != "end"]
+_FACTS = [name for name in Function.__struct_fields__ if name != "end"]
 _STRING_OR_COMMENT = re.compile(
     r""""(?>[^"\\\n]++|\\.)*+"|'(?>[^'\\\n]++|\\.)*+'|/\*.*?(?:\*/|\Z)|//[^\n]*+""", re.DOTALL
 )
