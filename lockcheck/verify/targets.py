@@ -84,8 +84,8 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
         return False
     if edge.slot in program.pointers.saved and not _are_kin(program, callers, edge.callee):
         return False  # It holds whatever the object came with.
-    if edge.choices > 1 and _is_for_one_machine(edge.callee) and not any(map(_is_for_one_machine, callers)):
-        return False  # Nothing says that its architecture builds the caller as it was read.
+    if edge.choices > 1 and _is_of_one_architecture(program, callers, edge):
+        return False
     if not below and _is_made_by_a_provider(program, first, edge):
         return False
     if not below:
@@ -99,8 +99,14 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
     return is_the_framework and not _are_kin(program, program.pointers.of(edge.site.callee), first)
 
 
-def _is_for_one_machine(function: Function) -> bool:
-    return bool(architecture(function.realm, function.path))
+def _is_of_one_architecture(program: Program, callers: list[Function], edge: Edge) -> bool:
+    """Nothing says that it builds generic code as that was read. A slot that several fill is meant for them all."""
+
+    def named(functions: Iterable[Function]) -> set[str]:
+        return {name for function in functions if (name := architecture(function.realm, function.path))}
+
+    own = named([edge.callee])
+    return bool(own) and not named(callers) and named(program.pointers.of(edge.site.callee)) == own
 
 
 def _are_kin(program: Program, functions: Iterable[Function], other: Function) -> bool:

@@ -67,3 +67,16 @@ def test_a_static_lock_is_the_one_that_packs_name(check):
     user = "void inspect(void);\nvoid survey(void) { rtnl_lock(); inspect(); rtnl_unlock(); }\n"
 
     assert check({"net/owner.c": owner, "net/user.c": user}) == [("double-lock", "error")]
+
+
+@pytest.mark.parametrize(
+    "home, other, severity",
+    [("drivers/slow", "drivers/quick", "error"), ("arch/x86", "arch/alpha", "error"), ("arch/x86", "drivers", "note")],
+)
+def test_an_architecture_that_alone_fills_a_slot_need_not_build_its_caller(home, other, severity, check):
+    header = HEADER + "struct den_ops { void (*rest)(struct den *d); };\n"
+    target = "#include <linux/kernel.h>\nstatic void r(struct den *d) {{ {}; }}\nstruct den_ops {} = {{ .rest = r }};\n"
+    caller = SLEEPER.replace("rest(d)", "ops->rest(d)").replace("den *d", "den *d, struct den_ops *ops")
+    files = {f"{home}/a.c": target.format("msleep(1)", "a"), f"{other}/b.c": target.format("kfree(d)", "b")}
+
+    assert check({"include/linux/kernel.h": header, "lib/nap.c": caller, **files}) == [("sleep-in-atomic", severity)]
