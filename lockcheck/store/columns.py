@@ -5,8 +5,6 @@ speed of C, and checks on the way back that the column has the annotated type.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import MISSING, is_dataclass
-from dataclasses import fields as dataclass_fields
 from enum import Enum
 from functools import cache
 from itertools import chain, islice, repeat, starmap
@@ -14,7 +12,7 @@ from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from msgspec import NODEFAULT, Struct, structs
+from msgspec import NODEFAULT, structs
 
 from lockcheck.ir.terms import Term
 from lockcheck.store.messagepack import decode_trees, encode_trees
@@ -53,7 +51,7 @@ def layout(kind: Any) -> Layout:
         return _fixed_tuple(arguments)
     if isinstance(kind, type) and issubclass(kind, Enum):
         return _choice(tuple(kind))
-    if is_dataclass(kind) or hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
+    if hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
         return _once_each(_record(kind), by_value=False)
     raise TypeError(f"{kind} cannot be stored")
 
@@ -160,14 +158,12 @@ def _fixed_tuple(kinds: tuple[Any, ...]) -> Layout:
 
 
 def _record(record: Any) -> Layout:
-    """A named tuple, struct or dataclass. Most fields are mostly at their default, and such a column is left out."""
+    """A named tuple or a struct. Most fields are mostly at their default, and such a column is left out."""
     is_tuple = issubclass(record, tuple)
     if is_tuple:
         defaults = {name: record._field_defaults.get(name, NODEFAULT) for name in record._fields}
-    elif issubclass(record, Struct):
-        defaults = {field.name: field.default for field in structs.fields(record)}
     else:
-        defaults = {f.name: NODEFAULT if f.default is MISSING else f.default for f in dataclass_fields(record)}
+        defaults = {field.name: field.default for field in structs.fields(record)}
     hints = get_type_hints(record)
     fields = [(hints[name], default) for name, default in defaults.items()]
     usual = list(defaults.values())

@@ -106,6 +106,27 @@ def test_a_callee_in_another_folder_is_seen_as_it_is_now(indexed, either_way):
     assert indexed.found("drivers/pump.c") == SLEEPS
 
 
+def test_of_two_variants_with_one_finding_the_same_one_stands(project):
+    project.write(
+        "pump.c",
+        """
+struct pump { struct mutex lock; int strokes; };
+void pump_count(struct pump *p) { lockdep_assert_held(&p->lock); }
+void pump_start(struct pump *p)
+{
+#ifdef CONFIG_PUMP_STATISTICS
+	p->strokes = 0;
+#endif
+	pump_count(p);
+	mutex_lock(&p->lock);
+	mutex_unlock(&p->lock);
+}
+""",
+    )
+    assert project.run("index").status == 0
+    assert "missing-lock" in assert_as_with_context(project, "pump.c")
+
+
 def test_since_compares_two_states_of_the_whole_tree(indexed, either_way):
     indexed.git("init")
     indexed.edit("lib/settle.c", "msleep", "udelay")

@@ -1,6 +1,5 @@
 """Typed values come back as they were. Other bytes come back as nothing."""
 
-import dataclasses
 import json
 import marshal
 import pickle
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 import pytest
+from msgspec import Struct, structs
 
 from lockcheck.cli import main
 from lockcheck.config.request import Request
@@ -39,9 +39,8 @@ class Chain(NamedTuple):
     before: "Chain | None" = None
 
 
-@dataclasses.dataclass(slots=True)
-class Box:
-    leaves: list[Leaf] = dataclasses.field(default_factory=list)
+class Box(Struct):
+    leaves: list[Leaf] = []
 
 
 SAMPLES = [
@@ -62,8 +61,8 @@ SAMPLES = [
 
 def spelt(value):
     """With every type, which equality alone would pass over."""
-    if dataclasses.is_dataclass(value):
-        return type(value), [spelt(getattr(value, field.name)) for field in dataclasses.fields(value)]
+    if isinstance(value, Struct):
+        return type(value), list(map(spelt, structs.astuple(value)))
     if isinstance(value, dict):
         return dict, spelt(list(value.items()))
     return type(value), list(map(spelt, value)) if isinstance(value, tuple | list) else value

@@ -183,4 +183,4 @@ def surviving(rows: dict[int, CauseRow], near: Neighbourhood, edits: Edits) -> d
 
 def cause_key(row: CauseRow) -> int:
     at = row.diagnostic
-    return Row.CAUSE.key(repr((row.claims, at.path, at.line, at.column, at.message, at.trace)))
+    return Row.CAUSE.key(repr((row.claims, at.path, at.line, at.column, at.message, at.trace, bool(at.refuted))))

@@ -45,6 +45,7 @@ class Recorder:
         self.out, self.program, self.places = out, program, places
         self._key = lru_cache(1 << 17)(Row.FUNCTION.key)
         self._link_key = lru_cache(1 << 17)(Link.key)
+        self._ranks: dict[int, int] = {}
 
     def link(self, link: Link, name: str, functions: Iterable[Function]) -> None:
         self.out.link((self._link_key(link, name), self._key(function.symbol)) for function in functions)
@@ -112,8 +113,13 @@ class Recorder:
             self.link(Link.USES, name, _functions_on(t.chain for t in best).union(t.handler.at.function for t in best))
 
     def cause(self, row: CauseRow, key: int | None = None) -> None:
+        """The `#if` variants of a function can give one finding twice. As in a run, the first of the gravest stands."""
+        rank, is_new = row.diagnostic.severity.rank, key is None
         key = cause_key(row) if key is None else key
-        self.out.put(key, row, CauseRow)
+        if key not in self._ranks or rank > self._ranks[key]:
+            self.out.put(key, row, CauseRow)
+            if is_new:
+                self._ranks[key] = rank
         groups = (Link.TOUCHES, row.paths), (Link.RESTS_ON, row.functions), (Link.CLAIMS, row.claims)
         self.out.link((link.key(name), key) for link, names in groups for name in names)
 
