@@ -77,6 +77,6 @@ def test_an_architecture_that_alone_fills_a_slot_need_not_build_its_caller(home,
     header = HEADER + "struct den_ops { void (*rest)(struct den *d); };\n"
     target = "#include <linux/kernel.h>\nstatic void r(struct den *d) {{ {}; }}\nstruct den_ops {} = {{ .rest = r }};\n"
     caller = SLEEPER.replace("rest(d)", "ops->rest(d)").replace("den *d", "den *d, struct den_ops *ops")
-    files = {f"{home}/a.c": target.format("msleep(1)", "a"), f"{other}/b.c": target.format("kfree(d)", "b")}
+    files = {f"{home}/a.c": target.format("msleep(1)", "a"), f"{other}/b.c": target.format("poke(d)", "b")}
 
     assert check({"include/linux/kernel.h": header, "lib/nap.c": caller, **files}) == [("sleep-in-atomic", severity)]
