@@ -43,12 +43,15 @@ _VIA = "via"
 
 def search(program: Program, graphs: Graphs, route: Route, volatile: bool) -> Path | NoPath:
     """Raises `OutOfBudget`."""
+    walker = _Search(program, graphs, route, volatile, is_direct=False)
     try:
-        return _searched(_Search(program, graphs, route, volatile, is_direct=False))
+        return _searched(walker)
     except OutOfBudget:
         # What follows a stop in a long loop can use the budget up, though the first turn gets there.
-        if isinstance(found := _searched(_Search(program, graphs, route, volatile, is_direct=True)), Path):
-            return found
+        if walker.has_gone_round:
+            walker = _Search(program, graphs, route, volatile, is_direct=True)
+            if isinstance(found := _searched(walker), Path):
+                return found
         raise
 
 
@@ -78,11 +81,14 @@ class _Search:
         self.calls = Calls(program, self.values, route)
         self._passed: list[tuple[Frame, Block, bool, Term]] = []
         """The tests on the route from which the path has learnt something, each with its answer and its value."""
+        self.has_gone_round = False
+        """Whether it has looked at a path that a direct search leaves out."""
         self.since = 0
         self.clash: tuple[tuple[int, int], Place | None] = ((-1, 0), None)
         self._steps = 0
         self._frames: dict[Hashable, Frame] = {}
         self._goals: dict[Frame, list[Block]] = {}
+        self._direct: dict[Frame, set[Block]] = {}
         self._useful: dict[Frame, set[Block]] = {}
         self._dead_ends: dict[tuple[Frame, Block], list[tuple[list[Hashable], list[object]]]] = {}
         self._is_tested_again = cache(_is_tested_again)
@@ -121,12 +127,20 @@ class _Search:
                 entry.function, graph, stop, caller, resumes, heads, _flags(graph) if heads else set()
             )
             if stop >= 0:
-                last = goals[-1].index if self.is_direct else len(graph.blocks)
-                self._goals[frame] = goals
-                self._useful[frame] = reachable(
-                    goals, lambda block: (b for b in graph.predecessors.get(block, ()) if b.index <= last)
+                before, last = graph.predecessors, goals[-1].index
+                direct = reachable(goals, lambda block: (b for b in before.get(block, ()) if b.index <= last))
+                self._goals[frame], self._direct[frame] = goals, direct
+                self._useful[frame] = (
+                    direct if self.is_direct else reachable(goals, lambda block: before.get(block, ()))
                 )
         return self._frames[key]
+
+    def _is_on_the_way(self, frame: Frame, block: Block) -> bool:
+        if frame.stop < 0 or block in self._direct[frame]:
+            return True
+        is_useful = block in self._useful[frame]
+        self.has_gone_round |= is_useful
+        return is_useful
 
     def _holds_the_stop(self, block: Block, stop: int) -> bool:
         span = self.route.stops[stop].span
@@ -136,7 +150,7 @@ class _Search:
         return is_exit or span in [getattr(instruction, "span", 0) for instruction in block.code]
 
     def _arrive(self, frame: Frame, block: Block) -> Keys:
-        if frame.stop >= 0 and block not in self._useful[frame]:
+        if not self._is_on_the_way(frame, block):
             return set()
         self._steps += 1 + len(block.code)
         if self._steps > MOST_STEPS:
@@ -273,7 +287,7 @@ class _Search:
 
         def take(truth: bool) -> Keys:
             arm = block.successors[not truth]
-            if frame.stop >= 0 and arm not in self._useful[frame]:
+            if not self._is_on_the_way(frame, arm):
                 return set()
             values.place = block
             read, mark = values.begin(), values.mark()

@@ -1,8 +1,7 @@
 """Declarations and function headers."""
 
-from dataclasses import astuple
-
 import pytest
+from msgspec.structs import astuple
 
 from lockcheck.config.registry import read_packs
 from lockcheck.frontend.text.declarations import read_declaration, read_signature

@@ -1,10 +1,11 @@
 """Reads declarations and function headers, which macros make too irregular for a C grammar."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lockcheck.frontend.text.brackets import closing_paren, nested, split_commas
 from lockcheck.frontend.text.dialect import Dialect
@@ -23,8 +24,7 @@ _SUFFIX = re.compile(r"[\[:=]")
 _LONGEST_PLAIN_HEADER = 1000
 
 
-@dataclass(slots=True)
-class Declared:
+class Declared(Struct, gc=False):
     name: str
     base: str
     """`struct tag`, `enum tag`, a typedef's name, or empty for a basic type."""
