@@ -441,12 +441,22 @@ class Statements(Calls):
             jumps = self.gotos.pop(name, [])
             self.join([(self.block, self.variables), *jumps])
             if self._is_jumped_back_to(name, node.start_byte + len(name)):
-                last = last_assignments(self.text)
-                self.labels[name] = self.loop_head([v for v in self.variables if last.get(v, -1) >= node.start_byte])
+                self.labels[name] = self.loop_head(self._changed_on_return(name, node.start_byte))
             elif not jumps and self.frame is self.body:
                 self.graph.idle_label = name
             node = child(node, node.child_count - 1)
         self.statement(node)
+
+    def _changed_on_return(self, label: str, start: int) -> list[str]:
+        """The variables that are set further down, or that differ on a path which jumps past the label and back."""
+        last, end = last_assignments(self.text), self.text.rfind(label)
+        passing = [exits for target, exits in self.gotos.items() if 0 <= self.text.find(f"{target}:", start) < end]
+        others = [variables for exits in passing for _, variables in exits]
+        return [
+            name
+            for name, value in self.variables.items()
+            if last.get(name, -1) >= start or any(other.get(name, value) != value for other in others)
+        ]
 
     def _is_jumped_back_to(self, label: str, start: int) -> bool:
         text = self.text
