@@ -30,7 +30,8 @@ def test_each_platform_has_a_pack_that_releases_what_it_takes(name):
     knowledge, added = with_platforms(KNOWLEDGE, [(name, *read_platform_packs()[name])], [])
     calls = [call for key, call in knowledge.calls.items() if key not in KNOWLEDGE.calls]
     assert added == [name]
-    assert {call.acquire for call in calls} == {call.release for call in calls} != {None}
+    assert calls
+    assert {call.acquire for call in calls} == {call.release for call in calls}
 
 
 def test_a_header_of_the_project_chooses_and_a_comment_does_not():
