@@ -68,7 +68,11 @@ def unshown_counts(program: Program, graphs: Graphs, chain: Chain, path: Path) -
             if callee and (graph := graphs(callee)) and (counts := _counted_down(graph)):
                 puts.setdefault(test.stop, []).extend(counts)
     for test in path.tests:
-        if test.stop and test.stop not in puts and _is_asked_before_a_free(program, links[test.stop].function, test):
+        if (
+            test.stop
+            and test.stop not in puts
+            and _is_asked_before_a_free(program, graphs, links[test.stop].function, test)
+        ):
             yield f"that `{links[test.stop].function.name}` drops the last reference"
     if len(puts) > 1:
         yield f"that `{links[max(puts)].function.name}` drops the last reference"
@@ -78,11 +82,17 @@ def unshown_counts(program: Program, graphs: Graphs, chain: Chain, path: Path) -
                 yield f"that the reference is the last, though `{link.function.name}` has taken one of its own"
 
 
-def _is_asked_before_a_free(program: Program, function: Function, test: Test) -> bool:
-    """Whether a callee's answer about a parameter decides if that is freed. It is a put, whatever it counts with."""
+def _is_asked_before_a_free(program: Program, graphs: Graphs, function: Function, test: Test) -> bool:
+    """Whether a parameter is freed on the answer of a callee that lowers a count, or that was not read."""
+
+    def may_count_down(call: Call) -> bool:
+        callee = program.symbols.resolve(call.callee, function)
+        graph = graphs(callee) if callee else None
+        return bool(graph.countdowns) if graph else call.callee not in program.knowledge.calls
+
     atom = constraint(test.block.test or ANY, test.truth)[0]
     asked = (call for call in test.block.code if type(call) is Call and call.result == atom and not call.indirect)
-    given = {object_of(argument) for call in asked for argument in call.arguments[:1]}
+    given = {object_of(argument) for call in asked if may_count_down(call) for argument in call.arguments[:1]}
     for effect, chain in program.effects_of(function, FREE) if given else ():
         if effect.lock.address in given and effect.lock.address[0] == PARAM:
             blocks = (block for block, _ in points(test.graph, chain.span))
