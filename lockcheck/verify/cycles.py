@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from itertools import combinations, product
 
+from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import GLOBAL, plain
 from lockcheck.link.gates import Gates, common_gate, gates
 from lockcheck.link.interrupts import is_a_recursive_read
@@ -71,6 +72,7 @@ def _closed_by_the_rarest(pairs: list[Pair], witnesses: dict[Pair, list[Dependen
             not first.outer.borrowed,
             first.chain.length,
             first.inner.address[0] == GLOBAL,
+            is_private_name(first.inner.cls),
             [name.partition("@")[0] for name in pairs[at]],
         )
 
