@@ -9,7 +9,7 @@ from lockcheck.frontend.lower.outline import Statement
 _MESSAGE = "a message"
 _REACH = 400
 """In characters: enough for one statement."""
-_WRITTEN = re.compile(r"[^=(]*?(?:->|\.)(\w++)(?:\[[^]]*+\])*+\s*+(?:[-+|&^]?=(?!=)|\+\+|--)")
+_WRITTEN = re.compile(r"[^=(]*?(?:->|\.)(\w++)(?>\[[^]]*+\])*+\s*+(?:[-+|&^]?=(?!=)|\+\+|--)")
 _MEMBER = re.compile(r"(?:->|\.)(\w++)")
 _SEPARATOR = re.compile(r"[;{}]")
 _LEAVES = re.compile(r"(?:[^;{}:]*+;){0,2}?\s*+(?:return|goto|break|continue)\b[^;]*+;\s*?\n[ \t]++(?:\}|case|default)")

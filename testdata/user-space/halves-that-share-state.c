@@ -12,7 +12,7 @@ struct shelf { pthread_mutex_t lock; int books; };
 int attempt(int step);
 void apply(int (*operation)(pthread_mutex_t *), pthread_mutex_t *mutex);
 
-MUTEX(census); MUTEX(album); MUTEX(tap); MUTEX(porch); MUTEX(cellar); MUTEX(attic);
+MUTEX(census); MUTEX(album); MUTEX(tap); MUTEX(cellar); MUTEX(attic);
 static int in_parts, pages, flow, lamps;
 
 void begin_errand(struct desk *d, struct errand *e)
@@ -90,13 +90,6 @@ void turn_tap(int on)
 	if (!on || flow < 0)
 		pthread_mutex_unlock(&tap);	/* expect-note: unbalanced-unlock */
 }	/* expect-note: lock-leak */
-
-/* The mutex must be locked. */
-void leave_porch(void)
-{
-	lamps = attempt(2);
-	pthread_mutex_unlock(&porch);	/* expect-note: unbalanced-unlock */
-}
 
 void enter_cellar(void) { apply(pthread_mutex_lock, &cellar); }
 

@@ -43,7 +43,7 @@ MOST_EXPANDED = 1_000_000
 _MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++")
 _PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([^\W\dA-Z]\w*+)\s*+:\s*+([^\W\dA-Z]\w*+)\s*+\)")
-_MADE_NAME = re.compile(r"[{;] ?(?!else |do |return )(?:\w++ )++\**+(\w++\([\w, ]*+\)) ?=(?!=)")
+_MADE_NAME = re.compile(r"[{;] ?(?!else |do |return )(?>\w++ )++\**+(\w++\([\w, ]*+\)) ?=(?!=)")
 """A variable whose name a macro makes up, as from the line's number."""
 _STATEMENTS = re.compile(r"[;{]|\b(?:return|goto|break|continue)\b")
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")

@@ -12,7 +12,7 @@ from lockcheck.packs.schema import Primitive
 _MACRO_WITH_PARAMETERS = re.compile(rf"#[ \t]*+define[ \t]++(\w++)(\({DIRECTIVE_BODY})")
 _INCLUDE_GUARD = re.compile(r"\s*+#\s*+(?:ifndef|if\s*+!\s*+defined)[\s(]*+(\w++)[\s)]*+#\s*+define\s++\1(?![\w(])")
 _CALLED = re.compile(r"(\w++)\s*+\(")
-_NOTHING = re.compile(r"(?:do|while|void|[\s(){};01])*+")
+_NOTHING = re.compile(r"(?>do|while|void|[\s(){};01])*+")
 _DEEPEST = 8
 
 
