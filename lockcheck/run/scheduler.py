@@ -251,7 +251,7 @@ class Scheduler:
         if missing and self._pool is None:
             parallel = can_fork(self.request.jobs) and len(missing) >= worth_a_fork
             if parallel or self.caching:
-                self._index_shared_headers([job.path for job in missing])
+                self._index_shared_headers([job.path for job in missing], parallel)
             if parallel:
                 self._pool = Pool(self._work_elsewhere, self.request.jobs)
         results = self._here(missing) if self._pool is None else self._elsewhere(self._pool, missing)
@@ -323,7 +323,7 @@ class Scheduler:
                 self.cache.put(key, function)
             self.cache.put(self._key(job), data)
 
-    def _index_shared_headers(self, paths: list[str]) -> None:
+    def _index_shared_headers(self, paths: list[str], for_workers: bool) -> None:
         """Done ahead, so that all workers and later runs can use one index of each."""
         includes, scopes = self.includes, self.analyser.scopes
         shared = 0
@@ -344,6 +344,9 @@ class Scheduler:
             scopes.packed[header] = data
             if self.caching:
                 self.cache.put(key(header), data)
+        if for_workers and scopes.packed.keys() >= set(missing):
+            # One table of their names then serves these workers, and those of the rules.
+            scopes.load_shared(shared)
 
     def _indexes(self, headers: list[str]) -> Iterator[tuple[str, bytes]]:
         pack = self.analyser.scopes.pack

@@ -8,6 +8,7 @@ from lockcheck.ir.graph import Span
 from lockcheck.ir.trees import architecture
 from lockcheck.link.places import Place
 from lockcheck.link.program import Program
+from lockcheck.verify.memos import per_program
 
 
 def unshown_builds(program: Program, places: Iterable[Place]) -> Iterator[str]:
@@ -21,14 +22,17 @@ def unshown_builds(program: Program, places: Iterable[Place]) -> Iterator[str]:
         yield f"that one program has both `{apart[0].name}` and `{apart[1].name}`, whose files each have an entry point"
     choices = dict.fromkeys(choice for function in distinct for choice in function.choices)
     for function in distinct if choices else ():
-        needed = distinct[function] & _operations(function)
-        forms = program.symbols.variants(function.symbol)
-        others = {choice for form in forms if not (needed and needed <= _operations(form)) for choice in form.choices}
+        if len(forms := program.symbols.variants(function.symbol)) == 1:
+            continue
+        needed = distinct[function] & _operations(program, function)
+        unfit = (form for form in forms if not (needed and needed <= _operations(program, form)))
+        others = {choice for form in unfit for choice in form.choices}
         for choice in (choice for choice in choices if choice in others and choice not in function.choices):
             yield f"that `{function.name}` has this form though {choice}"
 
 
-def _operations(function: Function) -> set[Span]:
+@per_program
+def _operations(program: Program, function: Function) -> set[Span]:
     """A form that has all of those which a claim goes through does as well."""
     return {site.span for site in function.sites} | {taking.hold.span for taking in function.acquisitions}
 
