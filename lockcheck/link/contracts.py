@@ -294,17 +294,19 @@ class Contracts:
                 if imbalance.alone and not imbalance.hold.lock.loose and self.is_own(function, imbalance):
                     yield function, imbalance
 
-    def lost_holds(self) -> dict[Function, set[Span]]:
-        """Where locks are taken that no path releases. Nothing is sure about how long those are meant to be held."""
-        found: dict[Function, set[Span]] = {}
+    def lost_holds(self) -> dict[Function, dict[Span, bool]]:
+        """Where locks are taken that a path does not release, and whether others show how long they are to be held."""
+        found: dict[Function, dict[Span, bool]] = {}
         for function in self.uneven:
             for imbalance in function.imbalances:
                 if imbalance.acquired and not self.reason(function, imbalance):
-                    found.setdefault(function, set()).add(imbalance.hold.span)
+                    # Where a callee took it, the likelier cause is a release that its summaries do not show.
+                    is_bounded = not (imbalance.everywhere or imbalance.hold.through)
+                    found.setdefault(function, {})[imbalance.hold.span] = is_bounded
         for function in self.symbols.functions:
             for fault in function.faults:
                 if fault.kind == "relock" and not fault.detail and not fault.hold.borrowed:
-                    found.setdefault(function, set()).add(fault.hold.span)
+                    found.setdefault(function, {})[fault.hold.span] = False
         return found
 
     def unread_sites(self, function: Function, imbalance: Imbalance) -> Iterator[Site]:

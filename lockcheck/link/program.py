@@ -1,7 +1,7 @@
 """The program as rules see it. Each view is worked out when it is first asked for."""
 
 import itertools
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -365,15 +365,16 @@ class Program:
         dropped = effect.dropped
         if dropped and ("?" in dropped or not dropped.isdisjoint(self._unclassed)):
             return ()
-        # What follows from a function's missing unlock is not reported again.
-        leaked = self._leaks.get(function, ()) if function else ()
-        holds = [h for h in holding.may if not h.lock.loose and h.span not in leaked and h.lock.family not in dropped]
+        holds = [h for h in holding.may if not h.lock.loose and h.lock.family not in dropped]
+        if leaked := self._leaks.get(function) if function else None:
+            # What follows from a missing unlock is not reported again, but what every path does under the lock is.
+            holds = [h for h in holds if h.span not in leaked or (leaked[h.span] and h.lock.cls in holding.must)]
         if effect.what == SLEEP and not any(self.kind(hold.lock).atomic for hold in holds):
             return ()
         return holding.may if len(holds) == len(holding.may) else tuple(holds)
 
     @cached_property
-    def _leaks(self) -> Mapping[Function, Container[Span]]:
+    def _leaks(self) -> Mapping[Function, Mapping[Span, bool]]:
         """What the entry point holds to the program's end is held on purpose."""
         entry_points = self.knowledge.names.entry_points
         return {f: spans for f, spans in self.contracts.lost_holds().items() if f.name not in entry_points}
