@@ -4,7 +4,7 @@ from collections import Counter
 
 from lockcheck.flow.lock_tests import LockTests
 from lockcheck.flow.outcomes import End, Ends, overlap
-from lockcheck.flow.state import branches
+from lockcheck.flow.state import LOCKING, State, branches
 from lockcheck.flow.walk import Walk
 from lockcheck.ir.facts import Hold, Imbalance
 from lockcheck.ir.graph import Block, Call, Graph, Span, Write
@@ -56,7 +56,20 @@ def _imbalance(ends: Ends, tests: LockTests, end: End, hold: Hold, acquired: boo
         not hold.through and hold.flags is not None and _is_stranded(walk.graph, hold.flags),
         _jumps(walk, block, hold) if acquired and not hold.lock.loose else (),
         end.result[0] > 0 and not walk.graph.returns_pointer,
+        0 if acquired else _first_release(walk, state, hold),
     )
+
+
+def _first_release(walk: Walk, state: State, hold: Hold) -> Span:
+    """The path's first operation on the lock, if that is an earlier release which it has taken back."""
+    family, first, crumb = hold.lock.family, 0, state.trail
+    while walk.retaken and crumb is not None:
+        crumb, span, what, _ = crumb
+        if what == LOCKING and ((span, family) in walk.releases or (span, family) in walk.takings):
+            first = span
+    is_declared = any(held.lock.family == family for held in walk.entry_holds)
+    is_same = first in walk.retaken and walk.retaken[first].lock == hold.lock
+    return first if is_same and not (is_declared or hold.through) else 0
 
 
 def _is_stranded(graph: Graph, flags: Term) -> bool:

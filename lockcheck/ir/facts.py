@@ -246,6 +246,8 @@ class Imbalance(NamedTuple):
     """Where other paths reach the same exit in balance: the jumps by which unbalanced ones join them."""
     with_a_status: bool = False
     """It returns a positive number."""
+    first_release: Span = 0
+    """Of a lock that it has taken back before this release: where it first let go, unless it says that it has it."""
 
 
 class Undoing(NamedTuple):

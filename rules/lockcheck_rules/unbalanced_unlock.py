@@ -21,6 +21,7 @@ from lockcheck.api import (
     Follows,
     Function,
     Hold,
+    Imbalance,
     Place,
     Program,
     Requires,
@@ -40,9 +41,11 @@ from lockcheck.api import (
 @rule("unbalanced-unlock", Severity.ERROR, cwe=(832, 765))
 def check(program: Program) -> Iterator[Claim]:
     for function, stray in sorted(program.imbalances(), key=lambda item: item[1].hold.span):
+        stray = _where_it_starts(program, function, stray)
         hold, at = stray.hold, Place(function, stray.hold.span)
         if not stray.acquired and not (is_section(hold) and hold.lock.masks):
-            others = [_taking(program, function, stray.counterpart)] if stray.counterpart else []
+            is_taken = stray.counterpart and hold.span != stray.first_release
+            others = [_taking(program, function, stray.counterpart)] if is_taken else []
             last = Step(at, f"`{plain(hold.through)}` releases it" if hold.through else "not held")
             yield Claim(
                 at,
@@ -69,6 +72,13 @@ def check(program: Program) -> Iterator[Claim]:
             cause=_cause(function, hold, hold.span),
         )
     yield from _left_to_another(program)
+
+
+def _where_it_starts(program: Program, function: Function, stray: Imbalance) -> Imbalance:
+    """In `unlock; lock; unlock` the last one is too many only if the callers hold the lock. Else the first is."""
+    if not stray.first_release or stray.hold.lock.family in program.entry.must(function):
+        return stray
+    return stray._replace(hold=stray.hold._replace(span=stray.first_release), trail=())
 
 
 def _taking(program: Program, function: Function, span: int) -> Step:
