@@ -178,7 +178,7 @@ class Includes:
         if not path.endswith(".c") or path in self._unreadable or any(word.endswith(name) for word in spelt):
             return False
         before = self._names.pop(path, None)
-        return before is None or before == self._included(path)
+        return (before is None or before == self._included(path)) and self._lone_headers.still_hold(path)
 
     def scans(self) -> Scans:
         return {self.digests[path]: names for path, names in self._names.items() if path not in self._unreadable}

@@ -14,13 +14,24 @@ class LoneHeaders:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._projects: dict[str, dict[str, list[str]]] = {}
+        self._asked: dict[str, dict[str, bool]] = {}
+        """By the includer, whether it always includes each."""
 
     def find(self, name: str, includer: str, top: str) -> str | None:
         """One that is included only under an `#if` may be for another system, or be made by the build."""
         if top not in self._projects:
             self._projects[top] = self._headers_under(top)
         paths = [path for path in self._projects[top].get(name.rpartition("/")[2], ()) if path.endswith(f"/{name}")]
-        return paths[0] if len(paths) == 1 and self._is_always_included(name, includer) else None
+        if len(paths) != 1:
+            return None
+        is_always = self._asked.setdefault(includer, {})[name] = self._is_always_included(name, includer)
+        return paths[0] if is_always else None
+
+    def still_hold(self, includer: str) -> bool:
+        """Whether the answers for a file stand, now that it has been edited."""
+        return all(
+            self._is_always_included(name, includer) == was for name, was in self._asked.get(includer, {}).items()
+        )
 
     def _headers_under(self, top: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}

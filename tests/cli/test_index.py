@@ -127,6 +127,57 @@ void pump_start(struct pump *p)
     assert "missing-lock" in assert_as_with_context(project, "pump.c")
 
 
+INN = """
+struct guest { struct list_head link; int room; };
+struct inn { spinlock_t lock; struct list_head guests; int failed; };
+extern int verbose;
+"""
+LISTED = {
+    "check_in": "void check_in(struct inn *i, struct guest *g)"
+    " { spin_lock(&i->lock); list_add(&g->link, &i->guests); spin_unlock(&i->lock); }",
+    "check_out": "void check_out(struct inn *i, struct guest *g)"
+    " { spin_lock(&i->lock); list_del(&g->link); spin_unlock(&i->lock); }",
+    "show": "static int show(struct seq_file *out, void *item) { struct inn *i = out->private; struct guest *g;"
+    " list_for_each_entry(g, &i->guests, link) knock(g->room); return 0; }\n"
+    "int open_guests(void *file, struct inn *i) { return single_open(file, show, i); }",
+}
+SET = {
+    "complain": "void write_down(void) { if (verbose) msleep(1); }\n"
+    "void complain(struct inn *i) { if (i->failed) write_down(); }",
+    "ring": "void ring(struct inn *i) { spin_lock(&i->lock); complain(i); spin_unlock(&i->lock); }",
+    "speak_up": "void speak_up(int level) { verbose = level; }",
+}
+
+
+@pytest.mark.parametrize(
+    ("parts", "edited"), [(LISTED, "check_out"), (LISTED, "show"), (SET, "ring"), (SET, "speak_up")]
+)
+def test_a_far_function_that_a_verdict_rests_on_comes_and_goes(parts, edited, project, monkeypatch):
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    project.write("inn.h", INN)
+    for name, text in parts.items():
+        project.write(f"{name}.c", f'#include "inn.h"\n{text * (name != edited)}\n')
+    outputs = set()
+    for text in (parts[edited], ""):
+        project.run("index", "--rebuild")
+        project.write(f"{edited}.c", f'#include "inn.h"\n{text}\n')
+        outputs.add(str(json.loads(assert_as_with_context(project, "."))["findings"]))
+    assert len(outputs) == 2
+
+
+def test_a_far_header_gets_a_namesake_and_loses_it(project, monkeypatch):
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    project.write("Makefile", "all:\n")
+    project.write("drivers/pump/pump.c", f'#include "settle.h"\n{PUMP}')
+    project.write("lib/a/b/settle.h", "#define settle() msleep(1)\n")
+    project.run("index")
+    project.write("lib/c/d/settle.h", "#define settle() udelay(1)\n")
+    assert "sleep-in-atomic" not in assert_as_with_context(project, "drivers")
+    project.run("index", "--rebuild")
+    os.unlink("lib/c/d/settle.h")
+    assert "sleep-in-atomic" in assert_as_with_context(project, "drivers")
+
+
 def test_since_compares_two_states_of_the_whole_tree(indexed, either_way):
     indexed.git("init")
     indexed.edit("lib/settle.c", "msleep", "udelay")

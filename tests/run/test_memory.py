@@ -114,6 +114,17 @@ def test_headers_that_appear_change_and_go(tree):
     assert not sleeps()
 
 
+def test_a_far_header_is_not_read_once_its_include_is_conditional(tree):
+    memory, header = Memory(), tree / "lib/a/b/wait.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(SLEEPS)
+    (tree / "Makefile").write_text("all:\n")
+    conditional = b"#ifdef OTHER\n" + CALLER.replace(b"\n", b"\n#endif\n", 1)
+    texts = CALLER, conditional, CALLER
+    results = [analyse(request_for(tree / "tick.c", text, memory)).findings for text in texts]
+    assert [any(found.function == "tick" for found in findings) for findings in results] == [True, False, True]
+
+
 def test_a_far_change_shows_once_the_disk_is_looked_at(tree):
     (tree / "lib").mkdir()
     (callee := tree / "lib/wait.c").write_text(SPINS.removeprefix("static inline "))

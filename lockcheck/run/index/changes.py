@@ -1,11 +1,12 @@
 """How a tree differs from the one that its index was made from."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha1
 from itertools import chain, islice
 from typing import NamedTuple
 
+from lockcheck.config.request import Request
 from lockcheck.ir.graph import Unreadable
 from lockcheck.run.index.opening import Index
 from lockcheck.run.index.rows import Manifest, Places, Row
@@ -160,12 +161,28 @@ def users_of(changes: Changes, index: Index, manifest: Manifest, scheduler: Sche
             users.update(manifest.paths)
     # A header that is gone still leads to those that included it.
     gone = {path: b"" for path, digest in changes.digests.items() if digest == _ABSENT}
-    includes = scheduler.includes
-    if gone:
-        sources = ConfinedSources({**request.overlay, **gone}, (index.places.root,), request.include_dirs)
-        includes = Includes(sources, request.include_dirs, False, request.forced_includes)
-    users.update(islice(reaching(changes.digests, index.naming, includes), most + 1))
+    includes = _includes_with(gone, index, request) if gone else scheduler.includes
+    rerouted = _rerouted(changes, gone, index, manifest, scheduler)
+    users.update(rerouted, islice(reaching([*changes.digests, *rerouted], index.naming, includes), most + 1))
     return analysable(users, scheduler)
+
+
+def _rerouted(
+    changes: Changes, gone: Mapping[str, bytes], index: Index, manifest: Manifest, scheduler: Scheduler
+) -> list[str]:
+    """Outside the kernel a header may be found for having no namesake, so one that comes or goes bears on its users."""
+    now = scheduler.includes
+    headers = {path for path in changes.digests if path.endswith(".h") and now.is_outside(path)}
+    new = headers.difference(manifest.paths) if headers else headers
+    if not (names := {os.path.basename(path) for path in (*new, *headers & gone.keys())}):
+        return []
+    before = _includes_with({**gone, **dict.fromkeys(new)}, index, scheduler.request)
+    return sorted({path for name in names for path in index.naming(name) if before.direct(path) != now.direct(path)})
+
+
+def _includes_with(overlay: Mapping[str, bytes | None], index: Index, request: Request) -> Includes:
+    sources = ConfinedSources({**request.overlay, **overlay}, (index.places.root,), request.include_dirs)
+    return Includes(sources, request.include_dirs, False, request.forced_includes)
 
 
 def analysable(paths: Iterable[str], scheduler: Scheduler) -> set[str]:

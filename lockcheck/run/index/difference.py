@@ -13,7 +13,7 @@ from lockcheck.link.lock_order import Pair
 from lockcheck.link.program import Program
 from lockcheck.run.diagnostics import Locations
 from lockcheck.run.index.layout import moved
-from lockcheck.run.index.mentions import Mention, differing
+from lockcheck.run.index.mentions import Mention, differing, tested_globals
 from lockcheck.run.index.neighbourhood import Neighbourhood
 from lockcheck.run.index.rereading import Edits
 from lockcheck.run.index.rows import CauseRow, Link, Row
@@ -153,7 +153,8 @@ def _load_cause(around: Surroundings, symbols: Iterable[str], things: tuple[str,
         near.callees(symbol)
     around.callers(functions, 2)
     used = (access.field for symbol in functions for f in near.after(symbol) for access in f.accesses)
-    for name in sorted({name for name in used if plain(name) in things}):
+    tested = (name for symbol in functions for f in near.after(symbol) for name in tested_globals(f))
+    for name in sorted({name for name in used if plain(name) in things}.union(tested)):
         near.linked(Link.USES, name)
 
 

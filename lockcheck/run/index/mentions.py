@@ -25,6 +25,12 @@ def differing(old: Iterable[Function], new: Iterable[Function], knowledge: Knowl
     return {(link, name) for link, name, _ in before ^ after}
 
 
+def tested_globals(function: Function) -> set[str]:
+    """Those on which its calls and acquisitions depend. It matters to a chain whether any function sets them."""
+    tests = [site.premises for site in function.sites] + [taking.premises for taking in function.acquisitions]
+    return {premise.name for premises in tests for premise in premises if premise.is_global}
+
+
 def _uses(function: Function, knowledge: Knowledge) -> Iterator[tuple[Link, str, Hashable]]:
     for site in function.sites:
         is_primitive = site.callee in knowledge.calls
@@ -52,6 +58,7 @@ def _uses(function: Function, knowledge: Knowledge) -> Iterator[tuple[Link, str,
     yield from ((Link.USES, demand.lock.cls, demand.mode) for demand in function.demands)
     yield from ((Link.USES, place_name(handle) or "", "") for _, handle in function.handles)
     yield from ((Link.USES, field.partition("=")[0], field) for field in function.sets)
+    yield from ((Link.USES, name, "") for name in tested_globals(function))
 
 
 def _places(argument: Term, knowledge: Knowledge) -> Iterator[str]:

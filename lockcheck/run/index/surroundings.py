@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from lockcheck.ir.digraphs import shortest_path
+from lockcheck.link.lists import insertions_in
 from lockcheck.link.lock_order import Pair
 from lockcheck.run.index.mentions import Mention, mentions
 from lockcheck.run.index.neighbourhood import Neighbourhood
@@ -35,6 +36,7 @@ class Surroundings:
         things = [name for link, name in used if link is Link.USES]
         things += [name for symbol in above if symbol in near.rows for name in near.rows[symbol].awaited_by]
         users = [symbol for name in things for symbol in near.linked(Link.USES, name)]
+        users += [symbol for name in self._other_ends(users, set(things)) for symbol in near.linked(Link.USES, name)]
         self.callers(users, 2, room)
         self._spend(room, ([symbol] for symbol in users))
         self._spend(room, (near.targets(name) for link, name in used if link is Link.CALLS))
@@ -79,6 +81,12 @@ class Surroundings:
                 distances |= dict.fromkeys(found, distances[symbol] + 1)
                 queue += found
         return queue
+
+    def _other_ends(self, symbols: list[str], fields: set[str]) -> list[str]:
+        """A walk names only a list's head, and a removal only the link. These functions' insertions tie the two."""
+        functions = (function for symbol in set(symbols) for function in self.near.versions(symbol))
+        ends = ({link.field, head.field} for function in functions for link, head in insertions_in(function))
+        return sorted({end for both in ends if not both.isdisjoint(fields) for end in both} - fields)
 
     def _users_of_fields(self, symbols: list[str], room: int) -> None:
         """Of the fields that these functions touch under their callers' locks."""
