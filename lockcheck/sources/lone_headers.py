@@ -52,7 +52,8 @@ class LoneHeaders:
         first = _DIRECTIVE.search(text)
         depth = -1 if first and _INCLUDE_GUARD.match(text, text.index(b"#", first.start())) else 0
         for word, spelt in _DIRECTIVE.findall(text):
-            depth += (word == b"if") - (word == b"endif")
-            if depth <= 0 and spelt.decode() == name:
+            # What looked like a guard may only give a macro its default, and end at once.
+            depth = max(0, depth + (word == b"if") - (word == b"endif"))
+            if not depth and spelt.decode() == name:
                 return True
         return False

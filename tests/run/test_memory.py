@@ -119,7 +119,7 @@ def test_a_far_header_is_not_read_once_its_include_is_conditional(tree):
     header.parent.mkdir(parents=True)
     header.write_text(SLEEPS)
     (tree / "Makefile").write_text("all:\n")
-    conditional = b"#ifdef OTHER\n" + CALLER.replace(b"\n", b"\n#endif\n", 1)
+    conditional = b"#ifndef N\n#define N 1\n#endif\n#ifdef OTHER\n" + CALLER.replace(b"\n", b"\n#endif\n", 1)
     texts = CALLER, conditional, CALLER
     results = [analyse(request_for(tree / "tick.c", text, memory)).findings for text in texts]
     assert [any(found.function == "tick" for found in findings) for findings in results] == [True, False, True]
