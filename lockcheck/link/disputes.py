@@ -31,7 +31,7 @@ def is_disputed(contracts: Contracts, effect: NetEffect) -> bool:
     for carrier, carried in carriers:
         undoers = contracts.undoing_callers(carrier, acquired)
         mine = {(carrier, imbalance) for imbalance in carried}
-        callers = set(contracts.symbols.direct_callers(carrier.symbol)) - {carrier}
+        callers = [c for c in dict.fromkeys(contracts.symbols.direct_callers(carrier.symbol)) if c is not carrier]
         if not callers or carrier in contracts.paired:
             relying.add(carrier)
         for caller in callers:
