@@ -412,6 +412,10 @@ class Function(Struct, eq=False, gc=False):
     choices: tuple[str, ...] = ()
     """The answers to `#if` that this variant needs, other than the default ones. Each is a short phrase."""
 
+    def calls_of(self, callee: "Function") -> list[Site]:
+        """Those that name it."""
+        return [site for site in self.sites if site.callee in (callee.symbol, callee.name)]
+
     def leaves(self, family: str, acquired: bool) -> bool:
         """Whether some path ends with such a lock taken, or else released."""
         return any(i.acquired == acquired and i.hold.lock.family == family for i in self.imbalances)

@@ -4,13 +4,13 @@ A release and then an acquisition leave a function in balance only if it starts 
 """
 
 from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Function, Site
+from lockcheck.ir.facts import Function
 from lockcheck.link.symbols import Symbols
 
 
 def drops_what_it_lacks(symbols: Symbols, caller: Function, callee: Function, family: str, acquired: bool) -> bool:
     """Whether all its calls of `callee` are halves of such a gap, and nothing gives it the lock."""
-    calls = _calls(caller, callee)
+    calls = caller.calls_of(callee)
     holdings = [site.holding for site in caller.sites] + [taking.holding for taking in caller.acquisitions]
     if acquired:
         own = {hold.span for holding in holdings for hold in holding.may if not hold.borrowed}
@@ -28,12 +28,8 @@ def _may_start_with(symbols: Symbols, function: Function, family: str) -> bool:
     for each in reachable([function], lambda callee: symbols.direct_callers(callee.symbol)):
         if family in (*(demand.lock.family for demand in each.demands), *(cls for _, cls in each.annotated)):
             return True
-        sites = (site for caller in symbols.direct_callers(each.symbol) for site in _calls(caller, each))
+        sites = (site for caller in symbols.direct_callers(each.symbol) for site in caller.calls_of(each))
         holds = (hold for site in sites for hold in site.holding.may if not (hold.through and hold.lock.loose))
         if any(hold.lock.family == family for hold in holds):
             return True
     return False
-
-
-def _calls(caller: Function, callee: Function) -> list[Site]:
-    return [site for site in caller.sites if site.callee in (callee.symbol, callee.name)]

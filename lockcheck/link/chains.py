@@ -13,6 +13,9 @@ from lockcheck.ir.terms import ANY, PARAM, object_of, plain
 from lockcheck.link.call_graph import Edge, cost_of
 from lockcheck.link.places import Place, Step
 
+_LONGEST_UNCOLLECTED = 64
+"""Links in a row that the collector does not know, and that are therefore freed by recursion."""
+
 
 class Chain(Struct, frozen=True, gc=False):
     """How a function comes to have an effect."""
@@ -105,7 +108,7 @@ class _Full(Chain, frozen=True, gc=True):
 def prolonged(rest: Chain, edge: Edge, cost: int, passed: Premises) -> Chain:
     """The chain that starts with a call of the function that has `rest`."""
     site = edge.site
-    if passed or rest.length % 64 == 63:
+    if passed or (rest.length + 1) % _LONGEST_UNCOLLECTED == 0:
         return _Full(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest, passed)
     return Chain(cost, rest.length + 1, edge.caller, site.span, "", site.premises, edge, rest)
 

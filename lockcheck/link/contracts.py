@@ -335,8 +335,7 @@ class Contracts:
 
 
 def _passes_a_result(caller: Function, callee: Function) -> bool:
-    sites = (site for site in caller.sites if site.callee in (callee.symbol, callee.name))
-    return any(root_of(argument)[0] in (VALUE, PHI) for site in sites for argument in site.arguments)
+    return any(root_of(argument)[0] in (VALUE, PHI) for site in caller.calls_of(callee) for argument in site.arguments)
 
 
 def _is_upset(caller: Function, callee: Function, family: str, effect: Imbalance, is_plain: bool) -> bool:

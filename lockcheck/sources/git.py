@@ -79,6 +79,10 @@ class Repository:
             return None
         return self.git("rev-parse", "--verify", "--quiet", name, may_fail=True).decode().strip() or None
 
+    def read_file(self, commit: str, path: str) -> bytes | None:
+        blob = self.lookup(f"{commit}:{os.path.relpath(path, self.root).replace(os.sep, '/')}")
+        return self.read_blobs([blob.encode()])[blob.encode()] if blob else None
+
     def read_blobs(self, blobs: list[bytes]) -> dict[bytes, bytes]:
         stream = self.git("cat-file", "--batch", feed=b"".join(blob + b"\n" for blob in blobs)) if blobs else b""
         contents, offset = {}, 0
@@ -128,10 +132,7 @@ def committed(path: str, ref: str) -> bytes | None:
     """A file as a commit has it. None if git cannot tell, for whatever reason."""
     with suppress(InputError):
         repository = Repository((path,), ref)
-        if blob := repository.lookup(
-            f"{repository.resolve(ref)}:{os.path.relpath(path, repository.root).replace(os.sep, '/')}"
-        ):
-            return repository.read_blobs([blob.encode()])[blob.encode()]
+        return repository.read_file(repository.resolve(ref), path)
     return None
 
 

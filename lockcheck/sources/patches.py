@@ -51,13 +51,9 @@ def from_mail(paths: list[str], base: str | None) -> Patches:
 
 
 def _on_commit(series: Series, repository: Repository, commit: str) -> tuple[Overlay, list[Applied]]:
-    def read(path: str) -> bytes | None:
-        blob = repository.lookup(f"{commit}:{os.path.relpath(path, repository.root).replace(os.sep, '/')}")
-        return repository.read_blobs([blob.encode()])[blob.encode()] if blob else None
-
     # First, so that a folder which a partial clone lacks is not taken for one that the commit lacks.
     overlay = repository.overlay(commit, (repository.root,))
-    return overlay, _applied(series, read, repository.root)
+    return overlay, _applied(series, lambda path: repository.read_file(commit, path), repository.root)
 
 
 def _on_the_tree(

@@ -223,9 +223,11 @@ class Follows(Need):
 
 def _unread_jumps(program: Program, function: Function, graph: Graph | None) -> Verdict:
     """A label is there to be jumped to. If nothing is seen to do so, a macro whose header is missing may."""
-    for block in graph.blocks if graph and graph.idle_label else ():
+    if graph is None or not graph.idle_label:
+        return Verdict()
+    for block in graph.blocks:
         for call in (step for step in block.code if type(step) is Call and not (step.used or step.indirect)):
-            if graph and not (call.callee in program.knowledge.calls or program.symbols.resolve(call.callee, function)):
+            if not (call.callee in program.knowledge.calls or program.symbols.resolve(call.callee, function)):
                 return Verdict(unknown=(f"that no macro which was not read jumps to `{graph.idle_label}`",))
     return Verdict()
 

@@ -13,20 +13,20 @@ from lockcheck.link.program import Program
 from lockcheck.verify.control_flow import exits_past, is_reached_without, leads_to
 from lockcheck.verify.routes import Graphs
 
-_Half = tuple[Function, Imbalance]
+Half = tuple[Function, Imbalance]
 
 
 def partner(program: Program, function: Function, imbalance: Imbalance) -> Function | None:
     """One that the linked facts tie to it."""
     mine = function, imbalance
-    other = next((theirs[0] for theirs in _opposites(program, mine) if _are_tied(program, mine, theirs)), None)
+    other = next((theirs[0] for theirs in _candidates(program, imbalance) if _are_tied(program, mine, theirs)), None)
     return None if other and _has_asked(program, function, imbalance, other) else other
 
 
 def partner_in_callers(program: Program, graphs: Graphs, function: Function, imbalance: Imbalance) -> Function | None:
     """One that callers use as its other half. To call both is not enough: they do that with any two operations."""
     mine = function, imbalance
-    for theirs in _opposites(program, mine) if could_be_meant(*mine) else ():
+    for theirs in _candidates(program, imbalance) if could_be_meant(*mine) else ():
         if not (program.contracts.reason(*theirs) or _has_asked(program, *mine, theirs[0])):
             if _are_used_as_halves(program, graphs, *((mine, theirs) if imbalance.acquired else (theirs, mine))):
                 return theirs[0]
@@ -54,14 +54,20 @@ def callbacks_set_by(program: Program, function: Function) -> set[Function]:
     return reachable(stored(function), stored)
 
 
-def _opposites(program: Program, mine: _Half) -> Iterator[_Half]:
+def opposites(program: Program, imbalance: Imbalance) -> Iterator[Half]:
+    """All that do the opposite to a lock of its family."""
+    family, acquired = imbalance.hold.lock.family, imbalance.acquired
+    for other in program.contracts.uneven_in(family, not acquired):
+        yield from ((other, i) for i in other.imbalances if i.acquired != acquired and i.hold.lock.family == family)
+
+
+def _candidates(program: Program, imbalance: Imbalance) -> Iterator[Half]:
     """A reader's unlock is no half of a writer's lock. Which a wrapper does may turn on its arguments."""
-    hold, acquired = mine[1].hold, mine[1].acquired
-    for other in program.contracts.uneven_in(hold.lock.family, not acquired):
-        for half in other.imbalances:
-            if half.acquired != acquired and half.hold.lock.family == hold.lock.family and not half.stranded:
-                if (hold.through or half.hold.lock.shared == hold.lock.shared) and could_be_meant(other, half):
-                    yield other, half
+    hold = imbalance.hold
+    for other, half in opposites(program, imbalance):
+        is_in_its_mode = hold.through or half.hold.lock.shared == hold.lock.shared
+        if is_in_its_mode and not half.stranded and could_be_meant(other, half):
+            yield other, half
 
 
 def _has_asked(program: Program, function: Function, stray: Imbalance, taker: Function) -> bool:
@@ -73,7 +79,7 @@ def _has_asked(program: Program, function: Function, stray: Imbalance, taker: Fu
     return set(taking.premises) <= set(release.premises) and set(taking.guards) <= set(release.guards)
 
 
-def _are_tied(program: Program, mine: _Half, theirs: _Half) -> bool:
+def _are_tied(program: Program, mine: Half, theirs: Half) -> bool:
     (function, imbalance), (other, half), contracts = mine, theirs, program.contracts
     if contracts.reason(other, half):
         return _is_one_more_use(program, mine, theirs)
@@ -105,7 +111,7 @@ def _are_tied(program: Program, mine: _Half, theirs: _Half) -> bool:
     return kind.sleeps and _share_a_table(program, function, other, bool(imbalance.counterpart or half.counterpart))
 
 
-def _is_one_more_use(program: Program, mine: _Half, theirs: _Half) -> bool:
+def _is_one_more_use(program: Program, mine: Half, theirs: Half) -> bool:
     """The other has a contract, so its uses are accounted for, unless the lock travels with an object or a pointer."""
     (function, imbalance), (other, half), contracts = mine, theirs, program.contracts
     family = half.hold.lock.family
@@ -123,7 +129,7 @@ def _is_one_more_use(program: Program, mine: _Half, theirs: _Half) -> bool:
     return (half.acquired and travels) or can_meet(program, mine, other)
 
 
-def _are_used_as_halves(program: Program, graphs: Graphs, taking: _Half, releasing: _Half) -> bool:
+def _are_used_as_halves(program: Program, graphs: Graphs, taking: Half, releasing: Half) -> bool:
     (taker, kept), (releaser, release) = taking, releasing
     has_both_halves = bool(kept.counterpart or release.counterpart)
     if has_both_halves and not program.kind(kept.hold.lock).sleeps:
@@ -131,7 +137,8 @@ def _are_used_as_halves(program: Program, graphs: Graphs, taking: _Half, releasi
     may_fail = kept.ambiguous or not all(outcome.acquired for outcome in taker.summary.outcomes)
     users = 0
     for caller in _common_callers(program, taker, releaser):
-        graph, takes, releases = graphs(caller), _calls(caller, taker), _calls(caller, releaser)
+        graph = graphs(caller)
+        takes, releases = ([site.span for site in caller.calls_of(half)] for half in (taker, releaser))
         if graph is None or any(leads_to(graph, span, releases) for span in takes):
             if has_both_halves:
                 return True
@@ -146,7 +153,7 @@ def _encloses(graph: Graph, takes: list[Span], releases: list[Span], may_fail: b
     return any(not exits_past(graph, releases, span) for span in takes)
 
 
-def can_meet(program: Program, mine: _Half, other: Function) -> bool:
+def can_meet(program: Program, mine: Half, other: Function) -> bool:
     """Whether a lock has a way from one to the other, or nothing is known of how either is used.
 
     Else one bug, anywhere, would excuse all its opposites.
@@ -168,11 +175,11 @@ def _calls_through_a_slot(program: Program, releaser: Function, taker: Function,
     return any(edge.site.indirect and family not in edge.site.holding.dropped for edge in edges)
 
 
-def _looks_meant(program: Program, half: _Half) -> bool:
+def _looks_meant(program: Program, half: Half) -> bool:
     return bool(half[1].counterpart) or _is_called_with_it(program, half)
 
 
-def _is_called_with_it(program: Program, half: _Half) -> bool:
+def _is_called_with_it(program: Program, half: Half) -> bool:
     function, imbalance = half
     holds = (hold for edge in program.callers(function) if not edge.choices for hold in edge.site.holding.may)
     return not imbalance.acquired and any(hold.lock.family == imbalance.hold.lock.family for hold in holds)
@@ -181,10 +188,6 @@ def _is_called_with_it(program: Program, half: _Half) -> bool:
 def _common_callers(program: Program, first: Function, second: Function) -> list[Function]:
     theirs = set(program.symbols.direct_callers(second.symbol))
     return [caller for caller in dict.fromkeys(program.symbols.direct_callers(first.symbol)) if caller in theirs]
-
-
-def _calls(caller: Function, callee: Function) -> list[Span]:
-    return [site.span for site in caller.sites if site.callee in (callee.symbol, callee.name)]
 
 
 def _is_one_of_a_pair(program: Program, function: Function) -> bool:

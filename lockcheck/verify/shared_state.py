@@ -9,11 +9,9 @@ from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.ranges import constraint, meet
 from lockcheck.ir.terms import FUNCTION, INDEX, LOAD, PARAM, VALUE, object_of, parts, place_name, plain, tags_in
 from lockcheck.link.program import Program
-from lockcheck.verify.partners import can_meet
+from lockcheck.verify.partners import Half, can_meet, opposites
 
 _SORTS_OF_LOCK = ("lock", "mutex", "spinlock", "semaphore")
-
-_Half = tuple[Function, Imbalance]
 
 
 def unshown_partners(program: Program, function: Function, imbalance: Imbalance) -> Iterator[str]:
@@ -21,12 +19,11 @@ def unshown_partners(program: Program, function: Function, imbalance: Imbalance)
     lock, does = imbalance.hold.lock, "release" if imbalance.acquired else "take"
     if imbalance.stranded or not program.excludes(lock.cls):
         return
-    for other in program.contracts.uneven_in(lock.family, not imbalance.acquired):
-        for half in other.imbalances if other is not function else ():
-            if half.acquired != imbalance.acquired and half.hold.lock.family == lock.family:
-                mine, theirs = (function, imbalance), (other, half)
-                if _are_one_protocol(program, *((mine, theirs) if imbalance.acquired else (theirs, mine))):
-                    yield f"that `{other.name}` is not the one to {does} it"
+    for other, half in opposites(program, imbalance):
+        mine, theirs = (function, imbalance), (other, half)
+        taking, releasing = (mine, theirs) if imbalance.acquired else (theirs, mine)
+        if other is not function and _are_one_protocol(program, taking, releasing):
+            yield f"that `{other.name}` is not the one to {does} it"
     if _is_a_switch(function, lock.family) and not (imbalance.acquired and imbalance.on_error):
         yield f"that another call of `{function.name}` does not {does} it"
     if not (imbalance.acquired or imbalance.counterpart):
@@ -38,7 +35,7 @@ def unshown_partners(program: Program, function: Function, imbalance: Imbalance)
             yield f"that `{plain(taker)}`, which is given the lock's address, does not take it, as nothing else does"
 
 
-def _are_one_protocol(program: Program, taking: _Half, releasing: _Half) -> bool:
+def _are_one_protocol(program: Program, taking: Half, releasing: Half) -> bool:
     (taker, kept), (releaser, release) = taking, releasing
     if _leaves_the_object(*taking, *releasing):
         return True
@@ -98,7 +95,7 @@ def _have_the_same_callers(program: Program, first: Function, second: Function) 
     return ours == theirs and len(ours) > 1
 
 
-def _lives_with_a_handle(program: Program, taking: _Half, releasing: _Half) -> bool:
+def _lives_with_a_handle(program: Program, taking: Half, releasing: Half) -> bool:
     """One makes an object and the other frees it. Neither changes anything else, so neither needs the lock itself."""
     (taker, kept), (releaser, _), calls = taking, releasing, program.knowledge.calls
     frees = ((site, calls[site.callee].frees) for site in releaser.sites if site.callee in calls)

@@ -7,14 +7,7 @@ from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Call, Graph, Snapshot, Write
 from lockcheck.ir.lock_classes import mark_of
-from lockcheck.ir.terms import (
-    ANY,
-    FUNCTION,
-    LOCAL,
-    PARAM,
-    Term,
-    plain,
-)
+from lockcheck.ir.terms import ANY, FUNCTION, LOCAL, PARAM, Term, plain
 from lockcheck.link.call_graph import MOST_TARGETS
 from lockcheck.link.providers import Providers
 from lockcheck.link.sorts.body import Body, Point, Store, Use, field_of, folder_of, untyped
@@ -178,10 +171,10 @@ class Bodies:
             return True
         if function.symbol in self.symbols.elsewhere.entries:
             return True
-        if os.path.dirname(function.path) not in self._folders or any(edge.caller not in self.of for edge in callers):
+        if folder_of(function) not in self._folders or any(edge.caller not in self.of for edge in callers):
             return True
         if function.static:
             return False
-        folders = {os.path.dirname(edge.caller.path) for edge in callers if not edge.site.indirect}
-        is_of_one_module = self._exports_are_marked and folders <= {os.path.dirname(function.path)}
+        folders = {folder_of(edge.caller) for edge in callers if not edge.site.indirect}
+        is_of_one_module = self._exports_are_marked and folders <= {folder_of(function)}
         return not is_of_one_module or self.symbols.is_exported(function)

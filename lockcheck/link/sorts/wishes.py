@@ -12,6 +12,7 @@ HOLE: Term = (PARAM, 0)
 """Stands for the pointer in each step of a path."""
 ALL_BITS = -1
 _MOST_WAYS = 4
+"""A budget: of more alternatives, only what they all ask for is kept."""
 _WIDTHS = (0xFF, 0xFFFF, 0xFFFFFFFF, (1 << 64) - 1)
 
 
