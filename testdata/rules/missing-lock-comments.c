@@ -111,3 +111,22 @@ void loom_stop(struct loom *l)
 	cut(l, 1);
 	spin_unlock(&l->yarn_lock);
 }
+
+/* Called with yarn_lock held for shared looms. */
+static void slacken(struct loom *l)
+{
+	l->is_cut = 0;
+}
+
+static void slacken_later(struct work_struct *work)
+{
+	slacken(container_of(work, struct loom, cut_work));
+}
+
+void loom_rest(struct loom *l)
+{
+	INIT_WORK(&l->cut_work, slacken_later);
+	spin_lock(&l->yarn_lock);
+	slacken(l);
+	spin_unlock(&l->yarn_lock);
+}

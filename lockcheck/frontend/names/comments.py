@@ -33,7 +33,7 @@ _DEMANDS = [
 _TWO_WORDS = re.compile(r"[`'\"]? [@&`'\"]*(?:\w+(?:->|\.))*(\w+)")
 _HEDGE = re.compile(
     r"\b(?:not|never|no|without|or|either|if|unless|except|may|might|can|could|sometimes|usually|otherwise|whether"
-    r"|after|until|while(?! holding| calling)|when(?! call| this| invok)|in case)\b|n't",
+    r"|after|until|while(?! holding| calling)|when(?! call| this| invok)|in case|held for(?! read| writ))\b|n't",
     re.I,
 )
 _MAY_DEMAND = re.compile(rb"hold|held|alled (?:under|with)|locked")
