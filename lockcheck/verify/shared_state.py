@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.ranges import constraint, meet
-from lockcheck.ir.terms import FUNCTION, INDEX, LOAD, PARAM, VALUE, object_of, parts, place_name, plain, tags_in
+from lockcheck.ir.terms import FUNCTION, INDEX, LOAD, LOCAL, PARAM, VALUE, object_of, parts, place_name, plain, tags_in
 from lockcheck.link.program import Program
 from lockcheck.verify.partners import Half, can_meet, opposites
 
@@ -122,10 +122,15 @@ def _is_said_to_be_held(program: Program, function: Function, release: Imbalance
 
 
 def _started_under_it(program: Program, callback: Function, cls: str) -> Function | None:
-    """A function that takes the lock, and then hands over both the callback and the lock's object."""
+    """A function that takes the lock, and hands over both the callback and the lock's object.
+
+    One that unlocks it again has only subscribed, unless the lock is on its stack, where nobody else could want it.
+    """
     for taker in program.takers(cls):
         for site in taker.sites:
             objects = {object_of(hold.lock.address) for hold in site.holding.may if hold.lock.cls == cls}
+            if not taker.leaves(cls, True):
+                objects = {each for each in objects if each[0] == LOCAL}
             handed = (program.symbols.resolve(a[1], taker) for a in site.arguments if a[0] == FUNCTION)
             if site.callee not in program.knowledge.calls and not objects.isdisjoint(site.arguments):
                 if callback in handed:

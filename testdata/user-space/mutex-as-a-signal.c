@@ -46,3 +46,20 @@ void round_trip(void)
 	pthread_mutex_lock(&f.aloft);	/* expect-note: double-lock */
 	pthread_mutex_unlock(&f.aloft);
 }
+
+struct radar { pthread_mutex_t lock; int blips; };
+
+static void blip(void *data)
+{
+	struct radar *r = data;
+
+	r->blips++;
+	pthread_mutex_unlock(&r->lock);	/* expect: unbalanced-unlock */
+}
+
+void switch_on(struct radar *r)
+{
+	pthread_mutex_lock(&r->lock);
+	fly(blip, r);
+	pthread_mutex_unlock(&r->lock);
+}
