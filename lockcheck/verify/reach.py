@@ -14,6 +14,7 @@ from lockcheck.link.program import Program
 from lockcheck.verify.builds import unshown_builds
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.conditions import unshown_tests
+from lockcheck.verify.failures import unshown_failures
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.memos import per_program
 from lockcheck.verify.premises import callees_premises, last_of_its_own, unshown_context, unshown_premises
@@ -142,6 +143,7 @@ class Reaches(Need):
             *unshown_tables(program, chain, path),
             *unshown_counts(program, graphs, chain, path),
             *unshown_sizes(program, graphs, chain),
+            *unshown_failures(program, graphs, chain),
         )
         return combined([Verdict(unknown=unknown), verdict]), path.branches
 
