@@ -14,11 +14,9 @@ from lockcheck.ir.terms import (
     FIELD,
     FUNCTION,
     GLOBAL,
-    LOAD,
     OUTER,
     PARAM,
     Term,
-    mentions,
     object_of,
     parts,
     plain,
@@ -201,7 +199,7 @@ def _starts_blank(program: Program, lock: Lock) -> bool:
 
 
 def after_destruction(program: Program) -> Iterator[tuple[Event, Use, list[Span]]]:
-    """Each with the calls and stores that may make it a lock again, or another one.
+    """Each with the calls and stores that may make it a lock again.
 
     Where a callee's state decides whether to destroy it, as with the last reference, the code shows no order.
     """
@@ -216,6 +214,5 @@ def after_destruction(program: Program) -> Iterator[tuple[Event, Use, list[Span]
             lock = end.effect.lock
             for use in later.get(object_of(lock.address), ()):
                 if use.chain.span > end.chain.span and same_instance(use.lock, lock):
-                    moves = [a.span for a in function.accesses if a.write and mentions(lock.address, (LOAD, a.address))]
                     if end.chain.span not in (inits := inits_of(lock)):
-                        yield end, use, inits + moves
+                        yield end, use, inits

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lockcheck.flow.matching import same_instance
 from lockcheck.ir.facts import Function, Imbalance
-from lockcheck.ir.graph import Span
-from lockcheck.ir.terms import CONST, FUNCTION, Term, parts
+from lockcheck.ir.graph import Graph, Span, Write
+from lockcheck.ir.terms import ANY, CONST, FUNCTION, LOAD, Term, parts, place_name
 from lockcheck.link.chains import Chain
 from lockcheck.link.handlers import Handler
 from lockcheck.link.lock_lives import DESTROY
@@ -27,16 +27,28 @@ class After(Need):
     first: Span
     chain: Chain
     without: Collection[Span] = ()
+    address: Term = ANY
+    """Of a lock that both mean. Nor may a pointer on the way to it be changed between them."""
 
     def screen(self, program: Program) -> Verdict:
         return Verdict()
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         graph = graphs(self.chain.function)
-        if graph is not None and not leads_to(graph, self.first, [self.chain.span], self.without):
+        moves = _moves(graph, self.address) if graph else set()
+        if self.first in moves:
+            return Verdict("the same statement changes the pointer that led to the lock")
+        without = frozenset((*self.without, *moves))
+        if graph is not None and not leads_to(graph, self.first, [self.chain.span], without):
             return Verdict("no path leads from the one to the other while the lock is not set up")
         stops = tuple(Stop(link.function, link.span, link.edge) for link in self.chain.links())
-        return feasibility(program, graphs, Route(stops, after=self.first, without=frozenset(self.without)))[0]
+        return feasibility(program, graphs, Route(stops, after=self.first, without=without))[0]
+
+
+def _moves(graph: Graph, address: Term) -> set[Span]:
+    pointers = {place_name(part[1]) or part[1] for part in parts(address) if part[0] == LOAD}
+    writes = (step for block in graph.blocks for step in block.code if type(step) is Write) if pointers else ()
+    return {write.span for write in writes if (place_name(write.address) or write.address) in pointers}
 
 
 @dataclass(frozen=True)

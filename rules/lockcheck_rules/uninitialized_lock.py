@@ -86,7 +86,7 @@ def check(program: Program) -> Iterator[Claim]:
             steps=(
                 *end.chain.steps("destroyed here"),
                 Always(end.chain),
-                After(end.chain.span, use.chain, inits),
+                After(end.chain.span, use.chain, inits, use.lock.address),
                 *_used(use),
             ),
             help="destroy it after its last use",
