@@ -193,7 +193,8 @@ def _evidence_against(program: Program, function: Function, lock: Lock, needed: 
             return Step(Place(function, own.span), f"`{name}` has a section of its own, which has ended by then")
     if name in program.knowledge.names.entry_points:
         return Step(Place(function, function.span), "the program starts here")
-    if needed.is_checked and not program.callers(function) and (not function.static or program.is_open(function)):
+    is_called = program.callers(function) or (not function.static and program.symbols.callers_by_name(name))
+    if needed.is_checked and not is_called and (not function.static or program.is_open(function)):
         return Step(Place(function, function.span), f"`{name}` does not ask its callers for the lock")
     return None
 
