@@ -1,4 +1,4 @@
-"""Whether a chain of calls needs a lock or unlock to fail, where the platform says that only misuse makes it."""
+"""Whether a chain of calls needs an operation on a lock to fail, where the platform says that only misuse makes it."""
 
 from collections.abc import Iterator
 
@@ -33,4 +33,5 @@ def _failed_before(program: Program, graph: Graph, block: Block) -> Iterator[str
 
 
 def _needs_no_check(call: Primitive | None) -> bool:
-    return call is not None and bool(call.release or (call.when == "zero" and call.waits and not call.must_check))
+    is_a_plain_lock = call is not None and call.when == "zero" and call.waits and not call.must_check
+    return is_a_plain_lock or (call is not None and bool(call.release or call.destroys))
