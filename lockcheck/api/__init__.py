@@ -48,7 +48,7 @@ from lockcheck.link.lock_lives import DESTROY, INITIALISE
 from lockcheck.link.lock_order import Dependency
 from lockcheck.link.offences import Offence, cannot_fault, relocks, sleeps, unmaskings
 from lockcheck.link.places import Place, Step
-from lockcheck.link.primitive_effects import ACQUIRE, BH, FREE, IRQ, SLEEP, UNMASK, WAIT, Effect
+from lockcheck.link.primitive_effects import ACQUIRE, BH, FREE, IRQ, REENTER, SLEEP, UNMASK, WAIT, Effect
 from lockcheck.link.program import Program
 from lockcheck.link.removals import Removal, Removals
 from lockcheck.link.requirements import requirements
@@ -83,6 +83,7 @@ __all__ = [
     "IRQ",
     "LAST_PUT",
     "PARAM",
+    "REENTER",
     "SIGNAL",
     "SLEEP",
     "UNMASK",

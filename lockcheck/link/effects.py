@@ -163,6 +163,7 @@ class Effects:
         """The effects of one call, in the caller's terms. Without `sleeps`, those of callees are left out."""
         if not site.indirect and (primitive := self.primitives.described.get(site.callee)):
             yield from self.primitives.of_call(function, site, primitive)
+        yield from self.primitives.reentries(function, site)
         for edge in self.graph.edges(function, site):
             for effect, rest in self.of(edge.callee):
                 if (sleeps or effect.what != SLEEP) and (lifted := self.lift(edge, effect, rest)):

@@ -14,7 +14,7 @@ from lockcheck.link.chains import Chain
 from lockcheck.link.handlers import BY_OBJECT, awaited_name
 from lockcheck.packs.schema import Knowledge, Primitive
 
-ACQUIRE, SLEEP, WAIT, FREE, UNMASK = "acquire", "sleep", "wait", "free", "unmask"
+ACQUIRE, SLEEP, WAIT, FREE, UNMASK, REENTER = "acquire", "sleep", "wait", "free", "unmask", "reenter"
 IRQ, BH = 1, 2
 _NONE: frozenset[str] = frozenset()
 _NO_LOCK = Lock(ANY, "", "")
@@ -25,6 +25,7 @@ class Effect(Struct, eq=False, gc=False):
     lock: Lock
     """For a wait: the object as `address`, its name as `cls`, and the channel as `kind`.
     For an unmasking: `irq` or `bh` as `kind`, or none where a call only wants interrupts to be enabled.
+    For a reentry: the slot of the operation that the platform may call, as `cls`.
     For a sleep: `bh` as `kind` if an interrupt may make the call, and `irq` if interrupts may be disabled."""
     guards: Guards
     dropped: frozenset[str]
@@ -49,6 +50,10 @@ class PrimitiveEffects:
         self.described = dict.fromkeys(knowledge.names.known_sleepers, Primitive(sleeps=True)) | knowledge.calls
         """The calls that have effects of their own."""
         self._blocking = const(knowledge.blocking_bit)
+        self._reentered: dict[str, list[str]] = {}
+        for slot, upcall in knowledge.upcalls.items():
+            for name in upcall.reentered_by:
+                self._reentered.setdefault(name, []).append(slot)
 
     def global_lock(self, name: str) -> Lock:
         return Lock((GLOBAL, name), name, self.knowledge.sleeping_kind)
@@ -61,6 +66,14 @@ class PrimitiveEffects:
             if site.callee in primitives and not site.indirect:
                 for effect, chain in self.of_call(function, site, primitives[site.callee]):
                     yield site.holding, effect, chain
+            if plain(site.callee) in self._reentered:
+                yield from ((site.holding, *reentry) for reentry in self.reentries(function, site))
+
+    def reentries(self, function: Function, site: Site) -> Iterator[tuple[Effect, Chain]]:
+        name = plain(site.callee)
+        for slot in self._reentered.get(name, ()):
+            chain = Chain(cost_of(site.premises), 0, function, site.span, f"`{name}`", site.premises)
+            yield Effect(REENTER, Lock(ANY, slot, ""), site.guards, _NONE), chain
 
     def of_locking(self, function: Function) -> Iterator[tuple[Holding, Effect, Chain]]:
         """Each with the locks that are held there."""

@@ -297,12 +297,14 @@ class Slot(Table, frozen=True):
 
 
 class Upcall(Table, frozen=True):
-    """`[upcalls]`: where the platform may call a function pointer, named `struct.field`. Only `graph` reads it."""
+    """`[upcalls]`: where the platform may call a function pointer, named `struct.field`."""
 
     by: tuple[str, ...] = ()
-    """The functions that may call it before they return."""
+    """For `graph`: the functions that may call it before they return."""
+    reentered_by: tuple[str, ...] = ()
+    """Functions that a driver calls, and that may call this operation of the same driver before they return."""
     inside: tuple[str, ...] = ()
-    """The lock classes that the platform holds during some calls."""
+    """For `graph`: the lock classes that the platform holds during some calls."""
 
 
 class ImpliedLock(Table, frozen=True):
@@ -413,6 +415,8 @@ class Names(Table, frozen=True):
     """Headers of other systems and of user space, in lower case."""
     sleeps_at_times: tuple[str, ...] = ()
     """Calls that sleep only for some of what they are given. That counts as one more test on a chain."""
+    opt_ins: tuple[str, ...] = ()
+    """A framework's flags that are clear unless the object's own driver has them set."""
     never_null: tuple[str, ...] = ()
     """Calls whose result is never NULL, as they fail with an error pointer."""
     decrements: tuple[str, ...] = ()

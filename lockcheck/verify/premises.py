@@ -37,8 +37,14 @@ def callees_premises(chain: Chain, with_own: bool = False) -> list[tuple[int, Pr
 def unshown_premises(program: Program, chain: Chain, with_own: bool, insider: int, path: Path | None) -> Iterator[str]:
     """Without a path, those that no search would settle. The link `insider` has no caller that would be in order."""
     links = list(chain.links())
+    # The platform enters a handler whatever state its object is in. Other code may have seen to that first.
+    opt_ins = program.knowledge.names.opt_ins if with_own else ()
+
+    def is_a_state(at: int, premise: Premise) -> bool:
+        return premise.kind == CHOICE and (0 < at <= insider or premise.name in opt_ins)
+
     premises = [
-        (at, replace(premise, kind=STATE) if premise.kind == CHOICE and 0 < at <= insider else premise)
+        (at, replace(premise, kind=STATE) if is_a_state(at, premise) else premise)
         for at, premise in callees_premises(chain, with_own)
         if not _is_settled(links, at, premise, path)
     ]

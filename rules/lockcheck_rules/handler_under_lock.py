@@ -8,15 +8,22 @@ Whoever writes the callback cannot see the lock, and deadlocks by calling back i
 That is often deliberate, so it is a note, one for each callback and lock. The note names the exported
 functions that a handler must therefore not call. A known handler that does take the same lock again, or
 that sleeps under a spinlock, is an error. Tables of operations are left out.
+
+It is an error too where a framework lets the callback use one of the driver's operations, and that takes the lock:
+a DMA client may submit its next transfer as soon as it hears of the last.
 """
 
 from collections.abc import Iterator
 
 from lockcheck.api import (
     ACQUIRE,
+    REENTER,
+    Assumes,
     Claim,
+    Effect,
     Function,
     Hold,
+    OneLock,
     Place,
     Program,
     Reaches,
@@ -39,6 +46,7 @@ _MOST_SITES = 8
 @rule("handler-under-lock", Severity.ERROR, cwe=(833,))
 def check(program: Program) -> Iterator[Claim]:
     yield from _hazards(program)
+    yield from _reentries(program)
     for offences, what, last in ((relocks, "takes it again", "taken again"), (sleeps, "may sleep", "{} may sleep")):
         for hold, effect, chain, holding in offences(program):
             edge = next(
@@ -54,6 +62,42 @@ def check(program: Program) -> Iterator[Claim]:
                     locks=(lock_name(hold),),
                     cause=(edge.site.callee, edge.callee.symbol, lock_name(hold), chain.end.place),
                 )
+
+
+def _reentries(program: Program) -> Iterator[Claim]:
+    operations: dict[str, list[Function]] = {}
+    for slot, targets in program.pointers.targets.items():
+        if plain(slot) in program.knowledge.upcalls:
+            operations.setdefault(plain(slot), []).extend(targets)
+    for holds, reentry, chain, holding in program.encounters(REENTER):
+        slot, types = reentry.lock.cls, program.private_types(chain.function)
+        for operation in operations.get(slot, ()):
+            if operation.path != chain.function.path and types.isdisjoint(program.private_types(operation)):
+                continue
+            for effect, inner in program.effects_of(operation, ACQUIRE):
+                for hold in (hold for hold in holds if _keeps_out(program, hold, effect)):
+                    yield Claim(
+                        chain.place,
+                        f"{chain.end.label} is called with {held(hold)}, "
+                        f"and may lead back to `{operation.name}`, which takes it again",
+                        key=(lock_name(hold), chain.end.label),
+                        steps=(
+                            Reaches(chain, f"{{}} may lead to a call of `{slot}`", hold, reentry, holding),
+                            Reaches(inner, "`{}` is taken again", effect=effect),
+                            OneLock(hold.lock, effect.lock),
+                            Assumes(f"`{operation.name}` is called from inside {chain.end.label}"),
+                        ),
+                        help="release the lock around the call, or make the call after the unlock",
+                        locks=(lock_name(hold),),
+                        cause=(chain.end.place, lock_name(hold)),
+                    )
+
+
+def _keeps_out(program: Program, hold: Hold, taking: Effect) -> bool:
+    lock = taking.lock
+    if not lock.cls or lock.cls != hold.lock.cls or lock.family in taking.dropped:
+        return False
+    return not (program.kind(lock).nests or program.is_recursive(lock) or (lock.shared and hold.lock.shared))
 
 
 def _hazards(program: Program) -> Iterator[Claim]:

@@ -1,0 +1,5 @@
+struct dev_pm_info { int irq_safe; };
+struct clk_ops { int (*enable)(void *hw); };
+
+void power_up(struct dev_pm_info *power);
+void power_allow_atomic(struct dev_pm_info *power);

@@ -1,0 +1,16 @@
+/* The framework sleeps, unless a device's driver has asked it not to. */
+#include "include/linux/kernel.h"
+#include "include/linux/power.h"
+
+void power_allow_atomic(struct dev_pm_info *power)
+{
+	power->irq_safe = 1;
+}
+
+void power_up(struct dev_pm_info *power)
+{
+	if (power->irq_safe)
+		udelay(100);
+	else
+		msleep(1);
+}
