@@ -22,7 +22,7 @@ from lockcheck.link.lock_order import Dependency
 from lockcheck.link.primitive_effects import ACQUIRE, Effect
 from lockcheck.link.program import Encounter, Program
 from lockcheck.link.providers import Choice, Providers
-from lockcheck.link.sorts.chains import Sorting, Sorts
+from lockcheck.link.sorts.chains import Sorts, SortTracer
 from lockcheck.link.vague_holds import VagueHolds
 
 MOST_CHAINS = 2_000_000
@@ -59,7 +59,7 @@ class FullOrder:
         """The functions whose callers were not told of all their acquisitions."""
         self._providers = Providers(program.calls)
         self._expectations = Expectations(program.symbols)
-        self._sorting = Sorting(self._providers, graphs)
+        self._tracer = SortTracer(self._providers, graphs)
         self._vague = VagueHolds(program.calls)
         self._edges: dict[Function, list[Edge]] = {}
         self._of: dict[Function, dict[Effect, list[tuple[_Needs, Chain]]]] = {}
@@ -118,7 +118,7 @@ class FullOrder:
             for holding, effect, chain in self._own(function):
                 expected = self._expectations.of_tests(function, chain.premises)
                 sleeps = self.program.kind(effect.lock).sleeps or self._has_slept(function, holding)
-                if sorts := self._sorting.at(function, chain.span):
+                if sorts := self._tracer.at(function, chain.span):
                     offer(effect, holding, _Needs(frozenset(), expected, sleeps, sorts), chain)
         while queue:
             *_, effect, needs, chain = heapq.heappop(queue)
@@ -138,7 +138,7 @@ class FullOrder:
     def _lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """Code that undoes a failed step mostly has half-made objects, which give its callees little to do."""
         lifted = self.effects.lift(edge, effect, chain)
-        if lifted and self._sorting.follows_a_failure(edge.caller, edge.site.span):
+        if lifted and self._tracer.follows_a_failure(edge.caller, edge.site.span):
             return lifted[0], replace(lifted[1], cost=lifted[1].cost + _COST_OF_A_FAILURE)
         return lifted
 
@@ -163,16 +163,16 @@ class FullOrder:
             return None
         if (expected := self._expectations.before(edge, needs.expected)) is None:
             return None
-        if (sorts := self._sorting.before(edge, needs.sorts)) is None:
+        if (sorts := self._tracer.before(edge, needs.sorts)) is None:
             return None
         return _Needs(choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding), sorts)
 
     def _held_for(self, edge: Edge, holds: tuple[Hold, ...], effect: Effect, needs: _Needs) -> list[Hold]:
         """Those of a call's locks under which it can run such a chain."""
         mine = self._needed(edge, effect, needs)
-        if mine is None or not self._sorting.is_ever_given(edge.caller, mine.sorts):
+        if mine is None or not self._tracer.is_ever_given(edge.caller, mine.sorts):
             return []
-        return [hold for hold in holds if self._sorting.may_take(edge.caller, hold.span, mine.sorts)]
+        return [hold for hold in holds if self._tracer.may_take(edge.caller, hold.span, mine.sorts)]
 
     def _has_slept(self, function: Function, holding: Holding) -> bool:
         """Whether it has surely waited for a sleeping lock by then."""

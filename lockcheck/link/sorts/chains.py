@@ -33,7 +33,7 @@ class Sorts(NamedTuple):
         return Sorts(self.wish & other.wish, self.providers & other.providers, self.barred & other.barred)
 
 
-class Sorting:
+class SortTracer:
     """None stands for a chain that is never run."""
 
     def __init__(self, providers: Providers, graphs: Callable[[Function], Graph | None]) -> None:
