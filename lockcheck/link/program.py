@@ -160,10 +160,21 @@ class Program:
         """A helper that is handed the function by name runs it under the locks of the caller that hands it over."""
         if family in self.certain_entry.must(function):
             return True
-        edges = [edge for edge in self.callers(function) if not edge.is_through_parameter]
-        is_only_handed = function.static and all("#" in slot for slot in self.pointers.slots_of.get(function, ()))
-        is_handed = is_only_handed and any(edge.via for edge in edges) and function not in self.handlers
-        return is_handed and all(family in self.certain_entry.at(edge) for edge in edges)
+        if function not in self._only_handed:
+            return False
+        edges = (edge for edge in self.callers(function) if not edge.is_through_parameter)
+        return all(family in self.certain_entry.at(edge) for edge in edges)
+
+    @cached_property
+    def _only_handed(self) -> set[Function]:
+        handed = {edge.callee.symbol for edge in self.calls.handed if not edge.is_through_parameter}
+        return {
+            function
+            for symbol in handed
+            for function in self.symbols.variants(symbol)
+            if function.static and function not in self.handlers
+            if all("#" in slot for slot in self.pointers.slots_of.get(function, ()))
+        }
 
     def starts(self, function: Function) -> set[Function]:
         """The handlers, and the functions with no direct caller, that lead to it."""
