@@ -304,3 +304,39 @@ def test_a_full_disk_leaves_it_whole(indexed):
     run = subprocess.run(command, preexec_fn=no_room, capture_output=True, text=True)
     assert (run.returncode, "cannot write the index" in run.stderr) == (2, True)
     assert indexed.found("--index", str(the_index()), "drivers") == SLEEPS
+
+
+LOCK, UNLOCK = "mutex_lock(&d->lock);", "mutex_unlock(&d->lock);"
+HAND_OVERS = {
+    "a gap far below the holder": {
+        "drop": f"d->n++; work(d); {UNLOCK}",
+        "take": f"{LOCK} d->n++; work(d);",
+        "gap": "drop(d); rest(); take(d);",
+        "inner": "gap(d);",
+        "outer": "inner(d);",
+        "holder": f"{LOCK} outer(d); {UNLOCK}",
+    },
+    "callers that disagree": {
+        "take": f"{LOCK} d->n++; work(d);",
+        "carry": "take(d);",
+        "keep": f"carry(d); d->n--; {UNLOCK}",
+        "forget": "carry(d); work(d);",
+        "neglect": "carry(d); work(d); d->n = 2;",
+    },
+}
+
+
+@pytest.mark.parametrize(("case", "edited"), [(case, name) for case in HAND_OVERS for name in HAND_OVERS[case]])
+@pytest.mark.parametrize("is_added", [True, False], ids=["added", "removed"])
+def test_a_contract_is_decided_anew_for_an_edit_further_up(case, edited, is_added, project, monkeypatch):
+    def write(name, is_there):
+        function = f"void {name}(struct d *d)\n{{\n{HAND_OVERS[case][name]}\n}}\n"
+        project.write(f"{name}.c", f'#include "d.h"\n{function * is_there}')
+
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    project.write("d.h", "struct d { struct mutex lock; int n; };\n")
+    for name in HAND_OVERS[case]:
+        write(name, name != edited or not is_added)
+    project.run("index", "-j1")
+    write(edited, is_added)
+    assert_as_with_context(project, ".")

@@ -1,6 +1,6 @@
 """Reads edited files anew, and carries what has changed in their summaries to the callers that must hear of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from copy import copy
 from typing import NamedTuple
 
@@ -10,9 +10,12 @@ from lockcheck.link.worklist import Worklist
 from lockcheck.run.index.changes import OutOfDate, analysable
 from lockcheck.run.index.layout import have_the_same_facts, layout_of, rewritten
 from lockcheck.run.index.mentions import differing
-from lockcheck.run.index.neighbourhood import Neighbourhood
+from lockcheck.run.index.neighbourhood import MOST_USERS, Neighbourhood
 from lockcheck.run.index.rows import Layout, Link
 from lockcheck.run.scheduler import Scheduler
+
+_FARTHEST_CALL = 3
+"""A budget: how many calls away from an edit a contract is put in doubt, and its evidence is looked for."""
 
 
 class Edits(NamedTuple):
@@ -109,6 +112,11 @@ def _settle(near: Neighbourhood, scheduler: Scheduler, analysed: _Analysed, most
     near.fresh = {symbol: tuple(map(copy, near.after(symbol))) for symbol in raw.keys() | callers}
     for symbol in sorted(near.fresh):
         near.callees(symbol)
+    # Whether a caller starts with a lock is told by its own callers.
+    if above := sorted(s for s in near.reopened if any(f.imbalances and not f.only_locks for f in near.before(s))):
+        above += [symbol for symbol in sorted(raw) if _called(raw[symbol]) - _called(near.before(symbol))]
+    for _ in range(_FARTHEST_CALL + 1):
+        above = sorted({caller for symbol in above[:MOST_USERS] for caller in near.direct_callers(symbol)})
     symbols = near.symbols(is_edited=True)
     worklist = Worklist(symbols, scheduler.revise, near.fresh)
     worklist.muted = settled = near.settled_faults()
@@ -134,12 +142,46 @@ def _in_doubt(near: Neighbourhood, symbol: str) -> Collection[str]:
             doubted.add(symbol)
     old, new = ({undoing for function in side for undoing in function.undoes} for side in (before, after))
     others = [other for undoing in sorted(old ^ new) for other in near.named(undoing.callee)]
+    families = {name for link, name in names if link is Link.UNEVEN} | (_held(before) ^ _held(after))
+    families |= _handed_over_below(near, _called(before) ^ _called(after))
+    for family in sorted(families - near.knowledge.kinds.keys()):
+        others += near.linked(Link.UNEVEN, family)
     for link, name in names:
-        if link is Link.UNEVEN and name not in near.knowledge.kinds:
-            others += near.linked(link, name)
-        elif link in (Link.CALLS, Link.REFERS):
+        if link in (Link.CALLS, Link.REFERS):
             others += near.named(name) + near.targets(name)
-    return doubted.union(other for other in others if _rests_on_its_callers(near, other))
+    others = [other for other in others if _rests_on_its_callers(near, other)]
+    # The callers of a function at fault were analysed as if it were mended. Their own callers may speak for it now.
+    faulty = sorted({other for other in others if other in near.rows and near.rows[other].muted})
+    carriers = (caller for other in faulty for caller in near.direct_callers(other))
+    return doubted.union(others, (caller for caller in carriers if _may_carry(near, caller)))
+
+
+def _may_carry(near: Neighbourhood, symbol: str) -> bool:
+    is_crowded = any(near.is_crowded(Link.CALLS, name) for name in near.names_of(symbol))
+    return not (is_crowded or any(function.acquisitions for function in near.after(symbol)))
+
+
+def _held(versions: Iterable[Function]) -> set[str]:
+    return {hold.lock.family for function in versions for site in function.sites for hold in site.holding.may}
+
+
+def _called(versions: Iterable[Function]) -> set[str]:
+    return {site.callee for function in versions for site in function.sites if not site.indirect}
+
+
+def _handed_over_below(near: Neighbourhood, callees: set[str]) -> set[str]:
+    """The lock families that some functions, or their near callees, leave or even out. Callers speak for those."""
+    families: set[str] = set()
+    seen: set[str] = set()
+    for _ in range(_FARTHEST_CALL):
+        names = sorted(callees - seen - near.knowledge.calls.keys())[:MOST_USERS]
+        functions = [function for name in names for symbol in near.named(name) for function in near.before(symbol)]
+        for function in (function for function in functions if not function.only_locks):
+            families.update(imbalance.hold.lock.family for imbalance in function.imbalances)
+            families.update(undoing.family for undoing in function.undoes)
+        seen.update(names)
+        callees = _called(functions)
+    return families
 
 
 def _rests_on_its_callers(near: Neighbourhood, symbol: str) -> bool:
