@@ -216,8 +216,6 @@ class Graph(Struct, eq=False):
     """The uses of macros that begin with a lock and end with an unlock, each with the macro's symbol."""
     flags: int = 0
     """A bit for each parameter that is neither a pointer nor a struct."""
-    idle_label: str = ""
-    """One to which nothing is seen to jump."""
     unread: list[tuple[UnreadKind, str]] = field(default_factory=list)
     """What the front end or the flow pass left out of this function, each with the reason."""
     choices: tuple[str, ...] = ()

@@ -76,7 +76,7 @@ class Unbalanced(Need):
             verdict = Verdict(f"it is a contract: it tests the state that `{taker.name}` leaves with the lock")
         if path is not None and self._ends_by_locking(program, graphs):
             verdict = verdict._replace(unknown=("that it is not meant to return the object locked",))
-        return combined([screened, verdict, _unread_jumps(program, function, graphs(function))])
+        return combined([screened, verdict])
 
     def _recorded_by(self, program: Program, path: Path) -> Function | None:
         """One that keeps the lock by contract, and under it writes a field which this asks before its only unlock."""
@@ -218,18 +218,7 @@ class Follows(Need):
         verdict = feasibility(program, graphs, route)[0]
         if fault.kind == "relock" and _is_lent_from_the_stack(graphs(self.function), fault.hold.lock.address):
             verdict = verdict._replace(unknown=("that it does not wait for a task to which it has lent the lock",))
-        return combined([screened, verdict, _unread_jumps(program, self.function, graphs(self.function))])
-
-
-def _unread_jumps(program: Program, function: Function, graph: Graph | None) -> Verdict:
-    """A label is there to be jumped to. If nothing is seen to do so, a macro whose header is missing may."""
-    if graph is None or not graph.idle_label:
-        return Verdict()
-    for block in graph.blocks:
-        for call in (step for step in block.code if type(step) is Call and not (step.used or step.indirect)):
-            if not (call.callee in program.knowledge.calls or program.symbols.resolve(call.callee, function)):
-                return Verdict(unknown=(f"that no macro which was not read jumps to `{graph.idle_label}`",))
-    return Verdict()
+        return combined([screened, verdict])
 
 
 def _is_lent_from_the_stack(graph: Graph | None, lock: Term) -> bool:

@@ -438,12 +438,9 @@ class Statements(Calls):
     def _label(self, node: Node) -> None:
         while node.type == "labeled_statement":
             name = self.source(child(node, 0))
-            jumps = self.gotos.pop(name, [])
-            self.join([(self.block, self.variables), *jumps])
+            self.join([(self.block, self.variables), *self.gotos.pop(name, ())])
             if self._is_jumped_back_to(name, node.start_byte + len(name)):
                 self.labels[name] = self.loop_head(self._changed_on_return(name, node.start_byte))
-            elif not jumps and self.frame is self.body:
-                self.graph.idle_label = name
             node = child(node, node.child_count - 1)
         self.statement(node)
 
