@@ -1,6 +1,7 @@
 """What taking, releasing and asserting a lock does to a state."""
 
 from collections.abc import Mapping, Sequence
+from itertools import permutations
 
 from lockcheck.flow.matching import find, same_instance
 from lockcheck.flow.relevance import Relevance
@@ -207,10 +208,16 @@ class LockSolver(Solver):
                 return state
         return self.holding(state, state.locks.held, (*owed, hold), hold.span)
 
+    def _is_a_namesake(self, *names: str) -> bool:
+        """Where a program's own kind of lock meets a kernel's, the kernel's name is that of a wrapper of its own."""
+        return any(other in self.knowledge.kinds[name].imitates for name, other in permutations(names))
+
     def _compare(self, state: State, taken: Hold, given: Hold) -> None:
         """Checks a release against the acquisition that it undoes."""
         first, second = taken.lock, given.lock
         if same_instance(first, second) and first.kind and second.kind:
+            if first.kind != second.kind and self._is_a_namesake(first.kind, second.kind):
+                return
             if first.kind != second.kind and first.cls not in self.knowledge.names.statics:
                 self.fault("kind", taken, given.span, state, second.kind)
             elif first.shared != second.shared and self._has_modes(first.kind):
