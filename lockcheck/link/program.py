@@ -12,7 +12,7 @@ from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance
 from lockcheck.ir.graph import Graph, Span
 from lockcheck.ir.lock_classes import embedding_field, lock_class
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
+from lockcheck.ir.terms import FIELD, GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
 from lockcheck.ir.tuples import make
 from lockcheck.link.call_graph import CallGraph, Edge
 from lockcheck.link.chains import Chain
@@ -309,7 +309,7 @@ class Program:
 
     def are_apart(self, first: Lock, second: Lock) -> bool:
         """Whether two locks of one class may be two to lockdep, since their struct is embedded in several places."""
-        one, other = embedding_field(first.address), embedding_field(second.address)
+        one, other = self._embedding(first), self._embedding(second)
         return len(self._embeddings.get(first.cls, ())) > 1 and not (one and one == other)
 
     @cached_property
@@ -319,9 +319,15 @@ class Program:
             holds = [taking.hold for taking in function.acquisitions]
             holds += [hold for site in function.sites for hold in site.holding.may if hold.through or hold.borrowed]
             for hold in holds:
-                if field := embedding_field(hold.lock.address):
-                    found.setdefault(hold.lock.cls, set()).add(field)
+                if place := self._embedding(hold.lock):
+                    found.setdefault(hold.lock.cls, set()).add(place)
         return found
+
+    def _embedding(self, lock: Lock) -> str:
+        """The field that holds its struct. In user space, where a struct often only wraps a lock, a variable too."""
+        is_in_a_variable = lock.address[0] == FIELD and lock.address[1][0] == GLOBAL
+        kind = self.knowledge.kinds.get(lock.kind) if is_in_a_variable else None
+        return str(lock.address[1][1]) if kind and kind.in_user_space else embedding_field(lock.address)
 
     def is_split(self, lock: Lock) -> bool:
         """Whether it is one of an array of locks to which the code gives lockdep classes of their own."""
