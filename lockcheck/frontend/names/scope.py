@@ -32,6 +32,7 @@ _CALLED = re.compile(r"(?<![\w.>])([^\W\d]\w*)\s*\(")
 _WHOLE_CALL = re.compile(rf"(?<![\w.>])([^\W\d]\w*+)\s*+\({nested(4)}\)")
 _MAY_WRITE = re.compile(r"[(,]\s*+&[\w()]++->\w++\s*+[,)]|(?<![=!<>])=(?!=)")
 _STORES_THROUGH = re.compile(r"\A[({ ]*+(?:do ?\{ ?)?\* ?\(?(\w++)\)? ?=(?!=)")
+_ENDS_IN_A_CAST = re.compile(r"\( ?(\w++) ?\) ?\( ?(\w++)[ )]++\Z")
 _RETURNS_A_CALL = re.compile(r"\{\s*+return\s++(\w++)\([\w\s&>.,-]*+\);\s*+\}")
 _PICKS_AN_OBJECT = re.compile(r"->|[.\[?]|(?:^|\()\s*+&")
 _OPERATOR = re.compile(r"[&*!<>]|==")
@@ -168,6 +169,8 @@ class Scope:
                 symbol = self._own_symbol(name)
             elif home := self._find(name):
                 symbol = home._symbols.get(name) or home.symbol(name)
+                if symbol.macro and f"undef {name}" in self.names and self.path.endswith(".c"):
+                    symbol = Symbol((FUNCTION, name))
             else:
                 symbol = self._undeclared(name)
             self._symbols[name] = symbol
@@ -241,7 +244,11 @@ class Scope:
     def _is_accessor(self, macro: Macro, depth: int) -> bool:
         """It is short, and its value is a member or depends on an argument. What an inert call gives is not known."""
         body = macro.body
-        if len(body) > _LONGEST_ACCESSOR or ";" in body or "sizeof" in body:
+        if len(body) > _LONGEST_ACCESSOR or ";" in body:
+            return False
+        if (cast := _ENDS_IN_A_CAST.search(body)) and set(cast.groups()) <= set(macro.parameters or ()):
+            return True  # It is given both the type and the value.
+        if "sizeof" in body:
             return False
         calls = self.language.knowledge.calls
         if (call := _CALLED.match(body.lstrip("( "))) and call[1] in calls and calls[call[1]].expands == "($0)":
