@@ -40,6 +40,8 @@ def check(program: Program) -> Iterator[Claim]:
     for hold, effect, chain, holding in sleeps(program):
         if not program.passes_a_callback(chain):
             callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
+            # A macro that sleeps inside its own section is one fault, however often the file uses it.
+            place = (lock_name(hold), callee) if hold.span == chain.span and not hold.through else chain.span
             yield Claim(
                 chain.place,
                 f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
@@ -47,7 +49,7 @@ def check(program: Program) -> Iterator[Claim]:
                 steps=(Reaches(chain, "{} may sleep", hold, effect, holding), _complains(program, chain)),
                 help="move the call out of the atomic section, or use a form that does not sleep",
                 locks=(lock_name(hold),),
-                cause=(chain.function.path, chain.span),
+                cause=(chain.function.path, place),
             )
     yield from _in_handlers(program)
     yield from _inside_raw_locks(program)
