@@ -55,10 +55,8 @@ def compared_with(block: Block, address: Term) -> Term | None:
 
 def found_zero(block: Block, address: Term) -> Condition | None:
     """The test by which every path to `block` has found zero at `address`."""
-    condition, wanted = block.condition, ((LOAD, address), IS_ZERO)
-    while condition is not None and constraint(condition.test, condition.truth) != wanted:
-        condition = condition.before
-    return condition
+    wanted = ((LOAD, address), IS_ZERO)
+    return next((each for each in block.conditions() if constraint(each.test, each.truth) == wanted), None)
 
 
 def _sets_a_flag(write: Write) -> bool:

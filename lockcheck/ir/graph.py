@@ -5,6 +5,7 @@ A run makes millions of its parts, and a `Struct` is several times quicker to ma
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -164,6 +165,13 @@ class Block(Struct, eq=False):
     def __repr__(self) -> str:
         """Its fields would spell out the whole graph, once for each path."""
         return f"Block({self.index})"
+
+    def conditions(self) -> Iterator[Condition]:
+        """The tests that every path to it has passed, the last one first."""
+        condition = self.condition
+        while condition is not None:
+            yield condition
+            condition = condition.before
 
 
 class Annotation(NamedTuple):

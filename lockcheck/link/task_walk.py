@@ -299,12 +299,11 @@ class TaskWalk:
             )
 
     def _tests(self, frame: _Frame) -> Tests:
-        tests, condition = [], frame.block and frame.block.condition
-        while condition:
+        tests = []
+        for condition in frame.block.conditions() if frame.block else ():
             if condition not in frame.passed:
                 frame.passed[condition] = self._value(frame, condition.test), condition.truth
             tests.append(frame.passed[condition])
-            condition = condition.before
         return (*frame.tests, *tests)
 
     def _value(self, frame: _Frame, term: Term) -> Term:

@@ -17,12 +17,8 @@ def points(graph: Graph, span: Span) -> list[Point]:
 
 
 def conditions_of(block: Block) -> Iterator[Condition]:
-    """The tests that every path to it has passed, the last one first."""
-    condition = block.condition
-    while condition is not None:
-        if condition.block >= 0:
-            yield condition
-        condition = condition.before
+    """Those of its conditions that one block tests."""
+    return (condition for condition in block.conditions() if condition.block >= 0)
 
 
 def leads_to(graph: Graph, first: Span, goals: Collection[Span], without: Collection[Span] = ()) -> bool:

@@ -25,7 +25,7 @@ def unshown_failures(program: Program, graphs: Graphs, chain: Chain) -> Iterator
 
 
 def _failed_before(program: Program, graph: Graph, block: Block) -> Iterator[str]:
-    for condition in (condition for condition in conditions_of(block) if condition.block >= 0):
+    for condition in conditions_of(block):
         atom, values = constraint(condition.test, condition.truth)
         for call in graph.blocks[condition.block].code if not contains(values, 0) else ():
             if type(call) is Call and call.result == atom and _needs_no_check(program.knowledge.calls.get(call.callee)):

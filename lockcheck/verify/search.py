@@ -395,10 +395,8 @@ def _flags(graph: Graph) -> set[Term]:
 def _is_tested_again(block: Block, test: Term) -> bool:
     """Whether an earlier test of the same memory would leave one of its arms dead."""
     atom, if_true = constraint(test, True)
-    condition = block.condition
-    while condition is not None:
+    for condition in block.conditions():
         earlier, known = constraint(condition.test, condition.truth)
         if earlier == atom and meet(known, if_true) in (None, known):
             return True
-        condition = condition.before
     return False

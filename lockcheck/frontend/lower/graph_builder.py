@@ -1,6 +1,5 @@
 """Builds a control-flow graph while the syntax tree is walked, keeping the term that each variable holds."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.graph import Block, Condition, Graph, Span, Unreadable
@@ -161,17 +160,11 @@ class Builder:
         counter, bound = test[2:]
         if (counter, binary("+", counter, ONE)) in end.moves:
             start = self.sources[counter][0]
-            if start == ZERO or binary("<", start, bound) in _passed(head.condition):
+            passed = (condition.test for condition in head.conditions() if condition.truth)
+            if start == ZERO or binary("<", start, bound) in passed:
                 self._at_bounds |= dict.fromkeys(
                     [binary("==", counter, bound), binary("==", bound, counter)], negation(test)
                 )
-
-
-def _passed(condition: Condition | None) -> Iterator[Term]:
-    while condition:
-        if condition.truth:
-            yield condition.test
-        condition = condition.before
 
 
 def _common(first: Condition | None, second: Condition | None) -> Condition | None:

@@ -429,7 +429,5 @@ def _fills(store: Store, address: Term) -> bool:
 
 
 def _is_an_error(block: Block, pointer: Term) -> bool:
-    condition = block.condition
-    while condition is not None and constraint(condition.test, condition.truth) != (pointer, NEGATIVE):
-        condition = condition.before
-    return condition is not None and LOAD not in tags_in(pointer)
+    known = (constraint(condition.test, condition.truth) for condition in block.conditions())
+    return (pointer, NEGATIVE) in known and LOAD not in tags_in(pointer)
