@@ -11,6 +11,7 @@ from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.names.call_kinds import call_kind
 from lockcheck.frontend.names.records import Record
 from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.brackets import called_names
 from lockcheck.frontend.text.declarations import Declared
 from lockcheck.ir.graph import Graph, Span, Write
 from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, FIELD, LOCAL, OP, UNSET, ZERO, Term, const
@@ -36,9 +37,7 @@ def _assigns(text: str, parameters: tuple[str, ...]) -> bool:
     return any(member or name in parameters for member, name in targets)
 
 
-@lru_cache(maxsize=10_000)
-def _called(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\b(\w++)\s*+\(", text))
+_called = lru_cache(maxsize=10_000)(called_names)
 
 
 class OriginLowering(ExactLowering):

@@ -1,24 +1,17 @@
 """Says from their definitions which calls take or release a lock for their caller."""
 
-import re
-
 from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.brackets import called_names
 
 _TAKES, _RELEASES = 1, 2
-# Parentheses are far fewer than names, so the names before them are looked for in the reversed text.
-_CALLED_BACKWARD = re.compile(r"\(\s*+(\w++)")
 _DEEPEST = 3
 
 
 def calls_a_lock(scope: Scope, code: str) -> bool:
     """Whether `code` does so itself, through macros, or through wrappers in reach."""
-    called = _called(code)
+    called = called_names(code)
     primitives = called & scope.language.knowledge.calls.keys()
     return any(_effect(scope, name, _DEEPEST) for name in (*primitives, *called - primitives))
-
-
-def _called(code: str) -> set[str]:
-    return set(" ".join(_CALLED_BACKWARD.findall(code[::-1]))[::-1].split())
 
 
 def _effect(scope: Scope, name: str, depth: int) -> int:
@@ -53,6 +46,6 @@ def _find_effect(scope: Scope, name: str, depth: int) -> int:
 
 def _effects(scope: Scope, code: str, depth: int) -> int:
     effects = 0
-    for name in _called(code):
+    for name in called_names(code):
         effects |= _effect(scope, name, depth - 1)
     return effects

@@ -4,13 +4,12 @@ import re
 from typing import Literal
 
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.brackets import closing_paren
+from lockcheck.frontend.text.brackets import CALLED, closing_paren
 
 Head = Literal["loop", "block", "statement"]
 """A block runs once, though it is a loop to `break`. A statement is whole, and heads nothing."""
 
 _LOOP_NAME = re.compile(r"each|iter|loop|walk|while|(?:^|_)for(?:_|$)|scan", re.I)
-_CALLED = re.compile(r"(\w++)\s*+\(")
 _SETS_A_FLAG = re.compile(r"(\w+) ?= ?(?:\([\w *]+\))? ?(?:\d+|NULL|true|false)\b ?(?:,|\Z)")
 _OPENS_A_LOOP = re.compile(r"\b(?:for|do|while)\b")
 _ENDS_WITH_DO = re.compile(r"\bdo\Z")
@@ -38,7 +37,7 @@ def head_of(scope: Scope, name: str, depth: int = _DEEPEST) -> Head:
         return head_of(scope, body, depth - 1)
     heads: list[Head] = []
     at = 0
-    while call := _CALLED.search(body, at):
+    while call := CALLED.search(body, at):
         at = closing_paren(body, call.end() - 1) + 1 or len(body)
         if call[1] == "for":
             heads.append("block" if _runs_once(body[call.end() : at - 1], macro.parameters or ()) else "loop")

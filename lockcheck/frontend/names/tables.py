@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from lockcheck.frontend.names.records import Record
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.brackets import closing_brace, closing_paren, split_commas
+from lockcheck.frontend.text.brackets import CALLED, closing_brace, closing_paren, split_commas
 from lockcheck.frontend.text.declarations import read_declaration
 from lockcheck.frontend.text.macros import LONGEST_EXPANSION, expand
 from lockcheck.ir.facts import Registration
@@ -18,7 +18,6 @@ from lockcheck.packs.schema import Handler
 _TOKEN = re.compile(r"[{}]|((?>\.\w++\s*+)++)=|(?<![\w.>])([^\W\d]\w*+)(?=\s*+[,})])")
 # Commas are fewer than characters, so the names before them are looked for in the reversed text.
 _VALUE_BACKWARD = re.compile(r"[,})]\s*+(\w*[^\W\d])\b")
-_CALLED = re.compile(r"(\w++)\s*+\(")
 _NOT_CALLED = re.compile(r"\b\w++(?!\s*+\()")
 _TYPED_BRACE = re.compile(r"\bstruct\s++(\w++)(?:\s*+\)|\s[^;{}=]*+=)\s*+\{")
 _DEEPEST = 3
@@ -71,14 +70,14 @@ def _macros_that_name_functions(scope: Scope) -> set[str]:
     if not functions:
         return set()
     found = {name for name, text in macros.items() if not functions.keys().isdisjoint(_NOT_CALLED.findall(text))}
-    return found and found | {name for name, text in macros.items() if not found.isdisjoint(_CALLED.findall(text))}
+    return found and found | {name for name, text in macros.items() if not found.isdisjoint(CALLED.findall(text))}
 
 
 def _expanded(scope: Scope, text: str, is_wanted: Callable[[str, str], bool], depth: int = 0) -> str:
     """With the macros expanded that are wanted, by their name and arguments."""
     pieces: list[str] = []
     done = at = 0
-    while depth < _DEEPEST_INITIALISER and (call := _CALLED.search(text, at)):
+    while depth < _DEEPEST_INITIALISER and (call := CALLED.search(text, at)):
         at = call.end()
         found = None if scope.language.dialect.describes(call[1]) else scope.raw_macro(call[1])
         if found and found[1].parameters is not None and (end := closing_paren(text, at - 1)) > 0:
@@ -199,7 +198,7 @@ def _may_register(scope: Scope, body: str, depth: int) -> bool:
 @lru_cache(maxsize=1000)
 def _outer_calls(body: str) -> list[str]:
     """The macros that stand as items of their own, and not in a value."""
-    return [call[1] for item in body.split(";") if "=" not in item and (call := _CALLED.search(item))]
+    return [call[1] for item in body.split(";") if "=" not in item and (call := CALLED.search(item))]
 
 
 def _registered_inside(scope: Scope, name: str, text: str, span: int, depth: int) -> Iterator[Registration]:
@@ -207,7 +206,7 @@ def _registered_inside(scope: Scope, name: str, text: str, span: int, depth: int
     found = None if scope.language.dialect.describes(name) else scope.raw_macro(name)
     if found and found[1].parameters is not None and _may_register(scope, found[1].body, _DEEPEST - depth):
         expansion, at = expand(found[1], split_commas(text)), 0
-        while (call := _CALLED.search(expansion, at)) and (at := closing_paren(expansion, call.end() - 1)) > 0:
+        while (call := CALLED.search(expansion, at)) and (at := closing_paren(expansion, call.end() - 1)) > 0:
             yield from _registered(scope, call[1], expansion[call.end() : at], span, depth + 1)
 
 

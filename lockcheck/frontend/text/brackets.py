@@ -4,6 +4,13 @@ import re
 
 _PARENS = re.compile(r"[()]")
 _PUNCTUATION = re.compile(r"[(){}\[\],]")
+CALLED = re.compile(r"(\w++)\s*+\(")
+# Parentheses are far fewer than names, so the names before them are looked for in the reversed text.
+_CALLED_BACKWARD = re.compile(r"\(\s*+(\w++)")
+
+
+def called_names(code: str) -> set[str]:
+    return set(" ".join(_CALLED_BACKWARD.findall(code[::-1]))[::-1].split())
 
 
 def nested(depth: int) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, without_ranges
+from lockcheck.frontend.text.brackets import called_names
 from lockcheck.frontend.text.conditionals import DeadArm, conditionals, default_dead_arms
 from lockcheck.frontend.text.index import FileIndex, Splitter
 from lockcheck.frontend.text.macros import read_macro
@@ -11,7 +12,6 @@ from lockcheck.packs.schema import Primitive
 
 _MACRO_WITH_PARAMETERS = re.compile(rf"#[ \t]*+define[ \t]++(\w++)(\({DIRECTIVE_BODY})")
 _INCLUDE_GUARD = re.compile(r"\s*+#\s*+(?:ifndef|if\s*+!\s*+defined)[\s(]*+(\w++)[\s)]*+#\s*+define\s++\1(?![\w(])")
-_CALLED = re.compile(r"(\w++)\s*+\(")
 _NOTHING = re.compile(r"(?>do|while|void|[\s(){};01])*+")
 _DEEPEST = 8
 
@@ -64,10 +64,10 @@ def prefer_macros_that_lock(split: Splitter, calls: Mapping[str, Primitive]) -> 
     """Where the chosen arm makes the lock macros do nothing, as for a build with no threads, another arm's are read."""
     index = split.index
     for macros in _macros_of_other_arms(split):
-        called = [calls[name] for name in _CALLED.findall(" ".join(macros.values())) if name in calls]
+        called = [calls[name] for name in called_names(" ".join(macros.values())) if name in calls]
         if any(call.acquire for call in called) and any(call.release for call in called):
             chosen = {name: index.macros[name] for name in macros if name in index.macros}
-            locking = [name for name in chosen if not calls.keys().isdisjoint(_CALLED.findall(macros[name]))]
+            locking = [name for name in chosen if not calls.keys().isdisjoint(called_names(macros[name]))]
             is_idle = all(_NOTHING.fullmatch(read_macro(chosen[name]).body) for name in locking)
             if locking and is_idle and index.functions.keys().isdisjoint(macros):
                 index.macros.update(macros)

@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from lockcheck.frontend.text.blanking import DIRECTIVE_BODY, without_ranges
-from lockcheck.frontend.text.brackets import closing_paren
+from lockcheck.frontend.text.brackets import called_names, closing_paren
 from lockcheck.frontend.text.declarations import BASIC_TYPES, read_signature
 from lockcheck.frontend.text.file_macros import Expander
 from lockcheck.frontend.text.index import FileIndex, Header, Splitter, Stretch
 from lockcheck.frontend.text.macros import Macro, read_macro
 from lockcheck.ir.graph import Unreadable, generated_offset, span_of
 
-# Parentheses are far fewer than names, so the names before them are looked for in the reversed text.
-_CALLED_BACKWARD = re.compile(r"\(\s*+(\w++)")
 _ON_ITS_OWN = re.compile(r";\s*+(\w++)\s*+(?=;|\w++[\s*]++\w)")
 _TAKES_A_NAME = re.compile(r"\(\s*+(?!void\b)\w++\s*+[,)(]|\(.*\(", re.S)
 _HEADER_AND_BODY = re.compile(r"\)[\w\s\\]*+\{")
@@ -39,7 +37,7 @@ def _outer_words(split: Splitter, own_only: bool) -> set[str]:
     text = ";".join(["", *(stretch.code[start:end] for stretch in split.stretches for start, end in stretch.gaps), ""])
     # Most of it is the blanks that comments and directives left.
     text = " ".join(text.split())
-    words = {*" ".join(_CALLED_BACKWARD.findall(text[::-1]))[::-1].split(), *_ON_ITS_OWN.findall(text)}
+    words = {*called_names(text), *_ON_ITS_OWN.findall(text)}
     words -= {*BASIC_TYPES, "struct", "union", "enum"}
     if own_only:
         words = {word for word in words if word in index.macros}
