@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from lockcheck.frontend.text import recovery
@@ -33,6 +34,7 @@ from lockcheck.ir.graph import Span, span_of
 
 _DEFINE = re.compile(rf"#[ \t]*+define[ \t]++(\w++)({DIRECTIVE_BODY})")
 _TAGGED = re.compile(r"\b(struct|union|enum)\b((?>\s*+(?:\w++|\(\([^;{}]*\)\)))*+)\s*+(?::[\w\s]*+)?\Z")
+_NESTED_TYPE = re.compile(r"\b(?:(?:struct|union)\s++(\w++)|enum\b\s*+\w*+)\s*+\{")
 _LINKAGE = re.compile(r'\bextern\s*""\s*\Z')
 _ENUMERATOR = re.compile(r"[{,]\s*+([^\W\d]\w*+)")
 _PROTOTYPE = re.compile(r"(?>(\w++)[\s*]*+)++\((?!\s*\*)")
@@ -48,6 +50,8 @@ _STATEMENT_HEADS = frozenset(("if", "for", "while", "switch"))
 _BARE_TAG = re.compile(r"(?:struct|union|enum) \w+\s*")
 _WORD = re.compile(r"\w+")
 _HEAD_REACH = 4000
+_MOST_NESTED = 200
+"""A budget: each type inside another is a copy of its text."""
 
 Body = tuple[str, str, int, str]
 """A function's name, its header, the offset of its opening brace, and its body."""
@@ -302,7 +306,7 @@ class Splitter:
             if tagged[1] == "enum":
                 index.enumerators.update(dict.fromkeys(_ENUMERATOR.findall(body), body))
             elif self.chosen or f"struct {tag}" not in index.declarations:
-                index.declarations[f"struct {tag}"] = without_directives(self.clean[start : start + len(body)])
+                self._file_record(tag, without_directives(self.clean[start : start + len(body)]))
             return f"{tail[: tagged.start()]} {tagged[1]} {tag} "
         head = head[-_HEAD_REACH:]
         signature = read_signature(head, self.dialect) if "(" in tail else None
@@ -318,6 +322,16 @@ class Splitter:
         else:
             self._note_lost(tail, body, closed)
         return ""
+
+    def _file_record(self, tag: str, body: str) -> None:
+        """The tags and enumerators that are defined inside it belong to the whole file too."""
+        self.index.declarations[f"struct {tag}"] = body
+        for nested in islice(_NESTED_TYPE.finditer(body), _MOST_NESTED) if body.find("{", 1) > 0 else ():
+            inner = body[nested.end() - 1 : closing_brace(body, nested.end() - 1) + 1]
+            if not nested[1]:
+                self.index.enumerators.update(dict.fromkeys(_ENUMERATOR.findall(inner), inner))
+            elif inner and nested[1] not in self.attributes:
+                self.index.declarations.setdefault(f"struct {nested[1]}", inner)
 
     def _file_under_header(self, header: Header, start: int, body: str, closed: bool) -> None:
         if not self._note_damage(header.name, body, closed):
