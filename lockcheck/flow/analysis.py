@@ -63,7 +63,7 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     summary = NO_EFFECT if walk is None else _conclude(walk, function)
     results = [block.result for block in graph.blocks if block.result and block.result != THREAD_EXIT]
     if not results or (walk and not walk.endings):
-        summary = summary._replace(never_returns=_never_returns(graph))
+        summary = summary._replace(never_returns=not _is_a_stub(graph, function))
     if results and graph.returns_value:
         function.never_fails = results.count(ZERO) == len(results)
         if not function.sites and _asks_context(graph, results, knowledge):
@@ -236,10 +236,13 @@ def _changes_objects(graph: Graph) -> bool:
     )
 
 
-def _never_returns(graph: Graph) -> bool:
-    """A stub that only traps stands for a real function in another configuration."""
-    calls = sum(type(instruction) is Call for block in graph.blocks for instruction in block.code)
-    return calls > 1 or len(graph.blocks) > 1
+def _is_a_stub(graph: Graph, function: Function) -> bool:
+    """It only traps, and stands for a real function in another configuration: one in a header, or with work to do."""
+    calls = [instruction for block in graph.blocks for instruction in block.code if type(instruction) is Call]
+    passed = {part for call in calls for argument in call.arguments for part in parts(argument)}
+    parameters = {term for term, name in graph.names.items() if term[0] == PARAM and name}
+    has_work = graph.returns_value or not parameters <= passed
+    return len(calls) <= 1 and len(graph.blocks) == 1 and (has_work or function.path.endswith(".h"))
 
 
 def _address(results: set[Term]) -> Term | None:

@@ -20,7 +20,18 @@ def _callees(function: Function) -> set[str]:
 def _nearest(candidates: list[Function], path: str) -> Function | None:
     """Without a build, the files that lie nearest are those most surely linked together. A stub takes no lock."""
     ranks = [(-len(os.path.commonpath((f.path, path))), not (f.acquisitions or f.imbalances)) for f in candidates]
-    return candidates[ranks.index(min(ranks))] if ranks and ranks.count(min(ranks)) == 1 else None
+    best = min(ranks, default=None)
+    nearest = [function for function, rank in zip(candidates, ranks, strict=True) if rank == best]
+    return min(nearest, key=_order) if len(nearest) == 1 or _are_ports(nearest) else None
+
+
+def _are_ports(functions: list[Function]) -> bool:
+    """Whether they have one effect on their caller, each by its own system's calls. Any of them then stands for all."""
+    effects = {
+        (f.summary.never_returns, frozenset((bool(o.acquired), bool(o.released)) for o in f.summary.outcomes))
+        for f in functions
+    }
+    return len(effects) == 1 and (functions[0].summary.never_returns or all(f.imbalances for f in functions))
 
 
 class Symbols:
@@ -106,7 +117,7 @@ class Symbols:
         return self.by_symbol.get(name) or self.resolve_from(name, caller.path, caller.realm)
 
     def resolve_from(self, name: str, path: str, realm: str | None) -> Function | None:
-        """Of several definitions the nearest one counts. With no nearest, the call is not followed."""
+        """Of several definitions the nearest one counts. With no nearest, all must act alike, or none is followed."""
         candidates = self._public.get(name)
         if candidates is None:
             return self.by_symbol.get(name)

@@ -1,0 +1,4 @@
+struct latch;
+void latch_close(struct latch *latch);
+void latch_open(struct latch *latch);
+void port_halt(void);
