@@ -400,7 +400,7 @@ class Walk(LockSolver):
             binds = {**binds, load: value}
         elif load in binds:
             binds = {term: bound for term, bound in binds.items() if term != load}
-        if write.retargets and any(mentions(hold.lock.address, load) for hold in (*locks.held, *locks.owed)):
+        if any(mentions(hold.lock.address, load) for hold in (*locks.held, *locks.owed)):
             held, owed = (tuple(_unmoored(hold, load) for hold in holds) for holds in (locks.held, locks.owed))
             locks = self.property(held, owed, locks.attempts, locks.marks)
         return State(locks, facts, binds, state.trail, state.undone)
@@ -419,5 +419,5 @@ class Walk(LockSolver):
 
 
 def _unmoored(hold: Hold, load: Term) -> Hold:
-    """A lock that was reached through a pointer which has changed since."""
+    """A lock that was reached through a pointer, or by an index, which has changed since."""
     return hold._replace(lock=hold.lock._replace(address=replace(hold.lock.address, {load: ANY})))
