@@ -98,10 +98,15 @@ class LockLives:
             for event in events
             for hold in event.holding.may
             if event.effect.what == what and same_instance(hold.lock, event.effect.lock)
-            if not hold.lock.loose and hold.lock.family not in event.effect.dropped
+            if not hold.lock.loose and hold.lock.family not in event.effect.dropped and not self._is_done_once(event)
         ]
         places = {event.chain.place for _, event in found}
         return (item for item in found if places.isdisjoint(link.place for link in list(item[1].chain.links())[1:]))
+
+    def _is_done_once(self, event: Event) -> bool:
+        """Such an initialisation is over by the time that anything holds the lock."""
+        calls = (self._knowledge.calls.get(edge.site.callee) for edge in event.chain.edges())
+        return event.effect.what == INITIALISE and any(call and call.once for call in calls)
 
     @cached_property
     def inits(self) -> dict[str, list[Event]]:

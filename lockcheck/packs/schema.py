@@ -178,6 +178,8 @@ class Primitive(Table, frozen=True):
     """The argument that it calls before it returns."""
     passes: tuple[PassedArgument, ...] = ()
     """With `calls`: the arguments that it passes on, in order; -1 for some other value."""
+    once: bool = False
+    """With `calls`: only the first call of all runs that function."""
     last_put: bool = False
     """It drops a reference. When the last one goes it returns true or, with `calls`, makes that call."""
     hands_over: bool = False
