@@ -66,6 +66,7 @@ def check(program: Program) -> Iterator[Claim]:
             Requires(is_known, "that no call of the platform initialises it"),
             *_used(use),
             Requires(is_plain, "that the state which leads there occurs where the initialisation is passed by"),
+            *[Always(use.chain)] * is_bypassed,
             After(made.span, use.chain, inits),
         )
     for use, init in before_the_only_init(program):
