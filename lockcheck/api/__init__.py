@@ -60,7 +60,7 @@ from lockcheck.link.unlocked_paths import Unmet, unlocked_paths, unmet
 from lockcheck.verify.balance import Follows, Unbalanced
 from lockcheck.verify.claims import AnyOf, Assumes, Claim, Configured, Need, Requires, Unless
 from lockcheck.verify.cycles import beside, cycles, gated, harmless, order_need, passed_by_readers
-from lockcheck.verify.identity import OneLock, share_a_module
+from lockcheck.verify.identity import OneLock, are_set_up_apart, share_a_module
 from lockcheck.verify.lives import After, Always, GivesUp, OnAnyInterrupt, Outlives
 from lockcheck.verify.nestings import Interchangeable, Nests
 from lockcheck.verify.order_paths import OrderPath, OrderPaths, path_needs
@@ -68,6 +68,7 @@ from lockcheck.verify.pairs import SkipsItsHalf
 from lockcheck.verify.publication import Published
 from lockcheck.verify.reach import Reaches
 from lockcheck.verify.sharing import Unguarded, follows_its_init, helps_to_set_up, runs_at_any_time, runs_beside
+from lockcheck.verify.targets import RunsFor
 from lockcheck.verify.threads import AtOnce
 from lockcheck.verify.waits import Awaits, lies_beside, may_await
 from lockcheck.verify.wording import CONTEXTS, branch_steps, held, is_section, listed, lock_name, taken
@@ -136,6 +137,7 @@ __all__ = [
     "Requirement",
     "Requires",
     "Rule",
+    "RunsFor",
     "Severity",
     "Site",
     "SkipsItsHalf",
@@ -152,6 +154,7 @@ __all__ = [
     "Unmet",
     "Use",
     "after_destruction",
+    "are_set_up_apart",
     "awaitable",
     "before_init",
     "before_the_only_init",

@@ -1,7 +1,10 @@
 """The need that two locks of one class, reached by two tasks, are one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lockcheck.ir.digraphs import reachable
+from lockcheck.ir.facts import Function
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import GLOBAL, PARAM, object_of, plain
@@ -43,3 +46,20 @@ def share_a_module(program: Program, lock: Lock, first: Chain, second: Chain) ->
         return True
     mine, theirs = (program.private_types(chain.function) for chain in (first, second))
     return not mine.isdisjoint(theirs) or not (mine or theirs)
+
+
+def are_set_up_apart(program: Program, cls: str, first: Chain, second: Chain) -> bool:
+    """To lockdep, each place that initialises a member makes a class. One side may have its own, or both."""
+    places = {event.chain.end.function.path for event in program.lives.inits.get(cls, ())}
+    if len(places) < 2:
+        return False
+
+    def callers(function: Function) -> Iterator[Function]:
+        return (edge.caller for edge in program.callers(function) if not edge.site.indirect)
+
+    def nearest(chain: Chain) -> set[str]:
+        own = places.intersection(link.function.path for link in chain.links())
+        return own or places.intersection(function.path for function in reachable([chain.function], callers))
+
+    ours, theirs = nearest(first), nearest(second)
+    return bool(ours or theirs) and ours.isdisjoint(theirs)

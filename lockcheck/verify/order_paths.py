@@ -7,7 +7,7 @@ from lockcheck.ir.summary import Lock
 from lockcheck.link.lock_order import Dependency
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need
-from lockcheck.verify.cycles import may_be_shown, order_need
+from lockcheck.verify.cycles import harmless, may_be_shown, order_need
 from lockcheck.verify.identity import OneLock
 
 OrderPath = tuple[Dependency, ...]
@@ -42,10 +42,23 @@ class OrderPaths:
             for edge in self._shown(last.cls):
                 inner = edge.inner
                 if (inner.cls, inner.shared) not in seen and self.blocks(edge.outer.lock, last) and through(inner):
-                    if OneLock(last, edge.outer.lock).screen(self.program).is_shown:
+                    if self._meets(last, edge) and not self._is_inverted(further := (*path, edge)):
                         seen.add((inner.cls, inner.shared))
-                        queue.append((start, (*path, edge)))
+                        queue.append((start, further))
                         yield queue[-1]
+
+    def _meets(self, wanted: Lock, edge: Dependency) -> bool:
+        return OneLock(wanted, edge.outer.lock).screen(self.program).is_shown
+
+    def _is_inverted(self, path: OrderPath) -> bool:
+        """Whether an edge leads from its end back into it. That cycle is the fault, not what follows from it."""
+        starts, last = {edge.outer.lock.cls: at for at, edge in enumerate(path)}, path[-1].inner
+        for back in self._shown(last.cls):
+            if (at := starts.get(back.inner.cls)) is not None and self.blocks(back.outer.lock, last):
+                if self.blocks(path[at].outer.lock, back.inner) and self._meets(last, back):
+                    if not harmless(self.program, [[edge] for edge in (*path[at:], back)]):
+                        return True
+        return False
 
 
 def path_needs(start: Lock, path: OrderPath) -> Iterator[Need]:

@@ -19,7 +19,7 @@ from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.memos import per_program
 from lockcheck.verify.premises import callees_premises, last_of_its_own, unshown_context, unshown_premises
 from lockcheck.verify.references import last_reference, unshown_counts, unshown_frees
-from lockcheck.verify.routes import Graphs, Route, Stop
+from lockcheck.verify.routes import Graphs, Path, Route, Stop
 from lockcheck.verify.sizes import unshown_sizes
 from lockcheck.verify.targets import unshown_tables, unshown_targets
 from lockcheck.verify.wording import listed, taken
@@ -81,6 +81,9 @@ class Reaches(Need):
         if self.effect is not None and self.effect.what in (SLEEP, UNMASK):
             for edge in (edge for edge in chain.edges() if edge.callee.summary.never_returns):
                 yield f"that it matters, as `{edge.callee.name}` does not return"
+            # Such a variable tells the callees, and the platform's own checks, that the usual rules are off.
+            for name in sorted(chain.function.sets.intersection(program.knowledge.names.context_tests)):
+                yield f"that it matters while `{chain.function.name}` has set `{name}`"
         if hold is not None and self.holding is not None:
             if hold.lock.family not in self.holding.must and self._is_tested_later(chain, hold):
                 yield f"that a later test goes this way on the paths that hold `{hold.name}`"
@@ -135,6 +138,12 @@ class Reaches(Need):
         verdict, path = feasibility(program, graphs, Route(stops, self.hold))
         if path is None:
             return verdict, ()
+        if verdict.is_shown and not path.finds_set.isdisjoint(clear := _not_opted_into(program, chain, path)):
+            verdict, other = feasibility(program, graphs, Route(stops, self.hold, clear=clear))
+            if other is None or not verdict.is_shown:
+                flags = listed([plain(flag) for flag in sorted(clear) if flag in path.finds_set])
+                return Verdict(unknown=(f"that the object's driver has set {flags}",)), path.branches
+            path = other
         insider = self._last_insider(program, chain)
         premises = unshown_premises(program, chain, self.from_entry, insider, path)
         unknown = (
@@ -160,6 +169,15 @@ class Reaches(Need):
 @per_program
 def _searches(program: Program) -> dict[Hashable, tuple[Verdict, tuple[Step, ...]]]:
     return {}
+
+
+def _not_opted_into(program: Program, chain: Chain, path: Path) -> frozenset[str]:
+    """If the path asks for any: the flags that only a driver sets, and that no module on the chain does."""
+    flags = program.knowledge.names.opt_ins
+    if path.finds_set.isdisjoint(flags):
+        return frozenset()
+    own = {name for link in chain.links() for name in program.private_types(link.function)}
+    return frozenset(flag for flag in flags if own.isdisjoint(program.configurers(flag)))
 
 
 def _is_surely_taken(program: Program, function: Function, hold: Hold) -> bool:

@@ -34,6 +34,8 @@ class Route(NamedTuple):
     """A call that it makes in that function: in the last turn of any loop around it."""
     without: frozenset[Span] = frozenset()
     """The calls and stores there that it does not make after that one."""
+    clear: frozenset[str] = frozenset()
+    """The fields that hold zero until the path stores something there."""
 
 
 class Test(NamedTuple):
@@ -55,6 +57,8 @@ class Path(NamedTuple):
     asks_callers: bool
     """It needs some values of the first function's parameters."""
     tests: tuple[Test, ...]
+    finds_set: frozenset[str | None]
+    """The fields in which it finds something other than zero."""
 
 
 class NoPath(NamedTuple):

@@ -11,7 +11,7 @@ from operator import ne
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Site
 from lockcheck.ir.graph import Block, Call, Graph, Read, Snapshot, Write
-from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, meet
+from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint, contains, meet
 from lockcheck.ir.results import WHEN_FALSE, WHEN_TRUE
 from lockcheck.ir.terms import (
     ANY,
@@ -28,6 +28,7 @@ from lockcheck.ir.terms import (
     Term,
     object_of,
     parts,
+    place_name,
 )
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
@@ -59,8 +60,9 @@ def _searched(walker: "_Search") -> Path | NoPath:
     try:
         walker.start()
     except Reached:
-        asked = (term for term in walker.values.facts() if _is_of_parameters(term))
-        return Path(walker.branches(), walker.since, any(asked), walker.tests())
+        facts, known = walker.values.facts(), walker.values.range_of
+        found_set = frozenset(place_name(term[1]) for term in facts if term[0] == LOAD and not contains(known(term), 0))
+        return Path(walker.branches(), walker.since, any(map(_is_of_parameters, facts)), walker.tests(), found_set)
     except RecursionError:
         raise OutOfBudget("the path is too long to search") from None
     return NoPath(walker.clash[1])
@@ -77,7 +79,7 @@ class _Search:
     def __init__(self, program: Program, graphs: Graphs, route: Route, volatile: bool, is_direct: bool) -> None:
         """A direct search leaves out the paths that pass a stop and come round to it again."""
         self.route, self.graphs, self.is_direct = route, graphs, is_direct
-        self.values = Values(volatile)
+        self.values = Values(volatile, route.clear)
         self.calls = Calls(program, self.values, route)
         self._passed: list[tuple[Frame, Block, bool, Term]] = []
         """The tests on the route from which the path has learnt something, each with its answer and its value."""

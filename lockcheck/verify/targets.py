@@ -1,6 +1,7 @@
 """Whether the pointers that a chain of calls goes through can have the targets that it needs."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from lockcheck.ir.facts import Function, Hold
 from lockcheck.ir.lock_classes import is_private_name
@@ -25,6 +26,7 @@ from lockcheck.ir.trees import architecture
 from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.program import Program
+from lockcheck.verify.claims import Need, Verdict
 from lockcheck.verify.routes import Path
 
 
@@ -40,6 +42,33 @@ def unshown_targets(program: Program, chain: Chain, hold: Hold | None) -> Iterat
         if edge and edge.choices and not _is_shown(program, [k.function for k in links[: at + 1]], edge, hold):
             if not _was_given_to_it(program, links[:at], edge):
                 yield f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for this object"
+
+
+@dataclass(frozen=True)
+class RunsFor(Need):
+    """A framework's handler works on the object of the code that starts or awaits it, and calls that one's own."""
+
+    clients: tuple[Function, ...]
+    chains: tuple[Chain, ...]
+
+    def screen(self, program: Program) -> Verdict:
+        edges = (edge for chain in self.chains for edge in chain.edges() if edge.choices > 1)
+        return Verdict(
+            unknown=tuple(
+                f"that `{plain(edge.site.callee)}` holds `{edge.callee.name}` for the object of `{client.name}`"
+                for edge in edges
+                for client in self.clients
+                if _brings_its_own(program, client, edge)
+            )[:1]
+        )
+
+
+def _brings_its_own(program: Program, client: Function, edge: Edge) -> bool:
+    """Whether it, its table or its module has another function for the slot."""
+    named = {program.symbols.resolve(flow.source, client) for flow in client.flows if not flow.from_slot}
+    if not named.isdisjoint(program.pointers.of(edge.site.callee)):
+        return edge.callee not in named
+    return program.tables.serves_another(client, edge) or _is_another_client(program, client, edge)
 
 
 def _was_given_to_it(program: Program, callers: list[Chain], edge: Edge) -> bool:

@@ -71,8 +71,9 @@ class Frame:
 
 
 class Values(Bindings):
-    def __init__(self, volatile: bool) -> None:
+    def __init__(self, volatile: bool, clear: frozenset[str]) -> None:
         super().__init__()
+        self.clear = clear
         self.volatile = volatile
         """Whether any call, and any other task while this one waits or holds no lock, may write any field."""
         self.place: Hashable = None
@@ -244,7 +245,7 @@ class Values(Bindings):
                 return value
             if relation != _APART:
                 return (LOAD, address, epoch, stamp)
-        return (LOAD, address, epoch, version)
+        return ZERO if self.clear and place_name(address) in self.clear else (LOAD, address, epoch, version)
 
 
 def _name_of(address: Term) -> str:

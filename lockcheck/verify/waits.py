@@ -86,6 +86,8 @@ class Awaits(Need):
         members = {owner_of(part[2]) for file in arguments[1:2] for part in parts(file) if part[0] == FIELD}
         if not members.isdisjoint(program.private_types(handler.at.function)) and not handler.object:
             return True  # The attribute lies in a private struct, and the handler was put into one of those.
+        if members and arguments[1][0] == FIELD and not named:
+            return False  # It lies in another struct than this handler's.
         if any(edge.arguments[:1] == (ANY,) for edge in self.chain.edges()) or _is_given_the_files(arguments[1:2]):
             return False
         if handler.object and named and any(program.handlers_of(kind, name) for name in named):

@@ -6,6 +6,7 @@
 Move the call out of the section, use its atomic form (`GFP_ATOMIC`, `udelay`), or make the lock a mutex.
 Calls are followed with their constant arguments, and a callee that drops the lock first is in order.
 Interrupt handlers, timers, tasklets, NAPI polls and RCU callbacks are known by their registration.
+Where one of a slot's operations sleeps and the others do not, all the calls through that slot are one finding.
 
 A `spinlock_t` inside a raw spinlock is reported too, as lockdep's "invalid wait context": it sleeps on
 PREEMPT_RT.
@@ -22,6 +23,8 @@ from lockcheck.api import (
     Configured,
     Effect,
     Need,
+    Offence,
+    Place,
     Program,
     Reaches,
     Requires,
@@ -37,22 +40,57 @@ from lockcheck.api import (
 
 @rule("sleep-in-atomic", Severity.ERROR, cwe=(667,))
 def check(program: Program) -> Iterator[Claim]:
-    for hold, effect, chain, holding in sleeps(program):
-        if not program.passes_a_callback(chain):
-            callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
-            # A macro that sleeps inside its own section is one fault, however often the file uses it.
-            place = (lock_name(hold), callee) if hold.span == chain.span and not hold.through else chain.span
-            yield Claim(
-                chain.place,
-                f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
-                key=(lock_name(hold), callee),
-                steps=(Reaches(chain, "{} may sleep", hold, effect, holding), _complains(program, chain)),
-                help="move the call out of the atomic section, or use a form that does not sleep",
-                locks=(lock_name(hold),),
-                cause=(chain.function.path, place),
-            )
+    offences = [offence for offence in sleeps(program) if not program.passes_a_callback(offence.chain)]
+    odd = _odd_operations(program, offences)
+    for hold, effect, chain, holding in offences:
+        callee = f"`{chain.rest.function.name}`" if chain.rest else chain.label
+        # A macro that sleeps inside its own section is one fault, however often the file uses it.
+        place = (lock_name(hold), callee) if hold.span == chain.span and not hold.through else chain.span
+        yield Claim(
+            chain.place,
+            f"{callee} may sleep, and `{chain.function.name}` gets there with {held(hold)}",
+            key=(lock_name(hold), callee),
+            steps=(
+                Reaches(chain, "{} may sleep", hold, effect, holding),
+                _complains(program, chain),
+                _may_fault(program, chain),
+            ),
+            help="move the call out of the atomic section, or use a form that does not sleep",
+            locks=(lock_name(hold),),
+            cause=odd.get(chain.place, (chain.function.path, place)),
+        )
     yield from _in_handlers(program)
     yield from _inside_raw_locks(program)
+
+
+def _odd_operations(program: Program, offences: list[Offence]) -> dict[Place, Place]:
+    """The calls through a table of which just one provider sleeps, each with where. That one must change for all."""
+    by_call: dict[Place, list[Offence]] = {}
+    for offence in offences:
+        by_call.setdefault(offence.chain.place, []).append(offence)
+    found = {}
+    for place, group in by_call.items():
+        if all(_leads_to_a_provider(program, offence.chain) for offence in group):
+            shown = (o for o in group if Reaches(o.chain, "", o.hold, o.effect, o.holding).may_be_shown(program))
+            if len(ends := {offence.chain.end.place for offence in shown}) == 1:
+                found[place] = ends.pop()
+    return found
+
+
+def _leads_to_a_provider(program: Program, chain: Chain) -> bool:
+    """Whether its first call is one of several operations that a slot holds, and not of the caller's own module."""
+    edge, types = chain.edge, program.private_types
+    return edge is not None and edge.choices > 1 and types(edge.caller).isdisjoint(types(edge.callee))
+
+
+def _may_fault(program: Program, chain: Chain) -> Need:
+    """It is the caller that turns page faults off."""
+    function = chain.function
+    is_for_others = function.path.endswith(".h") and not program.callers(function)
+    is_an_access = chain.end.label.strip("`") in program.knowledge.names.user_access
+    return Requires(
+        not (is_an_access and is_for_others), "that the users of this header, which were not read, allow page faults"
+    )
 
 
 def _complains(program: Program, chain: Chain) -> Need:

@@ -42,7 +42,7 @@ void fan_poll(struct fan *f)
 {
 	spin_lock(&f->lock);
 	if (f->ops->govern)
-		f->ops->speed();	/* expect-note: sleep-in-atomic */
+		f->ops->speed();
 	else
 		f->ops->speed();	/* expect: sleep-in-atomic */
 	spin_unlock(&f->lock);

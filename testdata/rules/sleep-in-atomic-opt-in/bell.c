@@ -7,7 +7,7 @@ static int bell_enable(void *hw)
 {
 	struct bell *b = hw;
 
-	power_up(b->power);
+	power_up(b->power); /* expect-note: sleep-in-atomic */
 	return 0;
 }
 

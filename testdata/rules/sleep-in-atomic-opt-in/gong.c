@@ -11,4 +11,11 @@ static int gong_enable(void *hw)
 	return 0;
 }
 
-const struct clk_ops gong_ops = { .enable = gong_enable };
+static void gong_disable(void *hw)
+{
+	struct gong *g = hw;
+
+	power_down(g->power); /* expect-note: sleep-in-atomic */
+}
+
+const struct clk_ops gong_ops = { .enable = gong_enable, .disable = gong_disable };

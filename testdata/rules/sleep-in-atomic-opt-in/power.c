@@ -14,3 +14,11 @@ void power_up(struct dev_pm_info *power)
 	else
 		msleep(1);
 }
+
+/* This sleeps only for a device whose driver has asked for it. */
+void power_down(struct dev_pm_info *power)
+{
+	if (!power->no_callbacks)
+		return;
+	msleep(1);
+}
