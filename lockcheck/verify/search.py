@@ -3,10 +3,9 @@
 A loop runs once as it starts, and again with all that it may change forgotten, which stands for every later turn.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, partial
-from itertools import compress, count
-from operator import ne
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Site
@@ -32,7 +31,7 @@ from lockcheck.ir.terms import (
 )
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
-from lockcheck.verify.bindings import Keys
+from lockcheck.verify.bindings import DeadEnds, Keys
 from lockcheck.verify.calls import HELD, OWED, PASSED, Calls, Enter, Reached
 from lockcheck.verify.routes import Graphs, NoPath, OutOfBudget, Path, Route, Test
 from lockcheck.verify.values import TURNS, Frame, Values
@@ -92,7 +91,7 @@ class _Search:
         self._goals: dict[Frame, list[Block]] = {}
         self._direct: dict[Frame, set[Block]] = {}
         self._useful: dict[Frame, set[Block]] = {}
-        self._dead_ends: dict[tuple[Frame, Block], list[tuple[list[Hashable], list[object]]]] = {}
+        self._dead_ends: defaultdict[tuple[Frame, Block], DeadEnds] = defaultdict(DeadEnds)
         self._is_tested_again = cache(_is_tested_again)
 
     def start(self) -> None:
@@ -159,16 +158,11 @@ class _Search:
             raise OutOfBudget("there are too many paths to search")
         if len(frame.graph.predecessors.get(block, ())) < 2:
             return self._run(frame, block, 0)
-        current, known = self.values.values.get, self._dead_ends.setdefault((frame, block), [])
-        for keys, values in known:
-            if not keys or current(keys[0]) == values[0]:
-                at = next(compress(count(), map(ne, map(current, keys), values)), None)
-                if at is None:
-                    return set(keys)
-                # What tells this path from the dead end mostly tells the next one too.
-                keys[0], keys[at], values[0], values[at] = keys[at], keys[0], values[at], values[0]
-        cause = self._run(frame, block, 0)
-        known.append((list(cause), list(map(current, cause))))
+        known = self._dead_ends[frame, block]
+        cause = known.cause_for(self.values.values)
+        if cause is None:
+            cause = self._run(frame, block, 0)
+            known.add(cause, self.values.values)
         return cause
 
     def _run(self, frame: Frame, block: Block, start: int) -> Keys:
