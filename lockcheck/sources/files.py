@@ -93,6 +93,8 @@ class Sources:
 
 
 def normalised(saved: bytes) -> bytes:
+    if saved.isascii() and b"\0" not in saved and b"\r" not in saved and not saved.endswith(b"\x1a"):
+        return saved
     data = decode(saved).encode()
     if b"\0" in data:
         raise Unreadable("it is a binary file")

@@ -13,6 +13,8 @@ from lockcheck.sources.files import Sources
 _MOST_SEARCHED = 2500
 _MOST_PER_NAME = 4
 _MOST_FOUND = 60
+_FEW_NAMES = 8
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
 
 
 class Question(NamedTuple):
@@ -32,19 +34,26 @@ def look_up(
     found: list[str] = []
     for area, asked in by_area.items():
         hits: dict[Question, list[str]] = {question: [] for question in asked}
-        names = re.compile(rb"(%b)\b" % b"|".join(sorted({re.escape(q.name.encode()) for q in asked})))
+        by_name: dict[bytes, list[Question]] = {}
+        for question in asked:
+            by_name.setdefault(question.name.encode(), []).append(question)
         for path in areas.get(area, ()):
             if path not in read:
                 data = sources.read_or_empty(path)
-                present = set(names.findall(data)) if len(asked) > 8 else None
-                for question in asked:
-                    name = question.name.encode()
-                    if name in (data if present is None else present) and _answers(question, data):
+                for question in (question for name in _among(by_name, data) for question in by_name[name]):
+                    if _answers(question, data):
                         hits[question].append(path)
         for question, paths in hits.items():
             paths.sort(key=lambda path: (-len(os.path.commonpath((path, question.folder))), path))
             found += paths[:_MOST_PER_NAME]
     return sorted(list(dict.fromkeys(found))[:_MOST_FOUND])
+
+
+def _among(names: Collection[bytes], data: bytes) -> Collection[bytes]:
+    """Those that may be words of `data`."""
+    if len(names) <= _FEW_NAMES:
+        return [name for name in names if name in data]
+    return set(names).intersection(data.translate(_ONLY_WORDS).split())
 
 
 def _area(folder: str, sources: Sources, excludes: tuple[str, ...], areas: dict[str, list[str]]) -> str:
@@ -72,4 +81,4 @@ def _answers(question: Question, data: bytes) -> bool:
     name = re.escape(question.name.encode())
     if question.definition:
         return re.search(rb"^(?:\w[\w \t*]*[ \t*])?%b\s*\([^;{]*\{" % name, data, re.M) is not None
-    return re.search(rb"\b%b\b" % name, data) is not None
+    return re.search(rb"%b\b(?<!\w%b)" % (name, name), data) is not None
