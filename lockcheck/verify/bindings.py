@@ -36,11 +36,12 @@ class Bindings:
         return len(self._log)
 
     def undo(self, mark: int, cause: Keys) -> Keys:
-        """Goes back to `mark`, and restates the cause of a dead end in the entries that there were by then."""
+        """Goes back to `mark`, and restates `cause`, in place, in the entries that there were by then."""
         while len(self._log) > mark:
             key, self.values[key], sources = self._log.pop()
             if key in cause:
-                cause = cause - {key} | sources
+                cause.remove(key)
+                cause |= sources
         return cause
 
 
@@ -55,7 +56,7 @@ class DeadEnds:
         """The same, whatever the value."""
 
     def add(self, cause: Keys, values: Mapping[Hashable, Any]) -> None:
-        self._causes.append({key: values.get(key) for key in cause})
+        self._causes.append(dict(zip(cause, map(values.get, cause), strict=True)))
         for key in cause.intersection(self._telling):
             self._file(len(self._causes) - 1, key)
 

@@ -4,7 +4,7 @@ A loop runs once as it starts, and again with all that it may change forgotten, 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
 
 from lockcheck.ir.digraphs import reachable
@@ -73,7 +73,7 @@ def _is_of_parameters(term: Term) -> bool:
 
 
 class _Search:
-    """Each method raises `Reached` at the route's end, and otherwise returns the cause of its dead end."""
+    """Each method raises `Reached` at the route's end, and otherwise the cause of its dead end, to do with at will."""
 
     def __init__(self, program: Program, graphs: Graphs, route: Route, volatile: bool, is_direct: bool) -> None:
         """A direct search leaves out the paths that pass a stop and come round to it again."""
@@ -177,8 +177,7 @@ class _Search:
                 if instruction.span == self.route.after or instruction.span in self.route.without:
                     values.put(_VIA, instruction.span == self.route.after)
             if type(instruction) is Call:
-                cause |= self._call(frame, block, at, instruction)
-                return values.undo(mark, cause)
+                return values.undo(mark, _joined(self._call(frame, block, at, instruction), cause))
             if frame.stop == len(self.route.stops) - 1 and isinstance(instruction, Read | Write):
                 if instruction.span == self.route.stops[-1].span:
                     cause |= self._finish()
@@ -196,13 +195,13 @@ class _Search:
             elif type(instruction) is Read and instruction.unordered:
                 values.let_time_pass(frame)
         values.place = block
-        return values.undo(mark, cause | self._leave(frame, block))
+        return values.undo(mark, _joined(self._leave(frame, block), cause))
 
     def _each(self, ways: Iterable[Callable[[], Keys]]) -> Keys:
         cause: Keys = set()
         for way in ways:
             mark = self.values.mark()
-            cause |= self.values.undo(mark, way())
+            cause = _joined(self.values.undo(mark, way()), cause)
         return cause
 
     def _call(self, frame: Frame, block: Block, at: int, call: Call) -> Keys:
@@ -222,14 +221,15 @@ class _Search:
             if isinstance(entry, Enter):
                 if callee := self._frame(frame, entry, -1, (block, at)):
                     self.calls.pass_arguments(frame, call, callee, entry.arguments)
-                    return read | self._arrive(callee, callee.graph.blocks[0])
+                    return _joined(self._arrive(callee, callee.graph.blocks[0]), read)
                 self.calls.pass_over(frame, call)
             elif not entry:
                 self._note_clash(frame, call.span)
-                return read
-            return (read if self.calls.may_decide(frame, call) else set()) | self._run(frame, block, at + 1)
+                return set(read)
+            deciding = read if self.calls.may_decide(frame, call) else ()
+            return _joined(self._run(frame, block, at + 1), deciding)
 
-        return cause | self._each(partial(go_on, effect) for effect in self.calls.effects(frame, call))
+        return _joined(self._each(partial(go_on, effect) for effect in self.calls.effects(frame, call)), cause)
 
     def _descend(self, frame: Frame, call: Call) -> Keys:
         edge = self.route.stops[frame.stop].edge
@@ -254,7 +254,7 @@ class _Search:
     def _leave(self, frame: Frame, block: Block) -> Keys:
         values = self.values
         if block.test is not None:
-            return self._each(self._arms(frame, block, block.test))
+            return self._branch(frame, block, block.test)
         if block.span and block.span == self.route.via and frame.stop == self.route.home:
             values.begin()
             values.put(_VIA, True)
@@ -273,32 +273,31 @@ class _Search:
         self.calls.returned(frame.caller, resumed.code[at], frame, values.of(frame, block.result))
         return self._run(frame.caller, resumed, at + 1)
 
-    def _arms(self, frame: Frame, block: Block, test: Term) -> Iterator[Callable[[], Keys]]:
+    def _branch(self, frame: Frame, block: Block, test: Term) -> Keys:
         values = self.values
         if not values.volatile and self._is_tested_again(block, test):
             # The code itself expects another answer this time.
             values.begin()
             for load in (part for part in parts(test) if part[0] == LOAD):
                 values.forget(frame, values.of(frame, load[1]))
-
-        def take(truth: bool) -> Keys:
-            arm = block.successors[not truth]
-            if not self._is_on_the_way(frame, arm):
-                return set()
-            values.place = block
-            read, mark = values.begin(), values.mark()
-            if not values.assume(value := values.of(frame, test), NONZERO if truth else IS_ZERO):
+        values.place = block
+        tested, mark, passed = values.begin(), values.mark(), len(self._passed)
+        value = values.of(frame, test)
+        cause: Keys = set()
+        # The way round a piece of code is mostly the shorter argument.
+        for truth in (False, True):
+            if not self._is_on_the_way(frame, arm := block.successors[not truth]):
+                continue
+            values.read = tested.copy()
+            if not values.assume(value, NONZERO if truth else IS_ZERO):
                 self._note_clash(frame, block.span)
-                return read
-            passed = len(self._passed)
+                cause |= values.read
+                continue
             if frame.stop >= 0 and block.span != 0 and values.mark() > mark:
                 self._passed.append((frame, block, truth, value))
-            cause = self._arrive(frame, arm)
+            cause = _joined(values.undo(mark, self._arrive(frame, arm)), cause)
             del self._passed[passed:]
-            return cause
-
-        # The way round a piece of code is mostly the shorter argument.
-        return (partial(take, truth) for truth in (False, True))
+        return cause
 
     def _leads_on(self, frame: Frame, test: Block, arm: Block) -> bool:
         """Whether an arm gets to the stop without coming back to its test."""
@@ -343,7 +342,7 @@ class _Search:
             values.put((TURNS, frame, target), ())
         for values.read, phi, value in moved:
             values.bind(frame, phi, value)
-        return cause | self._arrive(frame, target)
+        return _joined(self._arrive(frame, target), cause)
 
     def _forget_the_loop(self, frame: Frame, end: Block, head: Block) -> None:
         values = self.values
@@ -362,6 +361,12 @@ class _Search:
             if any(type(call) is Call and call.span == self.route.after for block in body for call in block.code):
                 values.put(_VIA, False)
         self.calls.age_locks()
+
+
+def _joined(cause: Keys, more: Iterable[Hashable]) -> Keys:
+    """A cause grows on its way back, so it is not copied."""
+    cause.update(more)
+    return cause
 
 
 def _polled(graph: Graph, end: Block, head: Block) -> list[Term]:

@@ -93,6 +93,8 @@ class Values(Bindings):
     def of(self, frame: Frame, term: Term) -> Term:
         """A term of a frame's graph, as it is now."""
         tag = term[0]
+        if tag == CONST and term[1] is not None:
+            return term
         if tag == FIELD:
             return member(self.of(frame, term[1]), term[2])
         if tag == LOAD:
@@ -268,6 +270,8 @@ def _relation(first: Term, second: Term) -> str:
     """Only parts of one object are known to be apart: two pointers may lead to one object."""
     if first == second:
         return _SAME
+    if first[0] == second[0] == FIELD and first[1] == second[1]:
+        return _APART if _owner(first[2]) == _owner(second[2]) else _OVERLAPS
     ours, theirs = _steps(first), _steps(second)
     for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
         if one != other:
@@ -275,8 +279,12 @@ def _relation(first: Term, second: Term) -> str:
     return _COVERS if len(ours) < len(theirs) else _OVERLAPS
 
 
+def _owner(field: str) -> str:
+    return field.partition(".")[0]
+
+
 def _are_siblings(first: Term, second: Term) -> bool:
     if first[0] == second[0] == FIELD:
-        return bool(first[1].partition(".")[0] == second[1].partition(".")[0])
+        return _owner(first[1]) == _owner(second[1])
     indices = {step[1][1] for step in (first, second) if step[0] == INDEX and step[1][0] == CONST}
     return len(indices - {None}) == 2
