@@ -12,7 +12,10 @@ _MESS_OF_WIDE_CHARACTERS = 3.75
 
 def decode(data: bytes) -> str:
     """The text of a file, with LF line ends. Of a binary file, something that holds a NUL."""
-    text = data.decode() if data.isascii() and b"\0" not in data else _detected(data)
+    try:
+        text = _detected(data) if b"\0" in data else data.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        text = _detected(data)
     # Padding, or the end mark of DOS. A file of nothing else is no text.
     text = text.rstrip("\0\x1a") or text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

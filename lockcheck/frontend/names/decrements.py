@@ -21,6 +21,7 @@ def result_at_zero(scope: Scope, name: str) -> int | None:
 def _words(scope: Scope, name: str) -> set[str]:
     """Its name, and the words of what it may expand to. Nothing if it compares or negates a result."""
     macros, words, pastes = [name], {name}, False
+    asked = {name}
     for current in macros:
         if len(macros) > _MOST_MACROS:
             return set()
@@ -33,5 +34,7 @@ def _words(scope: Scope, name: str) -> set[str]:
         words.update(_WORD.findall(body))
         pastes |= "##" in body
         pasted = {head + tail for head in words if pastes and head.endswith("_") for tail in words}
-        macros += sorted(word for word in words | pasted if word not in macros and scope.raw_macro(word))
+        new = (words | pasted) - asked
+        macros += sorted(filter(scope.raw_macro, new))
+        asked |= new
     return words

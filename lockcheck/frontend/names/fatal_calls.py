@@ -15,13 +15,18 @@ _DEEPEST = 4
 
 
 def is_declared_fatal(scope: Scope, name: str) -> bool:
-    prototype = scope.prototype(name)
+    return _says_so(scope, _around(name, scope.prototype(name)), _DEEPEST)
+
+
+@lru_cache(maxsize=2000)
+def _around(name: str, prototype: str) -> str:
+    """All but the name and the parameters."""
     if "(" not in prototype:
         # A typedef gives its type.
-        return _says_so(scope, prototype.partition(f" {name} ")[2], _DEEPEST)
+        return prototype.partition(f" {name} ")[2]
     before, found, rest = _SPACE_BEFORE_PARENTHESIS.sub("(", prototype).partition(f"{name}(")
     after = rest[closing_paren(f"({rest}", 0) :] if rest.count(")") > 1 or not rest.endswith(")") else ""
-    return bool(found) and _says_so(scope, f"{before} {after}", _DEEPEST)
+    return f"{before} {after}" if found else ""
 
 
 @lru_cache(maxsize=2000)
