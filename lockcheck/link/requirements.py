@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from lockcheck.ir.facts import WRITER, Function, Requirement
+from lockcheck.ir.facts import STATE, WRITER, Function, Premises, Requirement
 from lockcheck.ir.lock_classes import lock_class, owner_of
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, PARAM, Term, plain, with_arguments
@@ -62,9 +62,16 @@ def _in_bodies(program: Program, locks: _Locks) -> Iterator[tuple[Function, Requ
                 if is_annotation and not mode and (is_checked or _writes_under(function, lock.cls)):
                     mode = WRITER
                 needed = Requirement((lock,), name, function.name, span, mode=mode, is_checked=is_checked)
-                yield function, needed._replace(guards=guards, premises=premises)
+                yield function, needed._replace(guards=guards, premises=premises, doubt=_exception(function, premises))
         for needed in function.requirements:
             yield function, needed
+
+
+def _exception(function: Function, premises: Premises) -> str:
+    """A test that skips nothing but the assertion says that some callers need no lock."""
+    own = set(premises).difference(*(site.premises for site in function.sites))
+    name = next((premise.name for premise in premises if premise.kind == STATE and premise in own), "")
+    return f"that `{plain(name)}` does not excuse this caller" if name and function.sites else ""
 
 
 def _writes_under(function: Function, cls: str) -> bool:

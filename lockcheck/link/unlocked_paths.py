@@ -8,6 +8,7 @@ from lockcheck.ir.graph import Span
 from lockcheck.ir.lock_classes import embedding_field, is_private_name
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY, FIELD, GLOBAL, LOAD, PARAM, Term, object_of, plain, surely_distinct
+from lockcheck.link.call_graph import Edge
 from lockcheck.link.chains import Chain
 from lockcheck.link.places import Place, Step
 from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, Effect
@@ -108,7 +109,7 @@ def _search(
             # A comment does not say which argument the lock is for.
             fresh = fresh or (needed is not None and needed.is_comment and edge.site.fresh)
             is_new = (edge.caller, edge.site.span) not in seen and len(seen) < _MOST_VISITS
-            if is_new and not (fresh or edge.is_through_parameter or UNCHECKED in edge.site.holding.must):
+            if is_new and not (fresh or _is_vague(program, edge)):
                 lifted = program.effects.lift(edge, effect, chain)
                 # A function that is handed over runs under whatever its receiver takes.
                 if not lifted or (edge.site.arguments and not edge.arguments):
@@ -119,6 +120,13 @@ def _search(
                 elif not any(_may_meet(program, hop.site.holding, wanted, needed) for hop in (edge, *edge.via)):
                     seen.add((edge.caller, edge.site.span))
                     queue.append((edge.caller, *lifted))
+
+
+def _is_vague(program: Program, edge: Edge) -> bool:
+    """Whether the locks at the call do not tell with which the callee starts."""
+    primitive = program.knowledge.calls.get(edge.site.callee)
+    takes_one = primitive is not None and primitive.hands_over
+    return takes_one or edge.is_through_parameter or UNCHECKED in edge.site.holding.must
 
 
 def _is_a_reader(program: Program, lock: Lock) -> bool:
@@ -183,7 +191,9 @@ def _evidence_against(program: Program, function: Function, lock: Lock, needed: 
         return why
     if _demands(function, lock) or any(i.hold.lock.cls == lock.cls for i in function.imbalances):
         return None
-    if (is_reader or program.kind(lock).atomic) and (span := _sleep(program, function)):
+    # Where a caller does hold it, the fault is the sleep.
+    is_held = any(lock.cls in edge.site.holding.must for edge in program.callers(function))
+    if (is_reader or program.kind(lock).atomic) and not is_held and (span := _sleep(program, function)):
         return Step(Place(function, span), f"`{name}` may sleep here, so no caller holds `{plain(lock.cls)}`")
     if is_reader and handlers and not any(lock.cls in handler.holds for handler in handlers):
         return Step(handlers[0].at, f"`{name}` is called where it may sleep, so outside any read section")
@@ -230,11 +240,20 @@ def _may_lock_first(program: Program, function: Function, lock: Lock, before: Sp
     """Whether it takes the lock only at times, or a call that was not read or understood may have taken it."""
     if any(a.hold.lock.cls == lock.cls and any(p.kind == OPTIONAL for p in a.premises) for a in function.acquisitions):
         return True
+    if program.kind(lock).joins_a_transaction and _joins_before(program, function, lock, before):
+        return True
     for site in function.sites:
         if site.span < before and lock.address in site.arguments and lock.address[0] in (FIELD, GLOBAL):
             if site.callee not in program.knowledge.calls and not program.symbols.resolve(site.callee, function):
                 return True
     return any(span != before for span in program.hidden_effects.takings(function, lock.cls))
+
+
+def _joins_before(program: Program, function: Function, lock: Lock, before: Span) -> bool:
+    """Whether an earlier callee takes such a lock. A transaction keeps them to its end, so it need not give it back."""
+    callees = (e.callee for site in function.sites if site.span < before for e in program.calls.edges(function, site))
+    takings = (effect.lock for callee in callees for effect, _ in program.effects_of(callee, ACQUIRE))
+    return any(taken.cls == lock.cls and taken.subclass for taken in takings)
 
 
 def _starts_without(program: Program, function: Function, lock: Lock) -> Step | None:
@@ -262,9 +281,12 @@ def _public_slot(program: Program, function: Function, lock: Lock) -> str | None
         return None
     if any("." not in slot for slot in slots):
         return None  # A variable says nothing of who reads it.
+    if "." not in plain(lock.cls) and all(taker.path != function.path for taker in program.takers(lock.cls)):
+        return None  # Only the file that owns the lock could have taken it, and that may be the framework.
     # Frameworks are often given a driver's mutex or queue, to lock around its operations.
     may_be_lent = "." in plain(lock.cls) and (program.kind(lock).sleeps or embedding_field(lock.address))
-    if (may_be_lent and not all(map(program.knowledge.slot, slots))) or _may_be_left(program, function, lock):
+    may_hold_it = any(not known or known.under for known in map(program.knowledge.slot, slots))
+    if (may_be_lent and may_hold_it) or _may_be_left(program, function, lock):
         return None
     if any(not edge.site.indirect for edge in program.callers(function)):
         return None

@@ -239,6 +239,8 @@ class Splitter:
         pending = ""
         gaps: list[tuple[int, int]] = []
         self.stretches.append(Stretch(code, offset, self.chosen, gaps))
+        if self.has_guards:
+            self._guards(code)
         for start, end, closed in self._braced(code):
             self.braced += (start, end)
             gaps.append((done, start))
@@ -281,8 +283,6 @@ class Splitter:
         """Files one item, and returns the start of a declaration that goes on after the braces."""
         index = self.index
         tail = head[-_HEAD_REACH:].rstrip()
-        if self.has_guards:
-            self._guards(head)
         is_argument = tail.count("(") > tail.count(")")
         is_value = "=" in tail or (pending.endswith("0") and not tail.endswith(")"))
         if (is_argument or is_value or self.half_edited) and (cut := recovery.header_start(tail)) > 0:
@@ -361,8 +361,6 @@ class Splitter:
         declarations = self.index.declarations
         if self.half_edited:
             self._note_damage("", text)
-        if self.has_guards:
-            self._guards(text)
         for piece in text.split(";"):
             offset += len(piece) + 1
             piece = piece.lstrip()
@@ -398,6 +396,7 @@ class Splitter:
         return read_declaration(text[: macro.start(1)], self.attributes)[0].name.islower()
 
     def _guards(self, text: str) -> None:
+        """Apart from the other items, as the members that a definition lists have semicolons between them."""
         end = 0
         pattern = self.dialect.guard_definition
         while (guard := pattern.search(text, end)) and (end := closing_paren(text, guard.end() - 1)) > 0:
