@@ -8,8 +8,8 @@ from lockcheck.ir.terms import APPLY, LOAD, PARAM, VALUE, Term, object_of, with_
 
 def emptied_count(plan: Plan, atom: Term, values: Range, block: Block | None) -> Term | None:
     """The address of the count, if these values say so."""
-    address, when_empty = _countdown(plan, atom, block) or (None, IS_ZERO)
-    return address if values[1] == when_empty[1] and contains(values, when_empty[1]) else None
+    found = _countdown(plan, atom, block) if plan.graph.countdowns or plan.summaries else None
+    return found[0] if found and values[1] == found[1][1] and contains(values, values[1]) else None
 
 
 def returned_count(plan: Plan, results: list[Term]) -> tuple[Term, Range] | None:

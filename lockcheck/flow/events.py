@@ -265,7 +265,9 @@ class Events:
                 self.writes.append(address)
         if value[0] in (CONST, PARAM, PHI) or value == ANY or value[:2] == (OP, "|"):
             self._set.add(address[2])
-            self._set.update([f"{address[2]}={v[2]}" for v in self.plan.choices(value) if v[0] == CONST and v[2]])
+            for choice in self.plan.choices(value) if value[0] == PHI else (value,):
+                if choice[0] == CONST and choice[2]:
+                    self._set.add(f"{address[2]}={choice[2]}")
         if "state" in address[2] and write is not self.plan.gate and value != ANY:
             if "state" in plain(address[2]).rpartition(".")[2] and object_of(address)[0] != LOCAL:
                 old = state_name(compared_with(block, address) or ANY)

@@ -111,9 +111,9 @@ class PathConditions(dict[Condition | None, PathCondition]):
     def _subject(self, condition: Condition, atom: Term, values: Range) -> tuple[str, str]:
         """The kind of premise that a test is, if any, and what it is about."""
         plan, knowledge = self._plan, self._plan.knowledge
-        if atom[:2] == (OP, "&") and atom[3] == const(knowledge.blocking_bit) and values == NONZERO:
+        if atom[0] == OP and atom[1] == "&" and atom[3] == const(knowledge.blocking_bit) and values == NONZERO:
             return CONTEXT, "the allocation flags"
-        if values == IS_ZERO and atom in plan.references:
+        if plan.references and values == IS_ZERO and atom in plan.references:
             return FIRST_GET, ""
         tester = plan.graph.blocks[condition.block] if condition.block >= 0 else None
         if count := emptied_count(plan, atom, values, tester):

@@ -1,7 +1,6 @@
 """Parses a function body, after rewriting what the C grammar cannot take. Every rewrite keeps all offsets."""
 
 import re
-from typing import NamedTuple
 
 import tree_sitter
 import tree_sitter_c
@@ -79,7 +78,7 @@ class Parsed(Struct, eq=False):
     asm_labels: dict[int, list[str]]
 
 
-class _Rewritten(NamedTuple):
+class _Rewritten(Struct):
     code: str
     loops: dict[int, tuple[str, int, int]]
     asm_labels: dict[int, list[str]]
@@ -108,7 +107,7 @@ def parse_together(texts: list[str], language: Language) -> list[Parsed | None]:
 
 
 def _parsed(text: str, rewritten: _Rewritten, root: Node, language: Language) -> Parsed:
-    code, loops, asm_labels = rewritten
+    code, loops, asm_labels = rewritten.code, rewritten.loops, rewritten.asm_labels
     if root.has_error:
         if code.count('"') % 2:
             raise Unreadable("a string is not closed")

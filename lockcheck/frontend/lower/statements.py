@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
+from msgspec import Struct, field
 from tree_sitter import Node
 
 from lockcheck.frontend.lower.calls import Calls
@@ -41,8 +41,7 @@ class Cleanup(NamedTuple):
     """With `start`, the part of the function's text in which it is armed."""
 
 
-@dataclass(slots=True)
-class Target:
+class Target(Struct):
     """Where `break` or `continue` goes."""
 
     cleanups: int

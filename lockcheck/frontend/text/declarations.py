@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 from itertools import filterfalse
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -35,7 +34,7 @@ class Declared(Struct, gc=False):
     """Those of a basic type, such as `unsigned char`."""
 
 
-class Signature(NamedTuple):
+class Signature(Struct, gc=False):
     name: str
     offset: int
     """Of the name, in the header's text."""

@@ -42,7 +42,7 @@ _MACRO_ITEM = re.compile(r"\s*+(?>static\s++|const\s++|extern\s++)*+([^\W\d]\w*+
 _OLD_STYLE = re.compile(r"\b\w++\s*+\([\w\s,]*+\)(\s*+\w[^;(){}]*+(?:\([^;{}]*+)?;(?>[^;{}]*+;)*+\s*)\Z")
 _STATEMENT = re.compile(r"\breturn\b|->| = |\w\((?!\*)[^;{}]{0,400}+;")
 _DECLARATOR = re.compile(r"[\s*]*+(?:__\w++(?:\s*\(\([^;]*?\)\)|\s*\([^;()]*\))?[\s*]++)*(\w+)")
-_CAPITALS_CALLED = re.compile(r"[A-Z]\(")
+_CAPITALS_CALLED = re.compile(r"\((?<=[A-Z]\()")
 _PARAMETER_MACRO = re.compile(r"((?:\w++[\s*]++)+?)(\w++)\s++([A-Z][A-Z\d_]++)\((?!(?!void\b)&?[\w.>-]++\))")
 """A lone name in the parentheses is no parameter, but the lock that guards a variable."""
 _NO_TYPES = frozenset(("static", "extern", "inline", "const", "volatile", "struct", "union", "enum"))
