@@ -61,6 +61,13 @@ class Pool(Generic[Job]):
                     self._homes[subject(jobs[index])] = worker
                     yield index, result
 
+    def renew(self) -> None:
+        """Replaces the workers, which gives back all the memory that they have filled."""
+        self.close()
+        self._workers, self._homes = [_Worker() for _ in self._workers], {}
+        for worker in self._workers:
+            self._start(worker)
+
     def close(self) -> None:
         running = []
         for worker in self._workers:

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 _HEADERS_PER_BATCH = 40
 _REVISIONS_WORTH_A_FORK = 16
-_FILES_WORTH_INTERNING = 2000
+_FILES_OF_A_LARGE_RUN = 2000
+"""From here on, memory is scarcer than time."""
 _OUT_OF_MEMORY = Death(*problem("", MemoryError())[1:])
 _GARBLED = Death("its facts did not come back as the types that they are declared to be", internal=True)
 
@@ -70,6 +71,7 @@ class Scheduler:
         self._digests: dict[str, bytes] = {}
         self._pool: Pool[Job] | None = None
         self._sender, self._receiver = Sender(), Receiver(self.cache)
+        self._is_large = False
         self._interner: Interner | None = None
         self.repeatable = True
         """Whether another run would give the same result: no job was lost."""
@@ -186,35 +188,46 @@ class Scheduler:
 
     def units(self, paths: Sequence[str]) -> Iterator[Unit]:
         """In no fixed order."""
-        if len(paths) >= _FILES_WORTH_INTERNING:
-            self._interner = Interner()
-        for job, unit in self._each("analysing", [Job(path) for path in paths], worth_a_fork=2):
-            if isinstance(unit, Death):
-                yield Unit(job.path, skipped=(("", *unit),))
-            else:
-                yield unit if self._interner is None else self._interner.unit(unit)
+        jobs = [Job(path) for path in paths]
+        if len(jobs) >= _FILES_OF_A_LARGE_RUN:
+            self._is_large, self._interner = True, Interner()
+            self._fill_the_cache(jobs)
+        for job, unit in self._each("analysing", jobs, worth_a_fork=2):
+            yield Unit(job.path, skipped=(("", *unit),)) if isinstance(unit, Death) else unit
+        self._interner = None
+
+    def _fill_the_cache(self, jobs: list[Job]) -> None:
+        """The facts wait there until the workers have been renewed, so that the two never take memory together."""
+        missing = [job for job in jobs if self.cache.is_keeping and self.cache.get(self._key(job)) is None]
+        if missing and self.cache.is_keeping and (pool := self._prepare(missing, worth_a_fork=2)):
+            for done, _ in enumerate(self._elsewhere(pool, missing)):
+                self.progress("analysing", done + 1, len(missing))
+                if not self.cache.is_keeping:
+                    break
+            pool.renew()
 
     def revise(self, revisions: Sequence[tuple[str, Revision]]) -> Iterator[list[Function]]:
         for job, result in self._each("following calls", list(map(Job._make, revisions)), _REVISIONS_WORTH_A_FORK):
             names = [name for name, _ in job.revision or ()]
             functions, problems = ([], [(name, *result) for name in names]) if isinstance(result, Death) else result
             self.unrevised.update((job.path, entry) for entry in problems)
-            self._intern(functions)
             yield functions
 
     def rest(self) -> None:
         """Gives up the workers, and all that only analysis needs, to make room for linking."""
         if self._pool is not None:
             self._pool.close()
-        if self._interner is not None:
+        if self._is_large:
             if analyser := self.__dict__.pop("analyser", None):
                 analyser.scopes.release()
+                del analyser
             self._reading.analysers, self._reading.builds = {}, {}
             self.__dict__.pop("builds", None)
             self._reading.includes = Includes(
                 self.sources, self.request.include_dirs, self.caching, self.request.forced_includes
             )
-        self._pool = self._interner = None
+            gc.collect()
+        self._pool = None
         self._sender, self._receiver = Sender(), Receiver(self.cache)
 
     def close(self) -> None:
@@ -232,11 +245,6 @@ class Scheduler:
         if self.caching and (scans := self.includes.scans()).keys() - self.includes.earlier_scans.keys():
             self.cache.put(self._scans_key, codec.pack(scans, Scans))
 
-    def _intern(self, functions: Sequence[Function]) -> None:
-        if self._interner is not None:
-            for function in functions:
-                self._interner.function(function)
-
     def _key(self, job: Job) -> bytes:
         return keys.key(self.digest(job.path), self._platform_names, repr(job.revision))
 
@@ -248,37 +256,47 @@ class Scheduler:
                 yield job, found
             else:
                 missing.append(job)
-        if missing and self._pool is None:
-            parallel = can_fork(self.request.jobs) and len(missing) >= worth_a_fork
+        pool = self._prepare(missing, worth_a_fork)
+        results = self._elsewhere(pool, missing) if pool else self._here(missing)
+        for done, (job, result) in enumerate(results):
+            self.progress(phase, done + 1, len(missing))
+            if isinstance(result, bytes):
+                result = self._unpack(job, result) or _GARBLED
+            self.repeatable &= not isinstance(result, Death)
+            yield job, result
+
+    def _prepare(self, jobs: list[Job], worth_a_fork: int) -> Pool[Job] | None:
+        """None if these are better done in this process."""
+        if jobs and self._pool is None:
+            parallel = can_fork(self.request.jobs) and len(jobs) >= worth_a_fork
             if parallel or self.caching:
-                self._index_shared_headers([job.path for job in missing], parallel)
+                self._index_shared_headers([job.path for job in jobs], parallel)
             if parallel:
                 self._pool = Pool(self._work_elsewhere, self.request.jobs)
-        results = self._here(missing) if self._pool is None else self._elsewhere(self._pool, missing)
-        for done, result in enumerate(results):
-            self.progress(phase, done + 1, len(missing))
-            self.repeatable &= not isinstance(result[1], Death)
-            yield result
+        return self._pool
 
     def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        """A result that is to be interned comes as bytes."""
         for job in jobs:
-            result, encoded = self._attempt(job, packed=self.caching)
-            if encoded:
+            result, encoded = self._attempt(job, packed=self.caching or self._interner is not None)
+            if encoded and self._interner:
+                result = self._taken(job, encoded)
+            elif encoded:
                 self._keep(job, *encoded)
             yield job, result
 
-    def _elsewhere(self, pool: Pool[Job], jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+    def _elsewhere(self, pool: Pool[Job], jobs: list[Job]) -> Iterator[tuple[Job, bytes | Death]]:
         for index, message in pool.run(jobs, lambda job: job.path):
             job = jobs[index]
             if isinstance(message, Death):
                 yield job, message
-                continue
-            death, encoded = codec.unpack(message, _Reply)
-            if death:
-                yield job, death
             else:
-                self._keep(job, encoded[0], self._receiver.take(encoded[1]))
-                yield job, self._unpack(job, encoded[0]) or _GARBLED
+                death, encoded = codec.unpack(message, _Reply)
+                yield job, death or self._taken(job, encoded)
+
+    def _taken(self, job: Job, encoded: _Encoded) -> bytes:
+        self._keep(job, encoded[0], self._receiver.take(encoded[1]))
+        return encoded[0]
 
     def _work(self, job: Job) -> Any:
         if job.revision is not None:
@@ -315,7 +333,7 @@ class Scheduler:
         return self._sender.pack(result) if isinstance(result, Unit) else (codec.pack(result, _Revised), {})
 
     def _unpack(self, job: Job, data: bytes | None) -> Any:
-        return self._receiver.unpack(data) if job.revision is None else codec.unpack(data, _Revised)
+        return self._receiver.unpack(data, self._interner) if job.revision is None else codec.unpack(data, _Revised)
 
     def _keep(self, job: Job, data: bytes, inlines: dict[bytes, bytes]) -> None:
         if self.caching:

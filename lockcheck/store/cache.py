@@ -96,6 +96,11 @@ class Cache:
             self._writable &= self._readable
             return None
 
+    @property
+    def is_keeping(self) -> bool:
+        """Whether it has worked so far, so that what is put in will likely be found again."""
+        return self._readable and self._writable
+
     def put(self, key: bytes, value: bytes) -> None:
         if self._writable:
             self._pending[key] = value

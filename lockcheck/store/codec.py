@@ -7,6 +7,7 @@ from typing import Any
 
 from lockcheck.store import messagepack
 from lockcheck.store.columns import layout
+from lockcheck.store.interning import Interner
 
 
 def pack(value: object, kind: Any) -> bytes:
@@ -14,12 +15,12 @@ def pack(value: object, kind: Any) -> bytes:
     return messagepack.encode(layout(kind).split([value]))
 
 
-def unpack(data: bytes | None, kind: Any) -> Any:
+def unpack(data: bytes | None, kind: Any, interner: Interner | None = None) -> Any:
     """None if there is nothing, or nothing of that type."""
     if not data:
         return None
     try:
-        (value,) = layout(kind).join(messagepack.decode(data))
+        (value,) = layout(kind).join(messagepack.decode(data), interner)
     except Exception:
         return None
     return value

@@ -15,28 +15,31 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_ty
 from msgspec import NODEFAULT, structs
 
 from lockcheck.ir.terms import Term
+from lockcheck.store.interning import Interner, Sharing, sharing_of
 from lockcheck.store.messagepack import decode_trees, encode_trees
 
 
 class Layout(NamedTuple):
     split: Callable[[Sequence[Any]], Any]
     """Values to nested sequences of scalars."""
-    join: Callable[[Any], Sequence[Any]]
+    join: Callable[[Any, Interner | None], Sequence[Any]]
     """The reverse, from nested lists. It raises an exception if they do not fit."""
 
 
 @cache
 def layout(kind: Any) -> Layout:
     origin, arguments = get_origin(kind), get_args(kind)
+    share = sharing_of(kind)
     if kind in (int, bool):
-        return _as_they_are(int, bool)
+        return _as_they_are(int, bool, share=share)
     if kind in (float, bytes, NoneType):
         return _as_they_are(kind, int) if kind is float else _as_they_are(kind)
     if kind is str:
-        return _once_each(_as_they_are(str), by_value=True)
+        return _once_each(_as_they_are(str), share, by_value=True)
     if kind == Term:
         are_tuples = _as_they_are(tuple).join
-        return _once_each(Layout(encode_trees, lambda data: are_tuples(decode_trees(data))), by_value=True)
+        trees = Layout(encode_trees, lambda data, _: are_tuples(decode_trees(data), None))
+        return _once_each(trees, share, by_value=True)
     if origin is Literal:
         return _choice(arguments)
     if origin in (Union, UnionType):
@@ -46,28 +49,28 @@ def layout(kind: Any) -> Layout:
     if origin in (list, set):
         return _collection(origin, arguments[0])
     if origin is frozenset or (origin is tuple and arguments[-1] is ...):
-        return _once_each(_collection(origin, arguments[0]), by_value=origin is frozenset)
+        return _once_each(_collection(origin, arguments[0]), share, by_value=origin is frozenset)
     if origin is tuple:
         return _fixed_tuple(arguments)
     if isinstance(kind, type) and issubclass(kind, Enum):
         return _choice(tuple(kind))
     if hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
-        return _once_each(_record(kind), by_value=False)
+        return _once_each(_record(kind), share, by_value=False)
     raise TypeError(f"{kind} cannot be stored")
 
 
-def _as_they_are(*types: type) -> Layout:
+def _as_they_are(*types: type, share: Sharing | None = None) -> Layout:
     are_allowed = frozenset(types).issuperset
 
-    def join(values: Any) -> Any:
+    def join(values: Any, interner: Interner | None) -> Any:
         if type(values) is not list or not are_allowed(map(type, values)):
             raise ValueError(f"expected a column of {types[0].__name__}")
-        return values
+        return share(interner, values) if interner and share else values
 
     return Layout(lambda values: values, join)
 
 
-def _once_each(inner: Layout, by_value: bool) -> Layout:
+def _once_each(inner: Layout, share: Sharing | None, by_value: bool) -> Layout:
     """What was one object comes back as one, or a run's facts would take several times the memory."""
     split_inner, join_inner = inner
 
@@ -80,9 +83,11 @@ def _once_each(inner: Layout, by_value: bool) -> Layout:
                 return split_inner(list(distinct.values())), list(map(numbers.__getitem__, keys))
         return split_inner(values), None
 
-    def join(stored: Any) -> Sequence[Any]:
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         distinct, numbers = stored
-        values = join_inner(distinct)
+        values = join_inner(distinct, interner)
+        if interner and share:
+            values = share(interner, values)
         return values if numbers is None else list(map(values.__getitem__, numbers))
 
     return Layout(split, join)
@@ -90,7 +95,7 @@ def _once_each(inner: Layout, by_value: bool) -> Layout:
 
 def _choice(choices: tuple[Any, ...]) -> Layout:
     return Layout(
-        lambda values: list(map(choices.index, values)), lambda stored: list(map(choices.__getitem__, stored))
+        lambda values: list(map(choices.index, values)), lambda stored, _: list(map(choices.__getitem__, stored))
     )
 
 
@@ -111,9 +116,10 @@ def _union(kinds: tuple[Any, ...]) -> Layout:
             groups[tag].append(value)
         return tags, [layout(kind).split(group) if group else None for kind, group in zip(kinds, groups, strict=True)]
 
-    def join(stored: Any) -> Sequence[Any]:
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         tags, groups = stored
-        rest = [iter(layout(kind).join(group) if group else ()) for kind, group in zip(kinds, groups, strict=True)]
+        pairs = zip(kinds, groups, strict=True)
+        rest = [iter(layout(kind).join(group, interner) if group else ()) for kind, group in pairs]
         return _counted(map(next, map(rest.__getitem__, tags)), len(tags))
 
     return Layout(split, join)
@@ -124,9 +130,9 @@ def _collection(make: Callable[[Iterable[Any]], Any], item: Any) -> Layout:
         items = list(chain.from_iterable(values))
         return list(map(len, values)), layout(item).split(items) if items else None
 
-    def join(stored: Any) -> Sequence[Any]:
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         lengths, columns = stored
-        items = () if columns is None else layout(item).join(columns)
+        items = () if columns is None else layout(item).join(columns, interner)
         if sum(lengths) != len(items):
             raise ValueError("the lengths do not add up")
         return [make(items)] if len(lengths) == 1 else list(map(make, map(islice, repeat(iter(items)), lengths)))
@@ -140,8 +146,8 @@ def _mapping(key: Any, value: Any) -> Layout:
     def split(mappings: Sequence[dict[Any, Any]]) -> Any:
         return keys.split(mappings), values.split(list(map(dict.values, mappings)))
 
-    def join(stored: Any) -> Sequence[Any]:
-        pairs = zip(keys.join(stored[0]), values.join(stored[1]), strict=True)
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
+        pairs = zip(keys.join(stored[0], interner), values.join(stored[1], interner), strict=True)
         return [dict(zip(*pair, strict=True)) for pair in pairs]
 
     return Layout(split, join)
@@ -151,8 +157,9 @@ def _fixed_tuple(kinds: tuple[Any, ...]) -> Layout:
     def split(values: Sequence[Any]) -> Any:
         return [layout(kind).split(column) for kind, column in zip(kinds, zip(*values, strict=True), strict=True)]
 
-    def join(stored: Any) -> Sequence[Any]:
-        return list(zip(*[layout(kind).join(column) for kind, column in zip(kinds, stored, strict=True)], strict=True))
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
+        columns = [layout(kind).join(column, interner) for kind, column in zip(kinds, stored, strict=True)]
+        return list(zip(*columns, strict=True))
 
     return Layout(split, join)
 
@@ -183,13 +190,13 @@ def _record(record: Any) -> Layout:
         # A byte for each row, so that no short input can ask for a vast table.
         return bytes(count), columns
 
-    def join(stored: Any) -> Sequence[Any]:
+    def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         ticks, given = stored
         count = len(ticks)
         columns: list[Iterable[Any]] = list(map(repeat, usual, repeat(count)))
         missing = required.copy()
         for index, column in given:
-            columns[index] = layout_at(index).join(column)
+            columns[index] = layout_at(index).join(column, interner)
             missing.discard(index)
         if missing:
             raise ValueError(f"a field of {record.__name__} is missing")

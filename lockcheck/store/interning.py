@@ -1,69 +1,75 @@
-"""Makes equal terms, names and sets one object: their copies would fill much of a large run's memory."""
+"""Makes equal terms, names and sets one object as they are decoded: their copies would fill a large run's memory."""
 
-from operator import attrgetter
-from typing import Any
-
-from msgspec import Struct
-from msgspec.structs import astuple, fields
+from collections.abc import Callable, Sequence
+from typing import Any, get_origin
 
 from lockcheck.ir import terms
-from lockcheck.ir.facts import NOTHING_HELD, Function, Holding, Unit
+from lockcheck.ir.facts import NOTHING_HELD, Guards, Holding
 from lockcheck.ir.summary import NO_EFFECT, Lock, Summary
-from lockcheck.ir.tuples import make
+from lockcheck.ir.terms import Term
 
-_FACTS = [field.name for field in fields(Function) if field.type is not bool]
-_facts_of = attrgetter(*_FACTS)
-_BY_VALUE = frozenset((str, int, frozenset, Lock, Summary))
-"""These recur, as do terms and tuples of them."""
-_CONSTANTS = [value for name, value in vars(terms).items() if name.isupper() and type(value) in (str, tuple)]
-_GENERATION = 1_300_000
-"""A value that has not recurred while so many others came is mostly private to a folder that is done with."""
+_CONSTANTS = [value for name, value in vars(terms).items() if name.isupper()]
+_LARGEST_BUILT_IN = 256
+"""Python has one object for each integer up to this."""
+
+Column = Sequence[Any]
 
 
 class Interner:
+    """Each method takes a column of values whose parts it has had already, and gives the one copy of each."""
+
     def __init__(self) -> None:
-        self._known: dict[Any, Any] = {}
-        self._records: dict[int, tuple[Any, Any]] = {}
-        """For one function, by identity: each as it came, which keeps that identity taken, and as it is kept."""
-        self._age()
+        self._names = {value: value for value in _CONSTANTS if type(value) is str}
+        self._terms: dict[Term, Term] = {value: value for value in _CONSTANTS if type(value) is tuple}
+        self._numbers: dict[int, int] = {}
+        self._others: dict[Any, Any] = {NO_EFFECT: NO_EFFECT}
 
-    def _age(self) -> None:
-        self._older, self._known = self._known, {value: value for value in (*_CONSTANTS, NO_EFFECT)}
+    def names(self, values: Column) -> Column:
+        return list(map(self._names.setdefault, values, values))
 
-    def unit(self, unit: Unit) -> Unit:
-        for function in unit.functions:
-            self.function(function)
-        return unit._replace(flows=self._one(unit.flows), exports=self._one(unit.exports))
+    def numbers(self, values: Column) -> Column:
+        is_small = max(values, default=0) <= _LARGEST_BUILT_IN
+        return values if is_small else list(map(self._numbers.setdefault, values, values))
 
-    def function(self, function: Function) -> None:
-        for name, value in zip(_FACTS, _facts_of(function), strict=True):
-            if value != ():
-                setattr(function, name, self._one(value))
-        self._records.clear()
-        if len(self._known) > _GENERATION:
-            self._age()
+    def others(self, values: Column) -> Column:
+        return list(map(self._others.setdefault, values, values))
 
-    def _one(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in _BY_VALUE or (kind is tuple and (not value or type(value[0]) in (str, tuple))):
-            found = self._known.get(value)
-            if found is None:
-                found = self._older.get(value) or (value if kind in (str, int) else self._rebuilt(value))
-                self._known[found] = found
-            return found
-        if kind is Holding and value == NOTHING_HELD:
-            return NOTHING_HELD
-        if not isinstance(value, (tuple, Struct)):
-            return value
-        known = self._records.get(id(value))
-        if known is None:
-            known = self._records[id(value)] = value, self._rebuilt(value)
-        return known[1]
-
-    def _rebuilt(self, value: Any) -> Any:
-        kind, one = type(value), self._one
-        if isinstance(value, Struct):
-            return kind(*[part and one(part) for part in astuple(value)])
-        parts = [one(part) for part in value]
+    def sets(self, values: Column) -> Column:
         # A set that is copied from another gets a table of half the size.
-        return frozenset(set(parts)) if kind is frozenset else make(kind, tuple(parts))
+        return self.others(list(map(frozenset, map(set, values))))
+
+    def holdings(self, values: Column) -> Column:
+        return [NOTHING_HELD if value == NOTHING_HELD else value for value in values]
+
+    def terms(self, values: Column) -> Column:
+        """These come whole, so it takes their parts too."""
+        known = self._terms.get
+        return [known(term) or self._new_term(term) for term in values]
+
+    def _new_term(self, term: Term) -> Term:
+        parts = list(term)
+        for at, part in enumerate(term):
+            if type(part) is str:
+                parts[at] = self._names.setdefault(part, part)
+            elif type(part) is tuple:
+                parts[at] = self._terms.get(part) or self._new_term(part)
+        kept = tuple(parts)
+        self._terms[kept] = kept
+        return kept
+
+
+Sharing = Callable[[Interner, Column], Column]
+
+_SHARINGS: dict[Any, Sharing] = {
+    str: Interner.names,
+    int: Interner.numbers,
+    Term: Interner.terms,
+    frozenset: Interner.sets,
+    Holding: Interner.holdings,
+    **dict.fromkeys((tuple[Term, ...], tuple[str, ...], Guards, Lock, Summary), Interner.others),
+}
+
+
+def sharing_of(kind: Any) -> Sharing | None:
+    """None for a type whose values seldom recur, as those do that hold a position."""
+    return _SHARINGS.get(kind) or _SHARINGS.get(get_origin(kind))

@@ -3,6 +3,7 @@
 from lockcheck.ir.facts import Function, Unit
 from lockcheck.store import codec, keys
 from lockcheck.store.cache import Cache
+from lockcheck.store.interning import Interner
 
 _Stored = tuple[Unit, list[bytes]]
 """A unit without its headers' functions, and their keys."""
@@ -32,9 +33,9 @@ class Receiver:
         """Gives those that no other worker has sent."""
         return {key: data for key, data in inlines.items() if key not in self._inlines and self._admit(key, data)}
 
-    def unpack(self, data: bytes | None) -> Unit | None:
+    def unpack(self, data: bytes | None, interner: Interner | None) -> Unit | None:
         """None if any part is missing."""
-        stored: _Stored | None = codec.unpack(data, _Stored)
+        stored: _Stored | None = codec.unpack(data, _Stored, interner)
         if stored is None:
             return None
         unit, inline_keys = stored
