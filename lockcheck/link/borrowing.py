@@ -3,8 +3,7 @@
 A release and then an acquisition leave a function in balance only if it starts with the lock.
 """
 
-from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Function
+from lockcheck.ir.facts import Function, Site
 from lockcheck.link.symbols import Symbols
 
 
@@ -25,11 +24,20 @@ def _may_start_with(symbols: Symbols, function: Function, family: str) -> bool:
     """Some chain of callers has it or says that it must. Sections such as RCU's begin in too many ways to tell."""
     if family in symbols.knowledge.kinds or not symbols.direct_callers(function.symbol):
         return True
-    for each in reachable([function], lambda callee: symbols.direct_callers(callee.symbol)):
+    # Nearest first: all that leads to a function can be most of the program.
+    queue, seen = [function], {function}
+    for each in queue:
         if family in (*(demand.lock.family for demand in each.demands), *(cls for _, cls in each.annotated)):
             return True
-        sites = (site for caller in symbols.direct_callers(each.symbol) for site in caller.calls_of(each))
-        holds = (hold for site in sites for hold in site.holding.may if not (hold.through and hold.lock.loose))
-        if any(hold.lock.family == family for hold in holds):
-            return True
+        for caller in symbols.direct_callers(each.symbol):
+            if any(site.holding.may and _gives(site, each, family) for site in caller.sites):
+                return True
+            if caller not in seen:
+                seen.add(caller)
+                queue.append(caller)
     return False
+
+
+def _gives(site: Site, callee: Function, family: str) -> bool:
+    holds = site.holding.may if site.callee in (callee.symbol, callee.name) else ()
+    return any(hold.lock.family == family and not (hold.through and hold.lock.loose) for hold in holds)
