@@ -267,9 +267,10 @@ class _Finder:
         if self._shared is None:
             self._shared = self._load()
         if name in self._maybe_private:
-            for path, names in self._private:
-                if name in names:
-                    return self._scopes.scope(path)
+            if homes := [self._scopes.scope(path) for path, names in self._private if name in names]:
+                # The preprocessor comes first, so a macro replaces the calls of what another header only declares.
+                macros = (home for home in homes if home.index.macros.get(name, "").startswith("("))
+                return next(macros, homes[0]) if name in homes[0].index.declarations else homes[0]
         return self._scopes.shared_definer(name, self._shared)
 
     def _load(self) -> int:
