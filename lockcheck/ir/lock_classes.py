@@ -26,6 +26,13 @@ def embedding_field(address: Term) -> str:
     return str(address[1][2]) if address[0] == FIELD and address[1][0] == FIELD else ""
 
 
+def wrapper_place(address: Term) -> str:
+    """The same for a struct that may only wrap a lock, or point to its body. It can lie in a variable too."""
+    pointer = address[1] if address[0] == FIELD and address[1][0] == LOAD else address
+    member = pointer[1] if pointer[0] == LOAD else pointer
+    return str(member[1][1]) if member[0] == FIELD and member[1][0] == GLOBAL else embedding_field(member)
+
+
 def lock_class(address: Term, containers: Container[str]) -> str:
     """`struct.field`, a global, or the function that picks the lock; empty if the address does not tell."""
     while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] in "+-"):

@@ -193,7 +193,8 @@ class Contracts:
     def _are_halves(self, caller: Function, function: Function, other: Function, family: str, acquired: bool) -> bool:
         """Two faults can cancel out by chance.
 
-        So one must be a contract already, or the first return what the second is given, or all calls be undone.
+        So one must be a contract already, or the first return what the second is given, or all calls be undone. Or
+        else each is called on the other's lock by more functions that pair the two than by any that do not.
         """
         if other is function:
             return False
@@ -204,7 +205,15 @@ class Contracts:
         ):
             return True
         halves = ((function, acquired), (other, not acquired))
-        return all(self._is_always_undone(half, family, acquires) for half, acquires in halves)
+        if all(self._is_always_undone(half, family, acquires) for half, acquires in halves):
+            return True
+        return all(self._is_mostly_undone(half, family, acquires) for half, acquires in halves)
+
+    def _is_mostly_undone(self, function: Function, family: str, acquired: bool) -> bool:
+        """A project's lock wrapper has some callers that hand its lock over, or lose it, and is none the less one."""
+        undoers = self.undoing_callers(function, acquired)
+        others = set(self.symbols.direct_callers(function.symbol)) - undoers
+        return len(undoers) > max(1, sum(caller.leaves(family, acquired) for caller in others))
 
     def _is_always_undone(self, function: Function, family: str, acquired: bool) -> bool:
         """So must the calls be of the functions whose effect it passes on, unless memory decides what those do."""

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance, Succession, Transition
 from lockcheck.ir.graph import Graph, Span
-from lockcheck.ir.lock_classes import embedding_field, lock_class
+from lockcheck.ir.lock_classes import embedding_field, lock_class, wrapper_place
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import FIELD, GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
+from lockcheck.ir.terms import GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
 from lockcheck.ir.tuples import make
 from lockcheck.link.call_graph import CallGraph, Edge
 from lockcheck.link.chains import Chain
@@ -324,10 +324,8 @@ class Program:
         return found
 
     def _embedding(self, lock: Lock) -> str:
-        """The field that holds its struct. In user space, where a struct often only wraps a lock, a variable too."""
-        is_in_a_variable = lock.address[0] == FIELD and lock.address[1][0] == GLOBAL
-        kind = self.knowledge.kinds.get(lock.kind) if is_in_a_variable else None
-        return str(lock.address[1][1]) if kind and kind.in_user_space else embedding_field(lock.address)
+        kind = self.knowledge.kinds.get(lock.kind)
+        return wrapper_place(lock.address) if kind and kind.in_user_space else embedding_field(lock.address)
 
     def is_split(self, lock: Lock) -> bool:
         """Whether it is one of an array of locks to which the code gives lockdep classes of their own."""
