@@ -12,7 +12,7 @@ from lockcheck.flow.outcomes import Ends, is_balanced, left_over, undone
 from lockcheck.flow.plan import Callees, Plan
 from lockcheck.flow.single_pass import SinglePassWalk
 from lockcheck.flow.stale_checks import stale_checks
-from lockcheck.flow.walk import Walk
+from lockcheck.flow.walk import Walk, WalkUntilDeadlock
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, StaleUse
 from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Unreadable, Write
@@ -155,7 +155,7 @@ def _is_work(instruction: Instruction, harmless: set[Term]) -> bool:
     if type(instruction) is Call:
         return instruction.result not in harmless
     if type(instruction) is Write:
-        return bool(instruction.address[0] != PARAM)
+        return instruction.address[0] != PARAM or (instruction.value[0] == LOAD and instruction.value not in harmless)
     return type(instruction) is not Read or (LOAD, instruction.address) not in harmless
 
 
@@ -184,7 +184,8 @@ def _walk(plan: Plan) -> Walk:
         return _run(plan, precise=True)
     except Unreadable:
         if rough is None and not plan.exchanges and plan.gate is None:
-            raise
+            # A lock that a loop loses piles up with each turn, though no run gets past the second.
+            rough = _run(plan, precise=False, kind=WalkUntilDeadlock)
     rough = rough or _run(plan, precise=False)
     rough.precise = True
     return rough
@@ -194,8 +195,8 @@ def _is_sound(walk: Walk) -> bool:
     return is_balanced(walk) and not walk.faults and not walk.chose_a_lock
 
 
-def _run(plan: Plan, precise: bool) -> Walk:
-    walk = Walk(plan, precise, plan.steps, plan.relevance)
+def _run(plan: Plan, precise: bool, kind: type[Walk] = Walk) -> Walk:
+    walk = kind(plan, precise, plan.steps, plan.relevance)
     walk.run()
     return walk
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from lockcheck.flow.locks import MASK_KINDS, LockSolver, loosened, mask_of
-from lockcheck.flow.matching import find
+from lockcheck.flow.matching import find, same_instance
 from lockcheck.flow.plan import Plan, Steps
 from lockcheck.flow.relevance import Relevance
 from lockcheck.flow.state import Attempt, Mark, Property, State, branches
@@ -416,6 +416,15 @@ class Walk(LockSolver):
             return state
         changed = self.property(locks.held, locks.owed, locks.attempts, (*locks.marks, Mark(what, address, span)))
         return State(changed, state.facts, state.binds, state.trail, state.undone)
+
+
+class WalkUntilDeadlock(Walk):
+    """Ends each path where it waits for a lock that it holds, so it misses what else is wrong further on."""
+
+    def _take(self, state: State, call: Call, primitive: Primitive, hold: Hold) -> Iterator[State]:
+        states = list(super()._take(state, call, primitive, hold))
+        is_held = any(same_instance(other.lock, hold.lock) and not other.lock.loose for other in state.locks.held)
+        return iter(() if is_held and ("relock", hold.span, hold.lock.family) in self.faults else states)
 
 
 def _unmoored(hold: Hold, load: Term) -> Hold:
