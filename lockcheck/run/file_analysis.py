@@ -22,7 +22,7 @@ from lockcheck.frontend.names.fatal_calls import is_declared_fatal
 from lockcheck.frontend.names.headers import Scopes
 from lockcheck.frontend.names.initialisers import blank_statics, initialised_structs, recursive_locks
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.names.tables import exported_names, registrations, table_flows
+from lockcheck.frontend.names.tables import exported_names, locking_outside_functions, registrations, table_flows
 from lockcheck.frontend.text.index import Body
 from lockcheck.ir.facts import Function, Unit
 from lockcheck.ir.graph import Graph, Unreadable, source_range
@@ -144,7 +144,7 @@ class Analyser:
             # Few of its functions will be looked at again.
             scope.release()
             notes.analysed.clear()
-        skipped = [(name, reason, False) for name, reason in scope.index.damaged]
+        skipped = [(name, reason, False) for name, reason in (*scope.index.damaged, *locking_outside_functions(scope))]
         return Unit(
             path,
             tuple(function for result in results for function in result.functions),

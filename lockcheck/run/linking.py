@@ -16,6 +16,7 @@ from lockcheck.link.symbols import Symbols
 from lockcheck.link.worklist import Worklist
 from lockcheck.run.diagnostics import Locations
 from lockcheck.run.scheduler import Scheduler
+from lockcheck.run.unknown_locks import wrappers_to_look_for
 from lockcheck.run.unread_files import unread_files
 from lockcheck.sources.discovery import Selection, select_files
 from lockcheck.sources.name_search import Question, look_up
@@ -90,6 +91,7 @@ def link(scheduler: Scheduler, selection: Selection) -> Linked:
     contracts = read(selection.named + selection.context)
     asked = contracts.open_questions(set(selection.named))
     questions = [Question(os.path.dirname(path), name, definition) for path, name, definition in asked]
+    questions += wrappers_to_look_for(symbols, selection.named, scheduler)
     if looked_up := answering_files(scheduler, selection, questions):
         contracts = read(looked_up)
     contracts.muted = contracts.faulty()

@@ -1,5 +1,6 @@
 """Finds the calls that look like locking, though no pack knows them and their code was not read."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from lockcheck.ir.terms import CONST, FIELD, GLOBAL, OP, Term, plain
 from lockcheck.link.symbols import Symbols
 from lockcheck.packs.guessing import DraftCall, Guess, draft_pack, guess, is_a_try, speaks_of_a_lock, words_of
 from lockcheck.run.scheduler import Scheduler
+from lockcheck.sources.name_search import Question
 
 _FAMILIES_DRAFTED = 4
 _CALLS_STUDIED = 5
@@ -28,19 +30,12 @@ class _Use(NamedTuple):
     """The one that may be the lock; None stands for a lock that no argument names."""
 
 
+_Uses = defaultdict[str, dict[tuple[Function, int], _Use]]
+
+
 def unknown_locks(symbols: Symbols, paths: list[str], scheduler: Scheduler) -> tuple[list[Unread], str]:
     """An entry for each such call in these files, and a pack for the most used. Only pairs on one lock count."""
-    uses: defaultdict[str, dict[tuple[Function, int], _Use]] = defaultdict(dict)
-    families: dict[str, tuple[str, ...]] = {}
-    for group in _by_lock(symbols, paths):
-        # One use stands for all of its name, so that the work does not grow with the square of their number.
-        names = {use.site.callee: use.guess for use in group}
-        for use in group:
-            for other in names.values():
-                if other.takes != use.guess.takes and other.pairs_with(use.guess):
-                    uses[use.site.callee].setdefault((use.function, use.site.span), use)
-                    stem = min(use.guess.stem, other.stem, key=len)
-                    families[use.site.callee] = min(families.get(use.site.callee, stem), stem, key=len)
+    uses, families = _paired(symbols, paths)
     found, sizes = [], Counter[tuple[str, ...]]()
     for name, places in sorted(uses.items()):
         path = min(function.path for function, _ in places)
@@ -63,6 +58,30 @@ def unknown_locks(symbols: Symbols, paths: list[str], scheduler: Scheduler) -> t
 
     chosen = [(stem, drafts(stem)) for stem, _ in sizes.most_common(_FAMILIES_DRAFTED)]
     return found, draft_pack(chosen, symbols.knowledge.kinds)
+
+
+def wrappers_to_look_for(symbols: Symbols, paths: list[str], scheduler: Scheduler) -> list[Question]:
+    """The project may define such calls in a file that was not named."""
+    uses, _ = _paired(symbols, paths)
+    asked = {(function.path, name) for name, places in uses.items() if name.isidentifier() for function, _ in places}
+    own = ((path, name) for path, name in sorted(asked) if not _is_the_kernels(name, path, scheduler))
+    return [Question(os.path.dirname(path), name, definition=True) for path, name in own]
+
+
+def _paired(symbols: Symbols, paths: list[str]) -> tuple[_Uses, dict[str, tuple[str, ...]]]:
+    """The uses of each such call, and the words that it shares with its other half."""
+    uses: _Uses = defaultdict(dict)
+    families: dict[str, tuple[str, ...]] = {}
+    for group in _by_lock(symbols, paths):
+        # One use stands for all of its name, so that the work does not grow with the square of their number.
+        names = {use.site.callee: use.guess for use in group}
+        for use in group:
+            for other in names.values():
+                if other.takes != use.guess.takes and other.pairs_with(use.guess):
+                    uses[use.site.callee].setdefault((use.function, use.site.span), use)
+                    stem = min(use.guess.stem, other.stem, key=len)
+                    families[use.site.callee] = min(families.get(use.site.callee, stem), stem, key=len)
+    return uses, families
 
 
 def files_with_unknown_locks(symbols: Symbols, paths: list[str]) -> set[str]:

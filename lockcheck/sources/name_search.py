@@ -1,4 +1,4 @@
-"""Searches outward through parent folders for unread code that might explain an imbalance."""
+"""Searches outward through parent folders for unread code that might explain an imbalance, or define a lock wrapper."""
 
 import os
 import re

@@ -210,6 +210,14 @@ def _registered_inside(scope: Scope, name: str, text: str, span: int, depth: int
             yield from _registered(scope, call[1], expansion[call.end() : at], span, depth + 1)
 
 
+def locking_outside_functions(scope: Scope) -> list[tuple[str, str]]:
+    """As damage. Such statements belong to a function whose braces a header's macros write."""
+    calls = scope.language.knowledge.calls
+    used = (name for name, text, _ in scope.index.invocations if text.count("(") == text.count(")"))
+    locks = [name for name in used if name in calls and calls[name].acquire] if scope.path.endswith(".c") else []
+    return [(name, "it is called outside any function that could be read") for name in locks]
+
+
 def exported_names(scope: Scope) -> frozenset[str]:
     exports = scope.language.dialect.exports
     return frozenset(text.partition(",")[0].strip() for name, text, _ in scope.index.invocations if name in exports)
