@@ -92,3 +92,9 @@ def test_spans_differ_and_keep_their_order(check, capsys):
     assert len(set(spans)) == 3 and spans == sorted(spans)
     assert {span_range(span) for span in spans} == {(len(text) - 5, len(text) - 1)}
     assert main(["locks", "a.c:2", "--no-cache"]) == 0 and "made" in capsys.readouterr().out
+
+
+def test_locking_between_macros_that_write_the_braces_is_not_called_clean(check):
+    macros = "#define OPEN_HANDLER int handler(void) {\n#define CLOSE_HANDLER return 0; }\n"
+    result = check({"a.h": macros, "a.c": '#include "a.h"\nOPEN_HANDLER\nprepare();\nmutex_lock(&m);\nCLOSE_HANDLER\n'})
+    assert [entry.function for entry in result.skipped] == ["mutex_lock"]
