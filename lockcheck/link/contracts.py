@@ -194,7 +194,7 @@ class Contracts:
         """Two faults can cancel out by chance.
 
         So one must be a contract already, or the first return what the second is given, or all calls be undone. Or
-        else each is called on the other's lock by more functions that pair the two than by any that do not.
+        else the lock is only ever taken through wrappers, which stay so though some callers lose it or hand it over.
         """
         if other is function:
             return False
@@ -207,13 +207,15 @@ class Contracts:
         halves = ((function, acquired), (other, not acquired))
         if all(self._is_always_undone(half, family, acquires) for half, acquires in halves):
             return True
-        return all(self._is_mostly_undone(half, family, acquires) for half, acquires in halves)
+        pairing = self.undoing_callers(function, acquired) & self.undoing_callers(other, not acquired)
+        is_shared = len(pairing) > 1 and family not in self.symbols.knowledge.kinds
+        return is_shared and family not in self._taken_for_their_own_use
 
-    def _is_mostly_undone(self, function: Function, family: str, acquired: bool) -> bool:
-        """A project's lock wrapper has some callers that hand its lock over, or lose it, and is none the less one."""
-        undoers = self.undoing_callers(function, acquired)
-        others = set(self.symbols.direct_callers(function.symbol)) - undoers
-        return len(undoers) > max(1, sum(caller.leaves(family, acquired) for caller in others))
+    @cached_property
+    def _taken_for_their_own_use(self) -> set[str]:
+        """The families that some function takes with no wrapper, and also releases."""
+        takings = ((f, taking.hold) for f in self.symbols.functions for taking in f.acquisitions)
+        return {hold.lock.family for f, hold in takings if not (hold.through or f.leaves(hold.lock.family, True))}
 
     def _is_always_undone(self, function: Function, family: str, acquired: bool) -> bool:
         """So must the calls be of the functions whose effect it passes on, unless memory decides what those do."""

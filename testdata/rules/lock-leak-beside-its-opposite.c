@@ -36,24 +36,24 @@ int admit_tutor(struct roll *r)
 	return -EIO;
 }
 
-/* Its twin: two callers put the second after the first on every path. A third leaves the contract in doubt. */
+/* Its twin: two callers put the second after the first, and nothing else takes the lock. A third lacks a half. */
 struct stage { struct mutex lock; int lights; };
 
 static void raise_curtain(struct stage *s)
 {
 	mutex_lock(&s->lock);
 	s->lights = 1;
-}	/* expect-note: lock-leak */
+}
 
 static void lower_curtain(struct stage *s)
 {
 	s->lights = 0;
-	mutex_unlock(&s->lock);	/* expect-note: unbalanced-unlock */
+	mutex_unlock(&s->lock);
 }
 
 void rehearse(struct stage *s) { raise_curtain(s); attempt(1); lower_curtain(s); }
 void perform(struct stage *s) { raise_curtain(s); attempt(2); lower_curtain(s); }
-void sweep(struct stage *s) { attempt(3); lower_curtain(s); }
+void sweep(struct stage *s) { attempt(3); lower_curtain(s); }	/* expect-note: unbalanced-unlock */
 
 /* To release and then take is in balance only for a function that starts with the lock. */
 struct till { spinlock_t lock; int coins, notes; };
