@@ -40,13 +40,14 @@ def missing_unlock(subject: Subject, habits: Habits, flaw: Flaw, jump: int | Non
     if not (lock := subject.call_at(flaw.since)) or subject.layout.at(flaw.since) is subject.layout.body:
         return
     # If every caller holds the lock, then what is missing comes before this acquisition.
-    if flaw.kind == LEAK and _held_by_callers(subject, hold) == {True}:
+    held_by_callers = _held_by_callers(subject, hold)
+    if flaw.kind == LEAK and held_by_callers == {True}:
         return
     for unlock in unlocks_for(subject, lock):
         places = _balancing(subject, evidence, flaw, jump, unlock)
         if any(place.changes and not place.follows_the_lock(flaw) for place in places):
             best, last, is_settled = Extent(subject, evidence, Neighbours(subject, unlock), flaw, places).end()
-            is_settled &= True not in _held_by_callers(subject, hold) and not _may_be_released_elsewhere(subject, hold)
+            is_settled &= True not in held_by_callers and not _may_be_released_elsewhere(subject, hold)
             for at in dict.fromkeys((best, last)):
                 is_safe = is_settled and at == best and not _exposes(subject, evidence, hold, places[at].changes)
                 yield _proposal(subject, evidence, flaw, places[at], unlock, is_safe)

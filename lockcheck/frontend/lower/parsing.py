@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from lockcheck.frontend.names.scope import Language
 from lockcheck.frontend.text.blanking import spaces
-from lockcheck.frontend.text.brackets import braced, closing_brace, closing_paren, nested
+from lockcheck.frontend.text.brackets import CALLED, braced, closing_brace, closing_paren, nested
 from lockcheck.frontend.text.dialect import KEYWORDS
 from lockcheck.ir.graph import Unreadable
 
@@ -60,7 +60,6 @@ _OFFSETOF = re.compile(rf"\boffsetof\s*+\({nested(4)}\)", re.A)
 _LOCAL_RECORD = re.compile(rf"\b(?:struct|union)\b\s*+\w*+\s*+({braced(4)})", re.A)
 _INITIALISER = re.compile(rf"=\s*+({braced(8)})", re.A)
 _JUMP = re.compile(r"\b(?:return|goto|break|continue)\b", re.A)
-_CALLED = re.compile(r"\b(\w++)\s*+\(", re.A)
 _BRACKET = re.compile(r"[(){}]")
 # The parser's recovery takes quadratic time on a run of statements that are only operators.
 _BARE_OPERATORS = re.compile(r";\s*+(?:[-+*&!~][-+*&!~\s]*+;\s*+){2}")
@@ -321,7 +320,7 @@ def _without_error(code: str, root: Node, language: Language) -> str:
             start, end, filler = match.start(1) + 1, match.end() - 1, "0"
     lost = code[start:end]
     calls = language.knowledge.calls
-    for name in _CALLED.findall(lost):
+    for name in CALLED.findall(lost):
         if name in calls and (calls[name].acquire or calls[name].release):
             raise Unreadable(f"the code around `{name}` does not parse as C")
     if not lost.strip() or _JUMP.search(lost) or (not filler and re.search(r"\b(?:if|else|while|for|case)\b", lost)):

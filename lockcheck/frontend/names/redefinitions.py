@@ -4,10 +4,10 @@ import re
 from weakref import WeakKeyDictionary
 
 from lockcheck.frontend.names.scope import Scope
+from lockcheck.frontend.text.brackets import CALLED
 from lockcheck.packs.schema import Primitive
 
 _WORD = re.compile(r"[^\W\d]\w*")
-_CALLED = re.compile(r"(\w+)\s*\(")
 _MOST_DEFINITIONS = 6
 _imitations: WeakKeyDictionary[Scope, dict[str, bool]] = WeakKeyDictionary()
 """The answers so far, for as long as a file's scope is kept."""
@@ -37,7 +37,7 @@ def _imitates(home: Scope, name: str, kind: str) -> bool:
     for scope, current in pending:
         function = scope.index.functions.get(current)
         text = function[3] if function else scope.index.macros.get(current, "").strip()
-        for called in [text] if _WORD.fullmatch(text) else _CALLED.findall(text):
+        for called in [text] if _WORD.fullmatch(text) else CALLED.findall(text):
             primitive = knowledge.calls.get(called)
             used = primitive and (primitive.acquire or primitive.release)
             if used and kind in knowledge.kinds[used].imitates:

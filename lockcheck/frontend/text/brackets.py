@@ -4,7 +4,7 @@ import re
 
 _PARENS = re.compile(r"[()]")
 _PUNCTUATION = re.compile(r"[(){}\[\],]")
-CALLED = re.compile(r"(\w++)\s*+\(")
+CALLED = re.compile(r"\b(\w++)\s*+\(")
 # Parentheses are far fewer than names, so the names before them are looked for in the reversed text.
 _CALLED_BACKWARD = re.compile(r"\(\s*+(\w++)")
 

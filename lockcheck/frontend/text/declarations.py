@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from msgspec import Struct
 
-from lockcheck.frontend.text.brackets import closing_paren, nested, split_commas
+from lockcheck.frontend.text.brackets import CALLED, closing_paren, nested, split_commas
 from lockcheck.frontend.text.dialect import Dialect
 
 BASIC_TYPES = frozenset(
@@ -14,7 +14,6 @@ BASIC_TYPES = frozenset(
 )
 _TAGS = ("struct", "union", "enum")
 _WORD = re.compile(r"[^\W\d]\w*")
-_CALLED = re.compile(r"\b(\w++)\s*+\(")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*[\w\s*]*?(\w+)\s*(\[[^\]]*\]\s*)*\)\s*(\()?")
 _DECORATION = re.compile(rf"\b(__\w++|_Alignas)\s*+\((?!\s*\*){nested(3)}\)")
 _WORDS_AND_STARS = re.compile(r"[\w\s*]*+")
@@ -167,7 +166,7 @@ def read_signature(head: str, dialect: Dialect) -> Signature | None:
     chosen: tuple[re.Match[str], int, str] | None = None
     annotations: list[tuple[str, str]] = []
     at = since = 0
-    while call := _CALLED.search(head, at):
+    while call := CALLED.search(head, at):
         close = closing_paren(head, call.end() - 1)
         if close < 0:
             return None
