@@ -50,6 +50,7 @@ class Scopes:
         self._register_lists: set[str] = set()
         self._splits: dict[str, Splitter] = {}
         """The private headers of which only the macros were wanted so far."""
+        self._splits_length = 0
         self._fallbacks = Patterns(language.knowledge.names.fallback_headers)
         self._platforms = Platforms(includes, builds, language.knowledge.platforms)
         self.ports = Ports(includes, builds, language, self._first_split)
@@ -63,7 +64,7 @@ class Scopes:
             index: FileIndex | None = codec.unpack(packed[1], FileIndex)
             if index is not None:
                 return index
-        split = self._splits.pop(path, None) or self._split(path, data)
+        split = self._take_split(path) or self._split(path, data)
         if self.includes.is_shared(path, self.includes.tree(path)):
             # Its index is kept under its own content alone.
             return with_macro_functions(split, None)
@@ -71,7 +72,7 @@ class Scopes:
         index = with_macro_functions(split, finder.find)
         if path.endswith(".h") and self.includes.is_outside(path):
             # Others look macros up in the index as it was split, whether or not this one is made yet.
-            self._splits[path] = split
+            self._keep_split(path, split)
             index = FileIndex._make(map(copy, index))
             drop_stand_ins(index, split, finder.in_kernel)
             add_macros_of_other_arms(index, split, lambda name: finder.find(name) is not None or finder.in_kernel(name))
@@ -89,9 +90,18 @@ class Scopes:
         return split
 
     def _first_split(self, path: str) -> Splitter:
-        if path not in self._splits:
-            self._splits[path] = self._split(path)
-        return self._splits[path]
+        return self._splits.get(path) or self._keep_split(path, self._split(path))
+
+    def _keep_split(self, path: str, split: Splitter) -> Splitter:
+        self._take_split(path)
+        self._splits[path] = split
+        self._splits_length += len(split.clean)
+        return split
+
+    def _take_split(self, path: str) -> Splitter | None:
+        if split := self._splits.pop(path, None):
+            self._splits_length -= len(split.clean)
+        return split
 
     def settings(self, path: str) -> Settings:
         return self.builds.settings(path, self.language.settings)
@@ -135,8 +145,8 @@ class Scopes:
             yield scope.path
         if len(self.sieve.names) > _KEPT_NAMES:
             self.sieve = _Sieve()
-        if sum(len(split.clean) for split in self._splits.values()) > _KEPT_TEXT:
-            self._splits.clear()
+        if self._splits_length > _KEPT_TEXT:
+            self._splits, self._splits_length = {}, 0
 
     def forget(self, path: str) -> None:
         """A C file that no other includes, and whose text has changed."""
@@ -144,7 +154,7 @@ class Scopes:
             self._recent_names -= len(scope.names)
             scope.release()
         self._scopes.pop(path, None)
-        self._splits.pop(path, None)
+        self._take_split(path)
         self._register_lists.discard(path)
         self._platforms.forget(path)
         self.ports.forget(path)
@@ -267,10 +277,18 @@ class _Finder:
         if self._shared is None:
             self._shared = self._load()
         if name in self._maybe_private:
-            if homes := [self._scopes.scope(path) for path, names in self._private if name in names]:
-                # The preprocessor comes first, so a macro replaces the calls of what another header only declares.
-                macros = (home for home in homes if home.index.macros.get(name, "").startswith("("))
-                return next(macros, homes[0]) if name in homes[0].index.declarations else homes[0]
+            declarer = None
+            for path, names in self._private:
+                if name in names:
+                    home = self._scopes.scope(path)
+                    # The preprocessor comes first, so a macro replaces the calls of what another header only declares.
+                    if home.index.macros.get(name, "").startswith("("):
+                        return home
+                    if declarer is None and name not in home.index.declarations:
+                        return home
+                    declarer = declarer or home
+            if declarer is not None:
+                return declarer
         return self._scopes.shared_definer(name, self._shared)
 
     def _load(self) -> int:
