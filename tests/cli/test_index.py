@@ -165,6 +165,44 @@ def test_a_far_function_that_a_verdict_rests_on_comes_and_goes(parts, edited, pr
     assert len(outputs) == 2
 
 
+TILL = "struct till {\n\tstruct mutex lock;\n\tstruct list_head sales; /* protected by lock */\n};\n"
+SELLS = "(struct till *t, struct list_head *sale)"
+LOCKED_SALE = "mutex_lock(&t->lock); list_add(sale, &t->sales); mutex_unlock(&t->lock);"
+COUNTED = {
+    **{f"sell{n}": f"void sell{n}{SELLS} {{ {LOCKED_SALE} }}" for n in range(6)},
+    "slip": f"void slip{SELLS} {{ mutex_lock(&t->lock); mutex_unlock(&t->lock); list_add(sale, &t->sales); «»}}",
+    "stock0": f"void stock0{SELLS} {{ list_add(sale, &t->sales); }}",
+    **{f"stock{n + 1}": f"void stock{n + 1}{SELLS} {{ stock{n}(t, sale); }}" for n in range(6)},
+    "unpack": f"void unpack{SELLS} {{ mutex_init(&t->lock); stock6(t, sale); }}",
+}
+HANDED = {
+    "tidy": "void tidy(struct kref *count) { «»}",
+    "drop": "void drop(struct kref *count) { kref_put(count, tidy); }",
+    "close": "void close_up(struct till *t, struct kref *c) { spin_lock(&drawer); drop(c); spin_unlock(&drawer); }",
+}
+
+
+@pytest.mark.parametrize("updates", [False, True], ids=["laid over", "updated"])
+@pytest.mark.parametrize(
+    ("parts", "added", "said"),
+    [(COUNTED, "rest();", "locked at 6 of 7 accesses, and its comment"), (HANDED, "msleep(1);", "`drawer`")],
+    ids=["a use that only set-up leads to", "a caller that hands it over"],
+)
+def test_callers_count_however_far_they_are(parts, added, said, updates, project, monkeypatch):
+    def write(statement):
+        for name, text in parts.items():
+            project.write(f"{name}.c", f'#include "till.h"\n{text.replace("«»", statement)}\n')
+
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    project.write("till.h", f"extern spinlock_t drawer;\nvoid tidy(struct kref *count);\n{TILL}")
+    write("")
+    project.run("index", "-j1")
+    write(added)
+    if updates:
+        assert project.run("index", "-j1").err.startswith("Read 1 file anew")
+    assert said in assert_as_with_context(project, ".")
+
+
 def test_a_far_header_gets_a_namesake_and_loses_it(project, monkeypatch):
     monkeypatch.setattr(answering, "SMALL_TREE", 0)
     project.write("Makefile", "all:\n")

@@ -15,7 +15,7 @@ from lockcheck.run.budgets import exhausted_budgets
 from lockcheck.run.coverage import Coverage, function_count, result_of
 from lockcheck.run.diagnostics import Locations
 from lockcheck.run.index.changes import OutOfDate, analysable, find_changes, read_manifest, users_of
-from lockcheck.run.index.difference import difference, surviving
+from lockcheck.run.index.difference import Difference, surviving
 from lockcheck.run.index.mentions import mentions
 from lockcheck.run.index.neighbourhood import Neighbourhood
 from lockcheck.run.index.opening import Index, fit, places_of, read_header, root_in_this_clone
@@ -109,17 +109,17 @@ def answer(run: Overlaid) -> Result:
     findings: list[Diagnostic] = []
     read = _coverage(run)
     if edits:
-        judge, made, outdated = difference(near, edits, scheduler, rules, named.__contains__)
-        for cause in made:
+        found = Difference(near, edits, scheduler, rules, named.__contains__)
+        for judge, cause in found.made:
             try:
                 findings.append(judge.verdict_on(cause))
             except Exception as error:
                 judge.fail(cause.rule, error, cause.function)
-        left = surviving({key: row for key, row in rows.items() if key not in outdated}, near, edits)
+        left = surviving({key: row for key, row in rows.items() if key not in found.outdated}, near, edits)
         lost = (rows[key].diagnostic for key, row in left.items() if not (row or rows[key].diagnostic.refuted))
         read.unread.extend(Unread(UnreadKind.BUDGET, places.real(at.path), at.function, _NOT_REDONE) for at in lost)
-        read.unread.extend(exhausted_budgets(judge.program, edits.worklist, named.intersection(near.units)))
-        read.skipped.extend(judge.failures)
+        read.unread.extend(exhausted_budgets(found.program, edits.worklist, named.intersection(near.units)))
+        read.skipped.extend(found.failures)
         rows = {key: row for key, row in left.items() if row}
     findings += (places.shown_diagnostic(row.diagnostic) for row in rows.values())
     return result_of(scheduler, selection, findings, read)._replace(indexed_root=shown(places.root))

@@ -1,178 +1,146 @@
 """What an edit changes among the findings.
 
 The rules run twice on the same part of the tree: as it was, and as it is. A part makes some claims that the whole
-does not, and lacks others, but those are the same both times. So only the difference is taken from it.
+does not, and lacks others, but those are the same both times. So only the difference is taken from it. The causes that
+this puts in doubt are then made again by their own rules, with all that their verdicts read.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
 
 from lockcheck.api import Rule
-from lockcheck.ir.terms import plain
-from lockcheck.link.lock_order import Pair
+from lockcheck.ir.results import Skipped
 from lockcheck.link.program import Program
-from lockcheck.run.diagnostics import Locations
+from lockcheck.run.index.claims import Claims, Unedited, identities, is_at, says
+from lockcheck.run.index.grounds import Grounds, load_grounds
 from lockcheck.run.index.layout import moved
-from lockcheck.run.index.mentions import Mention, differing, tested_globals
 from lockcheck.run.index.neighbourhood import Neighbourhood
+from lockcheck.run.index.reach import around_the_edits, below_the_edits, recounted
 from lockcheck.run.index.rereading import Edits
 from lockcheck.run.index.rows import CauseRow, Link, Row
 from lockcheck.run.index.surroundings import Surroundings
 from lockcheck.run.judging import Cause, Judge
 from lockcheck.run.scheduler import Scheduler
-from lockcheck.store.memory import recalled
 
-_Screening = tuple[str, bool, tuple[str, ...], tuple[str, ...]]
-"""A claim's message, whether the linked facts refute it, what they leave open, and the functions of its steps."""
-_Screenings = dict[str, set[_Screening]]
+_Rows = dict[int, CauseRow]
 
 
-def identities(cause: Cause) -> list[str]:
-    claims = [cause.finding] if cause.finding else cause.claims
-    return ["\0".join((cause.rule.name, claim.at.function.symbol, *map(str, claim.key))) for claim in claims]
+class Difference:
+    def __init__(
+        self,
+        near: Neighbourhood,
+        edits: Edits,
+        scheduler: Scheduler,
+        rules: list[Rule],
+        is_wanted: Callable[[str], bool],
+    ) -> None:
+        """`is_wanted` says of a real path whether the causes that touch it matter."""
+        self._near, self._edits, self._scheduler = near, edits, scheduler
+        self._rules, self._is_wanted = rules, is_wanted
+        self._judges: list[Judge] = []
+        self.outdated: _Rows = {}
+        self.made: list[tuple[Judge, Cause]] = []
+        """Yet to be verified."""
+        old, self.program = around_the_edits(near, edits, scheduler)
+        """The part on which all the rules have run, as it is."""
+        self._before = old.screenings(rules)
+        self._shaken = self._stored(Link.RESTS_ON, edits.shaken)
+        # A verdict on a function's balance weighs its callers.
+        reopened = self._stored(Link.RESTS_ON, near.reopened)
+        self._shaken |= {key: row for key, row in reopened.items() if is_at(row, near.reopened)}
+        self._correct(self._claims(self.program, rules))
 
+    @property
+    def failures(self) -> list[Skipped]:
+        return list(dict.fromkeys(failure for judge in self._judges for failure in judge.failures))
 
-class Claims:
-    """All that the rules say of a program."""
+    def _correct(self, first: Claims) -> None:
+        near, before, after = self._near, self._before, first.screenings
+        differ = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+        # A count that was wrong in this part may have made a claim which is only now true.
+        added = {name for name in differ if name not in before or (_counts(first, name) and not self._is_known(name))}
+        new = self._wanted_causes(first, added)
+        rows = self._shaken | self._wanted_rows(recounted(near, self._edits))
+        rows |= self._stored(Link.CLAIMS, differ.union(*map(identities, new)))
+        # The causes that share a claim's identity are replaced together.
+        rows |= self._stored(Link.CLAIMS, {name for row in rows.values() for name in row.claims})
+        if not (new or rows):
+            return
+        second = self._again(below_the_edits(near, self._edits), rows.values(), new)
+        self.outdated = self._correctable(rows, second)
+        names = added.union(*(row.claims for row in self.outdated.values()))
+        # These rest on more than their own steps, or the first part has made them for want of those.
+        if left := self._wanted_causes(first, (name for name in names if _shows_less(second, first, name))):
+            self._make(self._again(near.apart(near.rows), (), left), names, set().union(*map(identities, left)))
+        self._make(second, names, names.difference(*map(identities, left)))
 
-    def __init__(self, program: Program, scheduler: Scheduler, rules: list[Rule]) -> None:
-        self.judge = Judge(scheduler, program, Locations(scheduler.sources))
-        self.causes: dict[str, list[Cause]] = {}
-        self.screenings: _Screenings = {}
-        for cause in self._of_all(rules):
-            try:
-                for identity, (claim, verdict) in zip(identities(cause), cause.screenings(program), strict=True):
-                    steps = tuple(step.at.function.symbol for step in verdict.steps)
-                    screening = claim.message, bool(verdict.refuted), verdict.unknown, steps
-                    self.screenings.setdefault(identity, set()).add(screening)
-                    self.causes.setdefault(identity, []).append(cause)
-            except Exception as error:
-                self.judge.fail(cause.rule, error, cause.function)
+    def _again(self, part: Neighbourhood, rows: Collection[CauseRow], causes: list[Cause]) -> Claims:
+        """Their own rules, on a part that gets all that their verdicts read."""
+        load_grounds(
+            part, [*map(Grounds.of_a_row, rows), *(Grounds.of_a_cause(cause, self.program) for cause in causes)]
+        )
+        Surroundings(part).above(self._edits.changed.intersection(cause.function.symbol for cause in causes))
+        return self._claims(part.program(is_edited=True), self._rules_of(rows, causes))
 
-    def _of_all(self, rules: list[Rule]) -> Iterator[Cause]:
-        for done, rule in enumerate(rules):
-            self.judge.scheduler.progress("checking", done, len(rules))
-            yield from self.judge.causes(rule)
-
-    def of(self, identities: Iterable[str]) -> list[Cause]:
-        return list({id(cause): cause for name in sorted(identities) for cause in self.causes.get(name, ())}.values())
-
-
-def _says(screenings: _Screenings, row: CauseRow) -> bool:
-    return row.diagnostic.message in (screening[0] for name in row.claims for screening in screenings.get(name, ()))
-
-
-class _Unedited:
-    """The loaded part as the index has it. The next edit to the same function mostly loads the same part."""
-
-    def __init__(self, near: Neighbourhood, scheduler: Scheduler) -> None:
-        self._scheduler, self._memory = scheduler, scheduler.request.memory
-        self._program = near.program(is_edited=False)
-        self._key = near.index.file.checksum, near.index.places, frozenset((*near.rows, *near.units, *near.shown))
-
-    def order(self) -> set[Pair]:
-        return recalled(self._memory, "order", self._key, lambda: set(self._program.order.witnesses))
-
-    def screenings(self, rules: list[Rule]) -> _Screenings:
-        key = self._key, *(rule.name for rule in rules)
-        return recalled(self._memory, "claims", key, lambda: Claims(self._program, self._scheduler, rules).screenings)
-
-
-class Difference(NamedTuple):
-    judge: Judge
-    """Of the part of the tree as it is."""
-    made: list[Cause]
-    """Yet to be verified."""
-    outdated: dict[int, CauseRow]
-
-
-def difference(
-    near: Neighbourhood, edits: Edits, scheduler: Scheduler, rules: list[Rule], is_wanted: Callable[[str], bool]
-) -> Difference:
-    """`is_wanted` says of a real path whether the causes that touch it matter."""
-    index, around, names = near.index, Surroundings(near), {rule.name for rule in rules}
-
-    def stored(link: Link, keys: Iterable[str]) -> dict[int, CauseRow]:
-        return {key: row for key, row in index.causes(link, sorted(keys)).items() if row.diagnostic.rule in names}
-
-    def matters(row: CauseRow) -> bool:
-        return any(is_wanted(index.places.real(path)) for path in row.paths)
-
-    shaken = {key: row for key, row in stored(Link.RESTS_ON, edits.shaken | edits.changed).items() if matters(row)}
-    around.of(edits.changed, _changed_names(near, edits))
-    for row in shaken.values():
-        _load_cause(around, row.functions, row.diagnostic.locks + row.diagnostic.fields)
-    old, new = _Unedited(near, scheduler), near.program(is_edited=True)
-    loaded = len(near.rows)
-    around.cycles(new.order.witnesses.keys() - old.order())
-    if len(near.rows) > loaded:
-        old, new = _Unedited(near, scheduler), near.program(is_edited=True)
-
-    def compared(old: _Unedited, new: Program, rules: list[Rule]) -> Difference:
-        before, after = old.screenings(rules), Claims(new, scheduler, rules)
-        found = _compare(before, after, shaken, lambda identities: stored(Link.CLAIMS, identities))
-        return found._replace(made=[c for c in found.made if any(is_wanted(f.path) for f in c.functions(new))])
-
-    first, loaded = compared(old, new, rules), len(near.rows)
-    # A verdict reads the callers and callees of the functions that its claim passes through.
-    for row in filter(matters, first.outdated.values()):
-        _load_cause(around, row.functions, ())
-    known = {name for row in first.outdated.values() for name in row.claims}
-    for cause in (cause for cause in first.made if not known.issuperset(identities(cause))):
-        _load_cause(around, {function.symbol for function in cause.functions(new)}, ())
-    if len(near.rows) == loaded:
-        return first
-    affected = {cause.rule.name for cause in first.made} | {row.diagnostic.rule for row in first.outdated.values()}
-    again = [rule for rule in rules if rule.name in affected]
-    second = compared(_Unedited(near, scheduler), near.program(is_edited=True), again)
-    second.judge.failures += (failure for failure in first.judge.failures if failure not in second.judge.failures)
-    return second
-
-
-def _changed_names(near: Neighbourhood, edits: Edits) -> set[Mention]:
-    names = set().union(*(differing(near.before(s), near.after(s), near.knowledge) for s in edits.changed))
-    for path, new in near.units.items():
-        old = near.index.unit(path)
-        things = {
-            name
-            for name, _ in {*old.documented_guards, *old.defined_counts} ^ {*new.documented_guards, *new.defined_counts}
+    def _correctable(self, rows: _Rows, after: Claims) -> _Rows:
+        """What no part can say as the whole tree did, none can correct either. But no verdict may go stale."""
+        parts = [self._before, after.screenings]
+        if unsaid := [row for row in rows.values() if not any(says(each, row) for each in parts)]:
+            part = below_the_edits(self._near, self._edits)
+            load_grounds(part, map(Grounds.of_a_row, unsaid))
+            parts.append(Unedited(part, self._scheduler).screenings(self._rules_of(unsaid, ())))
+        return {
+            key: row
+            for key, row in rows.items()
+            if any(
+                says(each, row) or (key in self._shaken and not each.keys().isdisjoint(row.claims)) for each in parts
+            )
         }
-        things |= (old.recursive_locks ^ new.recursive_locks) | (old.blank_statics ^ new.blank_statics)
-        names |= {(Link.USES, name) for name in things}
-        names |= {(Link.CALLS, flow.slot) for flow in set(old.flows) ^ set(new.flows)}
-    for symbol in edits.changed:
-        before, after = ({flow for f in side for flow in f.flows} for side in (near.before(symbol), near.after(symbol)))
-        names |= {(link, flow.slot) for flow in before ^ after for link in (Link.CALLS, Link.REFERS)}
-    return names
+
+    def _make(self, claims: Claims, names: set[str], chosen: set[str]) -> None:
+        """Of a cause's other claims, those that the index lacks come from the gaps in this part."""
+        done = {name for _, cause in self.made for name in identities(cause)}
+        for cause in (cause for cause in self._wanted_causes(claims, chosen) if done.isdisjoint(identities(cause))):
+            named = zip(identities(cause), cause.claims, strict=False)
+            cause = cause._replace(claims=[claim for name, claim in named if name in names or self._is_known(name)])
+            self.made.append((claims.judge, cause))
+            self.outdated |= self._near.index.causes(Link.CLAIMS, identities(cause))
+
+    def _is_known(self, identity: str) -> bool:
+        return any(identity in row.claims for row in self._near.index.causes(Link.CLAIMS, [identity]).values())
+
+    def _rules_of(self, rows: Iterable[CauseRow], causes: Iterable[Cause]) -> list[Rule]:
+        names = {row.diagnostic.rule for row in rows} | {cause.rule.name for cause in causes}
+        return [rule for rule in self._rules if rule.name in names]
+
+    def _claims(self, program: Program, rules: list[Rule]) -> Claims:
+        claims = Claims(program, self._scheduler, rules)
+        self._judges.append(claims.judge)
+        return claims
+
+    def _stored(self, link: Link, names: Iterable[str]) -> _Rows:
+        return self._wanted_rows(self._near.index.causes(link, sorted(names)).items())
+
+    def _wanted_rows(self, rows: Iterable[tuple[int, CauseRow]]) -> _Rows:
+        names, real = {rule.name for rule in self._rules}, self._near.index.places.real
+        return {
+            key: row
+            for key, row in rows
+            if row.diagnostic.rule in names and any(map(self._is_wanted, map(real, row.paths)))
+        }
+
+    def _wanted_causes(self, claims: Claims, names: Iterable[str]) -> list[Cause]:
+        program = claims.judge.program
+        return [cause for cause in claims.of(names) if any(self._is_wanted(f.path) for f in cause.functions(program))]
 
 
-def _load_cause(around: Surroundings, symbols: Iterable[str], things: tuple[str, ...]) -> None:
-    near, functions = around.near, sorted(symbols)
-    near.load_symbols(functions)
-    for symbol in functions:
-        near.callees(symbol)
-    around.callers(functions, 2)
-    used = (access.field for symbol in functions for f in near.after(symbol) for access in f.accesses)
-    tested = (name for symbol in functions for f in near.after(symbol) for name in tested_globals(f))
-    for name in sorted({name for name in used if plain(name) in things}.union(tested)):
-        near.linked(Link.USES, name)
+def _shows_less(one: Claims, other: Claims, identity: str) -> bool:
+    """Whether a part lacks a claim that another has, or leaves more of it open."""
+    mine, theirs = ([len(each[2]) for each in claims.screenings.get(identity, ())] for claims in (one, other))
+    return bool(theirs) and (not mine or min(mine) > min(theirs))
 
 
-def _compare(
-    before: _Screenings,
-    after: Claims,
-    shaken: dict[int, CauseRow],
-    stored: Callable[[Iterable[str]], dict[int, CauseRow]],
-) -> Difference:
-    names = before.keys() | after.screenings.keys()
-    differ = {name for name in names if before.get(name) != after.screenings.get(name)}
-    # What this part could not say as the whole tree did, it cannot correct either.
-    outdated = {key: row for key, row in stored(differ).items() if _says(before, row)}
-    outdated |= {key: row for key, row in shaken.items() if not names.isdisjoint(row.claims)}
-    redone = differ.difference(before).union(*(row.claims for row in outdated.values()))
-    made = after.of(redone)
-    outdated |= stored({name for cause in made for name in identities(cause)})
-    return Difference(after.judge, made, outdated)
+def _counts(claims: Claims, identity: str) -> bool:
+    return any(claim.fields for cause in claims.of([identity]) for claim in cause.claims)
 
 
 def surviving(rows: dict[int, CauseRow], near: Neighbourhood, edits: Edits) -> dict[int, CauseRow | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 from lockcheck.ir.facts import Function, Holding, Site
-from lockcheck.ir.lock_classes import lock_class
+from lockcheck.ir.lock_classes import lock_class, owner_of
 from lockcheck.ir.terms import CONST, FIELD, FUNCTION, GLOBAL, INDEX, LOAD, Term, place_name
 from lockcheck.packs.schema import Knowledge
 from lockcheck.run.index.rows import Link
@@ -25,6 +25,13 @@ def differing(old: Iterable[Function], new: Iterable[Function], knowledge: Knowl
     return {(link, name) for link, name, _ in before ^ after}
 
 
+def named_functions(function: Function, knowledge: Knowledge) -> set[str]:
+    """Those that it calls by name, or whose value it takes."""
+    names = {site.callee for site in function.sites if not (site.indirect or site.callee in knowledge.calls)}
+    names.update(argument[1] for site in function.sites for argument in site.arguments if argument[0] == FUNCTION)
+    return names.union(flow.source for flow in function.flows if not flow.from_slot)
+
+
 def tested_globals(function: Function) -> set[str]:
     """Those on which its calls and acquisitions depend. It matters to a chain whether any function sets them."""
     tests = [site.premises for site in function.sites] + [taking.premises for taking in function.acquisitions]
@@ -41,6 +48,9 @@ def _uses(function: Function, knowledge: Knowledge) -> Iterator[tuple[Link, str,
                 yield Link.REFERS, argument[1], site
             elif is_primitive:
                 yield from ((Link.USES, name, site) for name in _places(argument, knowledge))
+        if is_primitive and (call := knowledge.calls[site.callee]).initialises:
+            for lock in site.arguments[call.lock or 0 :][:1]:
+                yield Link.USES, owner_of(lock_class(lock, knowledge.names.containers)), ""
     for taking in function.acquisitions:
         yield Link.USES, taking.hold.lock.cls, (taking.hold.lock[1:], taking.waits, taking.holding, taking.guards)
     for access in function.accesses:

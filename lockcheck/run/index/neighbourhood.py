@@ -1,7 +1,8 @@
 """The part of an indexed tree that a run has loaded, as it was and as the edits have left it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from copy import copy
 from functools import cache
 
 from lockcheck.ir.facts import Function, Unit
@@ -11,7 +12,7 @@ from lockcheck.link.elsewhere import Elsewhere
 from lockcheck.link.program import Program
 from lockcheck.link.symbols import Symbols
 from lockcheck.packs.schema import Knowledge
-from lockcheck.run.index.mentions import mentions
+from lockcheck.run.index.mentions import named_functions
 from lockcheck.run.index.opening import Index
 from lockcheck.run.index.rows import FunctionRow, Link, Row, SlotRow
 
@@ -27,6 +28,8 @@ class Neighbourhood:
         self.rows: dict[str, FunctionRow] = {}
         self.fresh: dict[str, tuple[Function, ...]] = {}
         """What stands in place of the index's variants. None are left of a function that is gone."""
+        self.rewritten: set[str] = set()
+        """Those of them whose text or facts differ."""
         self.units: dict[str, Unit] = {}
         """Of the files that were read anew."""
         self.reopened: set[str] = set()
@@ -43,6 +46,20 @@ class Neighbourhood:
         self._unit = cache(index.unit)
         self._slot = cache(lambda slot: index.row(Row.SLOT, slot, SlotRow) or SlotRow(0, False))
         self._linked: dict[tuple[Link, str], list[str]] = {}
+        self._on_demand: Set[str] = frozenset()
+        """The fresh functions that a program holds only once they are loaded."""
+
+    def apart(self, symbols: Iterable[str]) -> "Neighbourhood":
+        """Another part of the same edited tree, which starts with these functions."""
+        part = copy(self)
+        part.rows, part._symbols, part._linked, part.shown = {}, {}, {}, set()
+        part._on_demand = self._on_demand | (self.fresh.keys() & self.rows.keys())
+        part.load_symbols(sorted(symbols))
+        return part
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) + len(self.shown)
 
     def load(self, keys: Iterable[int]) -> list[str]:
         """Each comes with its namesakes, among which a call has to choose."""
@@ -67,6 +84,8 @@ class Neighbourhood:
             self._linked[link, name] = []
             if len(keys := self.index.members(link, name, MOST_USERS + 1)) <= MOST_USERS:
                 self._linked[link, name] = self.load(keys)
+            if link is Link.USES:
+                self.shown.update(self.index.paths(Link.DECLARES, name))
         return self._linked[link, name]
 
     def is_crowded(self, link: Link, name: str) -> bool:
@@ -84,6 +103,9 @@ class Neighbourhood:
     def is_followed(self, slot: str) -> bool:
         return bool(0 < self._slot(slot).targets <= MOST_TARGETS)
 
+    def is_shared(self, slot: str) -> bool:
+        return bool(self._slot(slot).targets > 1)
+
     def before(self, symbol: str) -> tuple[Function, ...]:
         return self.rows[symbol].variants if symbol in self.rows else ()
 
@@ -99,17 +121,15 @@ class Neighbourhood:
 
     def callees(self, symbol: str) -> list[str]:
         """Loads the functions that it calls or refers to by name."""
-        used = set().union(*(mentions(function, self.knowledge) for function in self.after(symbol)))
-        slots = {site.callee for function in self.after(symbol) for site in function.sites if site.indirect}
-        names = sorted({name for link, name in used if link in (Link.CALLS, Link.REFERS)} - slots)
-        return [callee for name in names for callee in self.named(name)]
+        names = {name for function in self.after(symbol) for name in named_functions(function, self.knowledge)}
+        return [callee for name in sorted(names) for callee in self.named(name)]
 
     def direct_callers(self, symbol: str) -> list[str]:
         return [caller for name in sorted(self.names_of(symbol)) for caller in self.linked(Link.CALLS, name)]
 
     def symbols(self, is_edited: bool) -> Symbols:
         by_path: dict[str, list[Function]] = {path: [] for path in (*self.units, *self.shown)}
-        for symbol in self.rows.keys() | self.fresh.keys() if is_edited else self.rows:
+        for symbol in self.rows.keys() | (self.fresh.keys() - self._on_demand) if is_edited else self.rows:
             for function in self.after(symbol) if is_edited else self.before(symbol):
                 by_path.setdefault(function.path, []).append(function)
         fresh = self.units if is_edited else {}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from lockcheck.config.registry import rule_modules
@@ -27,16 +28,12 @@ class Index:
 
     def __init__(self, file: IndexReader, header: Header, places: Places, memory: Memory | None = None) -> None:
         self.file, self.header, self.places = file, header, places
-        self._decoded: dict[Hashable, Any] | None = None
-        if memory:
-            self._decoded = recalled(memory, "rows", (file.checksum, places), dict)
-            if len(self._decoded) > _KEPT_ROWS:
-                self._decoded.clear()
+        self._decoded: dict[Hashable, Any] = recalled(memory, "rows", (file.checksum, places), dict)
+        if len(self._decoded) > _KEPT_ROWS:
+            self._decoded.clear()
 
     def decoded(self, key: Hashable, decode: Callable[[], T]) -> T:
         """Later runs may get the same object, so none may change it."""
-        if self._decoded is None:
-            return decode()
         if key not in self._decoded:
             self._decoded[key] = decode()
         value: T = self._decoded[key]
@@ -68,11 +65,14 @@ class Index:
     def causes(self, link: Link, names: Iterable[str]) -> dict[int, CauseRow]:
         """Their paths are as stored."""
         found = {key: None for name in names for key in self.members(link, name)}
-        return {key: row for key in found if (row := self.file.row(key, CauseRow))}
+        return {key: row for key in found if (row := self.decoded(key, partial(self.file.row, key, CauseRow)))}
 
     def naming(self, header: str) -> Iterator[str]:
         """The files that include something of this base name."""
-        return (self.places.real(self.file.row(key, str) or "") for key in self.members(Link.INCLUDES, header))
+        return self.paths(Link.INCLUDES, header)
+
+    def paths(self, link: Link, name: str) -> Iterator[str]:
+        return (self.places.real(self.file.row(key, str) or "") for key in self.members(link, name))
 
 
 def read_header(file: IndexReader) -> Header:

@@ -12,7 +12,8 @@ from lockcheck.link.interrupts import taken_in_interrupts
 from lockcheck.link.lock_order import Pair
 from lockcheck.link.program import Program
 from lockcheck.run.coverage import function_count
-from lockcheck.run.index.difference import cause_key, identities
+from lockcheck.run.index.claims import identities
+from lockcheck.run.index.difference import cause_key
 from lockcheck.run.index.mentions import mentions
 from lockcheck.run.index.rows import CauseRow, FileRow, FunctionRow, Layout, Link, Places, Row, SlotRow
 from lockcheck.run.index.surroundings import edge_name
@@ -62,6 +63,9 @@ class Recorder:
         row = FileRow(layout, function_count(unit), unit.skipped, entries, has_unknown_locks)
         self.out.put(Row.FILE.key(stored), row, FileRow)
         self.out.put(Row.UNIT.key(stored), unit._replace(path="", functions=(), unread=()), Unit)
+        if names := unit.initialised_structs.union(field for field, _ in unit.documented_guards):
+            self.out.put(key := Row.PATH.key(stored), stored, str)
+            self.out.link((Link.DECLARES.key(name), key) for name in names)
 
     def row_of(self, symbol: str, earlier: FunctionRow | None = None) -> FunctionRow:
         """Where the program is only a part of the tree, `earlier` knows of the rest."""
@@ -122,6 +126,7 @@ class Recorder:
                 self._ranks[key] = rank
         groups = (Link.TOUCHES, row.paths), (Link.RESTS_ON, row.functions), (Link.CLAIMS, row.claims)
         self.out.link((link.key(name), key) for link, names in groups for name in names)
+        self.out.link((Link.ABOUT.key(field), key) for field in row.diagnostic.fields)
 
 
 def _functions_on(chains: Iterable[Chain]) -> set[Function]:

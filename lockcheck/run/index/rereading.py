@@ -22,9 +22,11 @@ class Edits(NamedTuple):
     layouts: dict[str, tuple[Layout, Layout]]
     """Of each file that was read anew, before and after."""
     changed: set[str]
-    """The symbols of the functions whose text or facts differ."""
+    """The symbols of the functions whose text or facts differ, or the pointers that hold them."""
+    repointed: set[str]
+    """Of those, the last sort."""
     shaken: set[str]
-    """Those too, and the ones around which a declaration or a macro may have changed."""
+    """All those, and the ones around which a declaration or a macro may have changed."""
     worklist: Worklist
 
 
@@ -39,7 +41,7 @@ def reread(near: Neighbourhood, scheduler: Scheduler, edited: set[str], users: s
     """`users` are the files for which a header has changed. `most` bounds the files that are analysed."""
     analysed = _analyse(near, scheduler, edited, users)
     raw = analysed.functions
-    layouts, changed, shaken = {}, set[str](), set[str]()
+    layouts, changed, shaken, plugged = {}, set[str](), set[str](), set[str]()
     for path, unit in near.units.items():
         row = near.index.file_row(path)
         before = row.layout if row else Layout()
@@ -51,7 +53,8 @@ def reread(near: Neighbourhood, scheduler: Scheduler, edited: set[str], users: s
         changed |= rewritten(before, after)
         if path not in edited or path in users or before.between != after.between:
             shaken |= symbols
-        _note_unplugged(near, near.index.unit(path), unit, changed)
+        _note_unplugged(near, near.index.unit(path), unit, plugged)
+    changed |= plugged
     while True:
         worklist = _settle(near, scheduler, analysed, most)
         # With no function's summary in doubt, facts can differ only where text or its surroundings do.
@@ -61,13 +64,24 @@ def reread(near: Neighbourhood, scheduler: Scheduler, edited: set[str], users: s
         if doubted <= near.reopened:
             break
         near.reopened |= doubted
-    handed: set[str] = set()
+    near.rewritten, handed = differ, set[str]()
     for symbol in sorted(differ):
         old, new = ({flow for f in side for flow in f.flows} for side in (near.before(symbol), near.after(symbol)))
         near.unplugged.update(found for flow in old - new for found in near.named(flow.source))
         names = differing(near.before(symbol), near.after(symbol), near.knowledge)
         handed.update(found for link, name in sorted(names) if link is Link.REFERS for found in near.named(name))
-    return Edits(layouts, differ | handed | near.reopened | near.unplugged, shaken | differ, worklist)
+    repointed = handed | plugged | near.unplugged
+    changed = differ | repointed | {symbol for symbol in near.reopened if _has_another_contract(near, symbol)}
+    return Edits(layouts, changed, repointed, shaken | changed, worklist)
+
+
+def _has_another_contract(near: Neighbourhood, symbol: str) -> bool:
+    """What shows a contract is left out: of several callers that do, any one is named."""
+    row, contracts = near.rows.get(symbol), near.contracts
+    assert contracts is not None
+    uneven = ((f, imbalance) for f in near.after(symbol) for imbalance in f.imbalances)
+    now = {(i.hold.lock.family, i.acquired) for f, i in uneven if contracts.reason(f, i)}
+    return not row or row.muted != near.muted.get(symbol, frozenset()) or now != {each[:2] for each in row.contracts}
 
 
 def _analyse(near: Neighbourhood, scheduler: Scheduler, edited: set[str], users: set[str]) -> _Analysed:

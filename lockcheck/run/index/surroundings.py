@@ -1,7 +1,8 @@
 """Chooses the functions on which some others can have a bearing, nearest first, and loads them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from heapq import heappop, heappush
 from itertools import pairwise
 
 from lockcheck.ir.digraphs import shortest_path
@@ -17,6 +18,10 @@ _ROOM, _ROOM_FOR_EACH = 300, 30
 """A budget: how many functions one step may load, and how many more for each that it starts from."""
 
 
+def _room_for(starts: Collection[str]) -> int:
+    return _ROOM + _ROOM_FOR_EACH * len(starts)
+
+
 def edge_name(pair: Pair) -> str:
     return " -> ".join(pair)
 
@@ -25,23 +30,49 @@ class Surroundings:
     def __init__(self, near: Neighbourhood) -> None:
         self.near = near
 
-    def of(self, symbols: Iterable[str], names: Iterable[Mention]) -> None:
+    def of(self, symbols: Collection[str], names: Collection[Mention]) -> None:
         """Around some functions, by way of some of the names that they use."""
-        near, starts, used = self.near, sorted(symbols), sorted(names)
-        room = _ROOM + _ROOM_FOR_EACH * len(starts)
-        callees = [symbol for link, name in used if link in (Link.CALLS, Link.REFERS) for symbol in near.named(name)]
-        self.with_chains([*starts, *callees])
-        above = self.callers(starts, _FARTHEST_CALLER, room)
-        below = self._callees(callees, room)
-        things = [name for link, name in used if link is Link.USES]
-        things += [name for symbol in above if symbol in near.rows for name in near.rows[symbol].awaited_by]
+        self.users(symbols, names, self.calls(symbols, symbols, names))
+
+    def calls(self, symbols: Collection[str], rising: Collection[str], names: Iterable[Mention]) -> list[str]:
+        """What gives these functions their effects, and who gets those of the `rising` ones.
+
+        Gives the objects through which those callers are waited for.
+        """
+        near, used, room = self.near, sorted(names), _room_for(symbols)
+        self.with_chains([*sorted(symbols), *self._named(used)])
+        above = self.above(rising)
+        self._spend(room, (near.targets(name) for link, name in used if link is Link.CALLS))
+        self._spend(room, (near.linked(Link.CALLS, name) for link, name in used if near.is_followed(name)))
+        return [name for symbol in above if symbol in near.rows for name in near.rows[symbol].awaited_by]
+
+    def above(self, symbols: Collection[str]) -> list[str]:
+        return self.callers(sorted(symbols), _FARTHEST_CALLER, _room_for(symbols))
+
+    def below(self, symbols: Collection[str], names: Iterable[Mention]) -> list[str]:
+        used = sorted(names)
+        targets = [symbol for link, name in used if link is Link.CALLS for symbol in self.near.targets(name)]
+        return self._callees(self._named(used) + targets, _room_for(symbols))
+
+    def takers_of(self, cls: str) -> None:
+        self.callers(self.near.linked(Link.USES, cls), _FARTHEST_CALLER)
+
+    def users(self, symbols: Collection[str], names: Iterable[Mention], more: Iterable[str]) -> None:
+        """The others that work on the same locks and fields."""
+        near, used, room = self.near, sorted(names), _room_for(symbols)
+        below = self.below(symbols, used)
+        things = [*(name for link, name in used if link is Link.USES), *more]
         users = [symbol for name in things for symbol in near.linked(Link.USES, name)]
         users += [symbol for name in self._other_ends(users, set(things)) for symbol in near.linked(Link.USES, name)]
         self.callers(users, 2, room)
-        self._spend(room, ([symbol] for symbol in users))
-        self._spend(room, (near.targets(name) for link, name in used if link is Link.CALLS))
-        self._spend(room, (near.linked(Link.CALLS, name) for link, name in used if near.is_followed(name)))
+        # What else the users of a plain field do is of no account.
+        fields = {access.field for symbol in symbols for f in near.versions(symbol) for access in f.accesses}
+        others = (symbol for name in things if name not in fields for symbol in near.linked(Link.USES, name))
+        self._spend(room, ([symbol] for symbol in others))
         self._users_of_fields(below, room)
+
+    def _named(self, used: list[Mention]) -> list[str]:
+        return [symbol for link, name in used if link in (Link.CALLS, Link.REFERS) for symbol in self.near.named(name)]
 
     def of_all_that_is_in(self, symbols: Iterable[str]) -> None:
         near, starts = self.near, list(symbols)
@@ -54,22 +85,41 @@ class Surroundings:
                 self.near.load(row.witnesses)
 
     def callers(self, starts: Iterable[str], farthest: int, room: int = _ROOM) -> list[str]:
-        """With the functions that register each. Gives those whose callers it has loaded."""
+        """With the functions that register each. Gives those whose callers it has loaded.
+
+        The surest ways come first: those through the fewest pointers with several targets.
+        """
         near, limit = self.near, len(self.near.rows) + room
-        queue = list(distances := dict.fromkeys(starts, 0))
-        for done, symbol in enumerate(queue):
-            if distances[symbol] >= farthest or len(near.rows) > limit:
-                return queue[:done]
-            found = near.direct_callers(symbol)
+        queue = [(0, 0, turn, symbol) for turn, symbol in enumerate(dict.fromkeys(starts))]
+        seen, done = {symbol for *_, symbol in queue}, []
+        while queue and len(near.rows) <= limit:
+            choices, distance, _, symbol = heappop(queue)
+            done.append(symbol)
+            found = dict.fromkeys(near.direct_callers(symbol), choices)
             for name in sorted(near.names_of(symbol)):
-                near.linked(Link.REFERS, name)
+                found |= dict.fromkeys(self._handing_over(symbol, name), choices)
             for slot in filter(near.is_followed, near.rows[symbol].slots if symbol in near.rows else ()):
-                found += near.linked(Link.CALLS, slot)
-            for caller in found:
-                if caller not in distances:
-                    distances[caller] = distances[symbol] + 1
-                    queue.append(caller)
-        return queue
+                found = dict.fromkeys(near.linked(Link.CALLS, slot), choices + near.is_shared(slot)) | found
+            for caller in (caller for caller in found if caller not in seen and distance + 1 < farthest):
+                seen.add(caller)
+                heappush(queue, (found[caller], distance + 1, len(seen), caller))
+        return done
+
+    def _handing_over(self, symbol: str, name: str) -> list[str]:
+        """Loads all that take a function's value. Gives those that have it called, and loads their helpers."""
+        near, row = self.near, self.near.rows.get(symbol)
+        givers = [
+            giver
+            for giver in near.linked(Link.REFERS, name)
+            if not row or row.callers is None or Row.FUNCTION.key(giver) in row.callers or giver in near.rewritten
+        ]
+        queue = [(giver, name) for giver in givers]
+        for giver, source in queue:
+            for flow in (flow for function in near.versions(giver) for flow in function.flows if flow.source == source):
+                callee, is_a_parameter, index = flow.slot.partition("#")
+                helpers = near.named(callee) if is_a_parameter else ()
+                queue += [step for helper in helpers if (step := (helper, f"{helper}#{index}")) not in queue]
+        return givers
 
     def _callees(self, starts: list[str], room: int) -> list[str]:
         """What they expect of their callers is no effect, so no chain leads there."""

@@ -13,7 +13,7 @@ from lockcheck.run.budgets import exhausted_budgets
 from lockcheck.run.index import answering
 from lockcheck.run.index.building import build, record_manifest
 from lockcheck.run.index.changes import Changes, OutOfDate, analysable, digest_of, find_changes, read_manifest, users_of
-from lockcheck.run.index.difference import Difference, difference, surviving
+from lockcheck.run.index.difference import Difference, surviving
 from lockcheck.run.index.neighbourhood import Neighbourhood
 from lockcheck.run.index.opening import Index, fit, places_of, read_header
 from lockcheck.run.index.recording import Recorder, judged
@@ -66,14 +66,14 @@ def _update(index: Index, scheduler: Scheduler) -> Update:
     near = Neighbourhood(index, scheduler.knowledge)
     edits = reread(near, scheduler, edited, users, most)
     scheduler.progress("checking", 0, 1)
-    found = difference(near, edits, scheduler, chosen_rules(None), lambda path: True)
+    found = Difference(near, edits, scheduler, chosen_rules(None), lambda path: True)
     with writing(index.file.path, index.file) as out:
-        recorder = Recorder(out, found.judge.program, index.places)
+        recorder = Recorder(out, found.program, index.places)
         _replace_causes(recorder, near, edits, found)
         _replace_functions(recorder, near)
         _replace_files(recorder, near, edits, scheduler)
         _replace_manifest(recorder, manifest, changes, scheduler)
-        header = _next_header(index, near, found.judge.failures, scheduler)
+        header = _next_header(index, near, found.failures, scheduler)
         out.put(Row.HEADER.key(), header, Header)
     return Update(header, len(near.units))
 
@@ -87,14 +87,14 @@ def _replace_causes(recorder: Recorder, near: Neighbourhood, edits: Edits, found
             recorder.out.remove(key)
         elif row != rows[key]:
             recorder.cause(row, key)
-    for cause in found.made:
-        if row := judged(cause, found.judge, recorder.places):
+    for judge, cause in found.made:
+        if row := judged(cause, judge, recorder.places):
             recorder.cause(row)
 
 
 def _replace_functions(recorder: Recorder, near: Neighbourhood) -> None:
     slots: set[str] = set()
-    for symbol in sorted(near.rows.keys() | near.fresh.keys()):
+    for symbol in sorted(recorder.program.symbols.by_symbol.keys() | near.fresh.keys()):
         earlier = near.rows.get(symbol)
         row = recorder.row_of(symbol, earlier) if near.after(symbol) else None
         slots |= set(earlier.slots if earlier else ()) ^ set(row.slots if row else ())
