@@ -34,8 +34,10 @@ class Neighbourhood:
         """Of the files that were read anew."""
         self.reopened: set[str] = set()
         """The functions whose contracts an edit may have changed."""
+        self.speakers: set[str] = set()
+        """The callers, near and far, by which those were decided."""
         self.muted: dict[str, frozenset[str]] = {}
-        """Of those."""
+        """Of the reopened functions."""
         self.contracts: Contracts | None = None
         """As they were before the faults among those were mended."""
         self.unplugged: set[str] = set()

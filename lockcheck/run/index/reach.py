@@ -35,9 +35,9 @@ def around_the_edits(near: Neighbourhood, edits: Edits, scheduler: Scheduler) ->
 
 def below_the_edits(near: Neighbourhood, edits: Edits) -> Neighbourhood:
     """A new part with the changed functions, those that speak for their contracts, and those that they lock for."""
-    part = near.apart(edits.changed | near.reopened)
+    part = near.apart(edits.changed | near.speakers)
     for symbol in sorted(near.reopened):
-        part.direct_callers(symbol)
+        part.callees(symbol)
     around, names = Surroundings(part), _changed_names(near, edits, ())
     around.calls(edits.changed, (), names)
     around.below(edits.changed, names)

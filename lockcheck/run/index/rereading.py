@@ -129,8 +129,10 @@ def _settle(near: Neighbourhood, scheduler: Scheduler, analysed: _Analysed, most
     # Whether a caller starts with a lock is told by its own callers.
     if above := sorted(s for s in near.reopened if any(f.imbalances and not f.only_locks for f in near.before(s))):
         above += [symbol for symbol in sorted(raw) if _called(raw[symbol]) - _called(near.before(symbol))]
+    near.speakers = callers.union(above)
     for _ in range(_FARTHEST_CALL + 1):
         above = sorted({caller for symbol in above[:MOST_USERS] for caller in near.direct_callers(symbol)})
+        near.speakers.update(above)
     symbols = near.symbols(is_edited=True)
     worklist = Worklist(symbols, scheduler.revise, near.fresh)
     worklist.muted = settled = near.settled_faults()
