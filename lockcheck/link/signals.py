@@ -1,8 +1,8 @@
 """Which signals a handler serves, and where they are blocked."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 
-from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import Span
 from lockcheck.ir.terms import CONST, FUNCTION, Term
@@ -10,22 +10,26 @@ from lockcheck.link.handlers import Handler
 from lockcheck.link.program import Program
 
 
-def may_block_signals(program: Program) -> set[Function]:
-    """The functions that change which signals are blocked, or have a callee do so, and all that they lead to.
+def may_block_signals(program: Program) -> Callable[[Function], bool]:
+    """Tells the functions that change which signals are blocked, or have a callee do so, and all that they lead to.
 
     Once there is one, a function that is only called by way of an unread pointer may be among those.
     """
-    started: dict[Function, list[Function]] = {}
-    for handler in (handler for handlers in program.handlers.values() for handler in handlers):
-        started.setdefault(handler.at.function, []).append(handler.function)
+    blockers = set(_blockers(program))
 
-    def callees(function: Function) -> list[Function]:
-        edges = (edge for site in function.sites for edge in program.calls.edges(function, site))
-        return [*(edge.callee for edge in edges if not edge.is_through_parameter), *started.get(function, ())]
+    def is_among_them(function: Function) -> bool:
+        queue, seen = [function] if blockers else [], {function}
+        for each in queue:
+            is_stored = each in program.pointers.slots_of and not (program.callers(each) or each in program.handlers)
+            if each in blockers or is_stored:
+                return True
+            callers = {edge.caller for edge in program.calls.callers.get(each, ()) if not edge.is_through_parameter}
+            callers.update(handler.at.function for handler in program.handlers.get(each, ()))
+            queue += callers - seen
+            seen |= callers
+        return False
 
-    blockers = _blockers(program)
-    stored = (f for f in program.pointers.slots_of if not (program.callers(f) or f in program.handlers))
-    return reachable([*blockers, *stored] if blockers else [], callees)
+    return cache(is_among_them)
 
 
 def handles_only_faults(program: Program, handler: Handler) -> bool:

@@ -1,5 +1,6 @@
 """Spreads work over forked processes. One that dies costs only the job that it was working on."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -121,6 +122,8 @@ class Pool(Generic[Job]):
                 theirs.close()
                 return ours
             try:
+                # To look at the parent's objects would be to copy them.
+                gc.freeze()
                 for connection in (ours, *(other.connection for other in self._workers if other.connection)):
                     connection.close()
                 while True:

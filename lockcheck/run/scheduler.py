@@ -218,15 +218,15 @@ class Scheduler:
         if self._pool is not None:
             self._pool.close()
         if self._is_large:
-            if analyser := self.__dict__.pop("analyser", None):
-                analyser.scopes.release()
-                del analyser
+            indexes = self.analyser.scopes.packed
+            self.__dict__.pop("analyser").scopes.release()
             self._reading.analysers, self._reading.builds = {}, {}
             self.__dict__.pop("builds", None)
             self._reading.includes = Includes(
                 self.sources, self.request.include_dirs, self.caching, self.request.forced_includes
             )
             gc.collect()
+            self.analyser.scopes.packed = indexes
         self._pool = None
         self._sender, self._receiver = Sender(), Receiver(self.cache)
 

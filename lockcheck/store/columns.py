@@ -6,9 +6,9 @@ speed of C, and checks on the way back that the column has the annotated type.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
-from functools import cache
-from itertools import chain, islice, repeat, starmap
-from operator import attrgetter
+from functools import cache, partial
+from itertools import chain, compress, islice, repeat, starmap
+from operator import attrgetter, ne
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
@@ -59,6 +59,11 @@ def layout(kind: Any) -> Layout:
     raise TypeError(f"{kind} cannot be stored")
 
 
+def _late(kind: Any) -> Callable[[], Layout]:
+    """Looked up late, since a type may hold itself, and only once, since annotations are slow to hash."""
+    return cache(partial(layout, kind))
+
+
 def _as_they_are(*types: type, share: Sharing | None = None) -> Layout:
     are_allowed = frozenset(types).issuperset
 
@@ -76,11 +81,12 @@ def _once_each(inner: Layout, share: Sharing | None, by_value: bool) -> Layout:
 
     def split(values: Sequence[Any]) -> Any:
         if len(values) > 1:
-            keys = values if by_value else list(map(id, values))
-            distinct = dict(zip(keys, values, strict=True))
-            if len(distinct) < len(values):
-                numbers = dict(zip(distinct, range(len(distinct)), strict=True))
-                return split_inner(list(distinct.values())), list(map(numbers.__getitem__, keys))
+            known: dict[Any, int] = {}
+            numbers = [known.setdefault(key, len(known)) for key in (values if by_value else map(id, values))]
+            if len(known) < len(values):
+                return split_inner(
+                    [*known] if by_value else [*dict(zip(numbers, values, strict=True)).values()]
+                ), numbers
         return split_inner(values), None
 
     def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
@@ -105,6 +111,8 @@ def _union(kinds: tuple[Any, ...]) -> Layout:
     if len(set(classes)) < len(classes):
         raise TypeError(f"values of {kinds} cannot be told apart")
 
+    members = list(map(_late, kinds))
+
     @cache
     def tag_of(cls: type) -> int:
         return next(classes.index(base) for base in cls.__mro__ if base in classes)
@@ -114,25 +122,27 @@ def _union(kinds: tuple[Any, ...]) -> Layout:
         groups: list[list[Any]] = [[] for _ in kinds]
         for tag, value in zip(tags, values, strict=True):
             groups[tag].append(value)
-        return tags, [layout(kind).split(group) if group else None for kind, group in zip(kinds, groups, strict=True)]
+        return tags, [member().split(group) if group else None for member, group in zip(members, groups, strict=True)]
 
     def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         tags, groups = stored
-        pairs = zip(kinds, groups, strict=True)
-        rest = [iter(layout(kind).join(group, interner) if group else ()) for kind, group in pairs]
+        pairs = zip(members, groups, strict=True)
+        rest = [iter(member().join(group, interner) if group else ()) for member, group in pairs]
         return _counted(map(next, map(rest.__getitem__, tags)), len(tags))
 
     return Layout(split, join)
 
 
 def _collection(make: Callable[[Iterable[Any]], Any], item: Any) -> Layout:
+    of_items = _late(item)
+
     def split(values: Sequence[Collection[Any]]) -> Any:
-        items = list(chain.from_iterable(values))
-        return list(map(len, values)), layout(item).split(items) if items else None
+        items = [*values[0]] if len(values) == 1 else [*chain.from_iterable(values)]
+        return [*map(len, values)], of_items().split(items) if items else None
 
     def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
         lengths, columns = stored
-        items = () if columns is None else layout(item).join(columns, interner)
+        items = () if columns is None else of_items().join(columns, interner)
         if sum(lengths) != len(items):
             raise ValueError("the lengths do not add up")
         return [make(items)] if len(lengths) == 1 else list(map(make, map(islice, repeat(iter(items)), lengths)))
@@ -154,11 +164,13 @@ def _mapping(key: Any, value: Any) -> Layout:
 
 
 def _fixed_tuple(kinds: tuple[Any, ...]) -> Layout:
+    parts = list(map(_late, kinds))
+
     def split(values: Sequence[Any]) -> Any:
-        return [layout(kind).split(column) for kind, column in zip(kinds, zip(*values, strict=True), strict=True)]
+        return [part().split(column) for part, column in zip(parts, zip(*values, strict=True), strict=True)]
 
     def join(stored: Any, interner: Interner | None) -> Sequence[Any]:
-        columns = [layout(kind).join(column, interner) for kind, column in zip(kinds, stored, strict=True)]
+        columns = [part().join(column, interner) for part, column in zip(parts, stored, strict=True)]
         return list(zip(*columns, strict=True))
 
     return Layout(split, join)
@@ -172,21 +184,24 @@ def _record(record: Any) -> Layout:
     else:
         defaults = {field.name: field.default for field in structs.fields(record)}
     hints = get_type_hints(record)
-    fields = [(hints[name], default) for name, default in defaults.items()]
+    fields = [_late(hints[name]) for name in defaults]
     usual = list(defaults.values())
     required = {index for index, default in enumerate(usual) if default is NODEFAULT}
     row_of = attrgetter(*defaults)
-    # Looked up late, since a type may hold itself, and kept by position, since annotations are slow to hash.
-    layout_at = cache(lambda index: layout(fields[index][0]))
+    positions = range(len(fields))
 
     def split(values: Sequence[Any]) -> Any:
         count = len(values)
         rows = values if is_tuple else map(row_of, values) if len(fields) > 1 else zip(map(row_of, values))
-        columns = [
-            (index, layout_at(index).split(column))
-            for index, column in enumerate(zip(*rows, strict=True))
-            if column[0] != usual[index] or column.count(usual[index]) < count
-        ]
+        if count == 1:
+            (row,) = rows
+            columns = [(at, fields[at]().split((row[at],))) for at in compress(positions, map(ne, row, usual))]
+        else:
+            columns = [
+                (at, fields[at]().split(column))
+                for at, column in enumerate(zip(*rows, strict=True))
+                if column[0] != usual[at] or column.count(usual[at]) < count
+            ]
         # A byte for each row, so that no short input can ask for a vast table.
         return bytes(count), columns
 
@@ -196,7 +211,7 @@ def _record(record: Any) -> Layout:
         columns: list[Iterable[Any]] = list(map(repeat, usual, repeat(count)))
         missing = required.copy()
         for index, column in given:
-            columns[index] = layout_at(index).join(column, interner)
+            columns[index] = fields[index]().join(column, interner)
             missing.discard(index)
         if missing:
             raise ValueError(f"a field of {record.__name__} is missing")

@@ -60,7 +60,7 @@ _WORDS = {
 
 @rule("irq-unsafe", cwe=(833,))
 def check(program: Program) -> Iterator[Claim]:
-    paths = OrderPaths(program)
+    paths = OrderPaths(program, lambda lock: program.kind(lock).atomic)
     taken = taken_in_interrupts(program)
     waited_for = {usage: [(taker, OrderPath()) for taker in takers] for usage, takers in taken.items()}
     for mask in (IRQ, BH):
@@ -72,9 +72,9 @@ def check(program: Program) -> Iterator[Claim]:
             if _need(t).may_be_shown(program)
         )
         starts = {taker.chain.lock_as_taken(taker.effect.lock): taker for taker in reversed(list(shown))}
-        for start, path in paths.starting(starts, lambda lock: program.kind(lock).atomic):
+        for start, path in paths.starting(starts):
             waited_for.setdefault((path[-1].inner.cls, mask), []).append((starts[start], path))
-    blocking = may_block_signals(program) if any(mask == SIGNAL for _, mask in taken) else set()
+    may_block = may_block_signals(program)
     doubt_of = cache(partial(doubt_of_arrival, program))
     # Of the locks that a signal's handler takes, the first stands for all.
     turn = {
@@ -87,7 +87,7 @@ def check(program: Program) -> Iterator[Claim]:
                 (t, p) for t, p in waited_for[usage] if not (lock.shared and (p[-1] if p else t).effect.lock.shared)
             ]
             own = [(t, p) for t, p in rivals if share_a_module(program, lock, way.chain, (p[-1] if p else t).chain)]
-            is_blocked = usage[1] == SIGNAL and any(link.function in blocking for link in way.chain.links())
+            is_blocked = usage[1] == SIGNAL and any(may_block(link.function) for link in way.chain.links())
             for taker, path in own[:_MOST_WAYS] or rivals[:1]:
                 doubt = doubt_of(taker.handler) if usage[1] == SIGNAL else ""
                 yield _claim(program, usage[1], way, is_blocked, doubt, taker, path)

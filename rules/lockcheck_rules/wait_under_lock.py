@@ -70,8 +70,11 @@ def check(program: Program) -> Iterator[Claim]:
         if taker.effect.lock.cls and program.kind(taker.effect.lock).owned:
             by_class.setdefault((taker.handler.channel, taker.effect.lock.cls), []).append(taker)
             by_object.setdefault((taker.handler.channel, taker.handler.object), []).append(taker)
-    behind = cache(lambda awaited: _behind(program, paths, by_object.get(awaited, [])))
-    paths = OrderPaths(program)
+    held: dict[tuple[str | None, str | None], set[str]] = {}
+    for holds, wait, _, _ in program.encounters(WAIT):
+        held.setdefault((wait.lock.kind, wait.lock.cls), set()).update(hold.lock.cls for hold in holds)
+    paths = OrderPaths(program, lambda lock: program.kind(lock).sleeps)
+    behind = cache(lambda awaited: _behind(program, paths, by_object.get(awaited, []), held[awaited]))
     for holds, wait, chain, holding in program.encounters(WAIT):
         for hold in holds:
             waiting = Offence(hold, wait, chain, holding)
@@ -90,14 +93,16 @@ def check(program: Program) -> Iterator[Claim]:
     yield from _for_itself(program)
 
 
-def _behind(program: Program, paths: OrderPaths, found: list[Taker]) -> dict[str, list[tuple[Taker, OrderPath]]]:
-    """The further classes that these wait for, since the holder of a lock that they want does."""
+def _behind(
+    program: Program, paths: OrderPaths, found: list[Taker], held: set[str]
+) -> dict[str, list[tuple[Taker, OrderPath]]]:
+    """The classes among `held` that these also wait for, since the holder of a lock that they want does."""
     shown = (t for t in found if Reaches(t.chain, "", effect=t.effect).may_be_shown(program))
     starts: dict[Lock, Taker] = {
         t.chain.lock_as_taken(t.effect.lock): t for t in shown if program.kind(t.effect.lock).sleeps
     }
-    further = paths.starting(starts, lambda lock: program.kind(lock).sleeps)
-    return {path[-1].inner.cls: [(starts[start], path)] for start, path in further}
+    further = ((path[-1].inner.cls, start, path) for start, path in paths.starting(starts))
+    return {cls: [(starts[start], path)] for cls, start, path in further if cls in held}
 
 
 def _is_gated(program: Program, hold: Hold, path: OrderPath) -> bool:
