@@ -16,6 +16,8 @@ from collections.abc import Iterator
 
 from lockcheck.api import (
     Claim,
+    Function,
+    Hold,
     Outlives,
     Place,
     Program,
@@ -40,7 +42,7 @@ def check(program: Program) -> Iterator[Claim]:
             others = [Step(Place(function, leak.counterpart), "other paths release it here")] * bool(leak.counterpart)
             # A macro that loses its own lock is one fault, however often it is used.
             macro = dict(function.enclosed).get(hold.span)
-            own = (function.path, function.span, lock_name(hold))
+            own = (function.path, function.span, _first_taken_with(function, hold))
             for jump in (not leak.everywhere and leak.jumps) or (0,):
                 yield Claim(
                     at,
@@ -59,3 +61,9 @@ def check(program: Program) -> Iterator[Claim]:
                     locks=(lock_name(hold),),
                     cause=(macro, hold.lock.kind) if macro else (*own, 0 if leak.everywhere else (leak.exit, jump)),
                 )
+
+
+def _first_taken_with(function: Function, hold: Hold) -> str:
+    """One missing call of the opposite wrapper loses all the locks that a wrapper takes, or may take."""
+    together = (leak.hold for leak in function.imbalances if hold.through and leak.hold.span == hold.span)
+    return min((lock_name(other) for other in together if not is_section(other)), default=lock_name(hold))
