@@ -151,11 +151,16 @@ class ExactLowering(StatementMacros):
         span = self.span(initial)
         self.block.code.append(Write(address, ZERO if is_whole else ANY, span, True, False))
         for entry in entries:
-            value = self.value(child(entry, 2) if entry in named else entry)
+            given = child(entry, 2) if entry in named else entry
+            is_nested = entry in named and given.type == "initializer_list"
+            value = ANY if is_nested else self.value(given)
             if entry in named:
                 self.type = record
                 member = self.follow(address, self.source(child(entry, 0))[1:].strip(), span)
-                self.block.code.append(Write(member, value, span, True, False))
+                if is_nested:
+                    self.initialise(member, self.type, given)
+                else:
+                    self.block.code.append(Write(member, value, span, True, False))
 
     def emit_call(self, callee: str, values: tuple[Term, ...], span: Span, used: bool, repeatable: bool) -> Term:
         """Any callee may set a variable whose address was put away."""
