@@ -107,11 +107,11 @@ class _Search:
         )
 
     def tests(self) -> tuple[Test, ...]:
-        """Those that it must pass so."""
+        """Those that it must pass so. A true arm is tried only once the false one has led nowhere."""
         return tuple(
             Test(frame.stop, frame.graph, block, truth, value)
             for frame, block, truth, value in self._passed
-            if not self._leads_on(frame, block, block.successors[truth])
+            if truth or not self._leads_on(frame, block, block.successors[truth])
         )
 
     def _frame(self, caller: Frame | None, entry: Enter, stop: int, resumes: tuple[Block, int] | None) -> Frame | None:
