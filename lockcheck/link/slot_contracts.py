@@ -39,7 +39,18 @@ class SlotContracts:
                 return f"`{caller.name}` also calls its partner `{partner.name}`"
         if partner := self._unread_partner(function, imbalance):
             return f"`{partner.name}` undoes it, in the same table of operations"
+        if fellow := self._fellow_wrapper(function, imbalance):
+            return f"`{fellow.name}` fills the same slot, and does nothing else"
         return ""
+
+    def _fellow_wrapper(self, function: Function, imbalance: Imbalance) -> Function | None:
+        """Another target of its slot that is there only to do the same to the lock. That is what the slot is for."""
+        pointers, family = self.graph.pointers, imbalance.hold.lock.family
+        slots = {slot for slot in pointers.slots_of.get(function, ()) if "." in slot and slot[0] != "?"}
+        is_plain = slots and imbalance.everywhere and family not in self.symbols.knowledge.kinds
+        others = self.contracts.uneven_in(family, imbalance.acquired) if is_plain else ()
+        wrappers = (other for other in others if other.only_locks and other is not function)
+        return next((other for other in wrappers if not slots.isdisjoint(pointers.slots_of.get(other, ()))), None)
 
     def _unread_partner(self, function: Function, imbalance: Imbalance) -> Function | None:
         """A fellow operation that does the opposite, where nothing was read or is known of how the two are called."""
