@@ -38,7 +38,7 @@ def signature_of(scope: Scope, body: Body) -> Signature:
 
 def lower(scope: Scope, body: Body, signature: Signature, parsed_body: ParsedBody | None = None) -> list[Graph]:
     """One graph for the default choice of `#if` arms, and then as many as it takes to cover the other arms."""
-    is_chosen = scope.index.functions.get(body[0]) is body
+    is_chosen = scope.index.functions.get(body[0]) is body and body[0] not in scope.index.unchosen
     if is_chosen and body[0] in scope.probed:
         return [scope.probed.pop(body[0])]
     if "#" in body[3] or not is_chosen:

@@ -11,7 +11,12 @@ from lockcheck.frontend.names.builds import Builds
 from lockcheck.frontend.names.platforms import Platforms
 from lockcheck.frontend.names.ports import Ports
 from lockcheck.frontend.names.scope import Language, Scope
-from lockcheck.frontend.text.compatibility import add_macros_of_other_arms, drop_stand_ins, prefer_macros_that_lock
+from lockcheck.frontend.text.compatibility import (
+    add_definitions_of_other_arms,
+    drop_stand_ins,
+    prefer_macros_that_lock,
+    with_names_of_other_arms,
+)
 from lockcheck.frontend.text.dialect import Patterns
 from lockcheck.frontend.text.index import Body, FileIndex, Splitter, split_file
 from lockcheck.frontend.text.macro_functions import with_macro_functions
@@ -75,8 +80,10 @@ class Scopes:
             self._keep_split(path, split)
             index = FileIndex._make(map(copy, index))
             drop_stand_ins(index, split, finder.in_kernel)
-            add_macros_of_other_arms(index, split, lambda name: finder.find(name) is not None or finder.in_kernel(name))
-        return index
+            add_definitions_of_other_arms(
+                index, split, lambda name: finder.find(name) is not None or finder.in_kernel(name)
+            )
+        return with_names_of_other_arms(index, split) if split.dead and path.endswith(".c") else index
 
     def _split(self, path: str, data: bytes | None = None) -> Splitter:
         if path in self._register_lists:

@@ -179,8 +179,7 @@ def _registered(scope: Scope, name: str, text: str, span: int, depth: int) -> li
     found = list(_handlers(scope, definer.registers, arguments, variable, span))
     for suffix in definer.suffixes:
         handler = arguments[definer.name] + suffix
-        is_in_another_arm = any(body[0] == handler for body in scope.index.others)
-        if symbol := handler + scope.file_mark if is_in_another_arm else function_named(scope, handler):
+        if symbol := function_named(scope, handler):
             found.append(Registration(symbol, "process", "sysfs", variable, span))
     return found
 

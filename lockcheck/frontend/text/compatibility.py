@@ -1,4 +1,4 @@
-"""Sorts out the conditional definitions in the headers of code that is built against many kernels or systems."""
+"""Sorts out the conditional definitions of code that is built in many ways, or against many kernels or systems."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +13,7 @@ from lockcheck.packs.schema import Primitive
 _MACRO_WITH_PARAMETERS = re.compile(rf"#[ \t]*+define[ \t]++(\w++)(\({DIRECTIVE_BODY})")
 _INCLUDE_GUARD = re.compile(r"\s*+#\s*+(?:ifndef|if\s*+!\s*+defined)[\s(]*+(\w++)[\s)]*+#\s*+define\s++\1(?![\w(])")
 _NOTHING = re.compile(r"(?>do|while|void|[\s(){};01])*+")
+_WORD = re.compile(r"\w++")
 _DEEPEST = 8
 
 
@@ -51,13 +52,40 @@ def _conditional_ranges(split: Splitter) -> list[tuple[int, int]]:
     return ranges
 
 
-def add_macros_of_other_arms(index: FileIndex, split: Splitter, is_known: Callable[[str], bool]) -> None:
-    """Code that calls a macro is built with a definition of it, so one in an arm that was not chosen beats none."""
+def add_definitions_of_other_arms(index: FileIndex, split: Splitter, is_known: Callable[[str], bool]) -> None:
+    """Code that calls a name is built with a definition of it, so one in an arm that was not chosen beats none."""
     own = index.names()
+    for body in list(index.others) if split.dead else ():
+        if body[0] not in own and "static" in _WORD.findall(body[1]) and not is_known(body[0]):
+            own.add(body[0])
+            index.others.remove(body)
+            index.functions[body[0]] = body
+            index.unchosen.append(body[0])
     for macros in _macros_of_other_arms(split):
         for name, rest in macros.items():
             if name not in own and not is_known(name):
                 index.macros.setdefault(name, rest)
+
+
+def with_names_of_other_arms(index: FileIndex, split: Splitter) -> FileIndex:
+    """Of a C file. The code of an unchosen arm uses that arm's macros and static functions, so they are filed too.
+
+    A name that the chosen code uses means what it did.
+    """
+    macros = {name: rest for arm in reversed(list(_macros_of_other_arms(split))) for name, rest in arm.items()}
+    statics = {body[0]: body for body in reversed(index.others) if "static" in _WORD.findall(body[1])}
+    new = (macros.keys() | statics.keys()) - index.macros.keys() - index.functions.keys()
+    if not new:
+        return index
+    declared = {name for name in new if "static" in _WORD.findall(index.declarations.get(name, ""))}
+    new -= set(_WORD.findall(split.stretches[0].code)) - (declared & statics.keys())
+    functions = {name: body for name, body in statics.items() if name in new}
+    return index._replace(
+        macros=index.macros | {name: rest for name, rest in macros.items() if name in new and name not in functions},
+        functions=index.functions | functions,
+        others=[body for body in index.others if functions.get(body[0]) is not body],
+        unchosen=sorted(functions),
+    )
 
 
 def prefer_macros_that_lock(split: Splitter, calls: Mapping[str, Primitive]) -> None:

@@ -80,6 +80,8 @@ class FileIndex(NamedTuple):
     """Its conditionals, where they bear on a function, and the definitions of the macros that they test."""
     name_spans: dict[int, Span]
     """By the offset of its body, the place of each function whose header is a macro's expansion."""
+    unchosen: list[str]
+    """Those of `functions` that lie in an arm which was not chosen, as no chosen one has their name."""
 
     def bodies(self) -> list[Body]:
         return [*self.functions.values(), *self.others]
@@ -89,7 +91,7 @@ class FileIndex(NamedTuple):
 
 
 def empty_index() -> FileIndex:
-    return FileIndex({}, {}, {}, {}, [], [], [], [], [], {})
+    return FileIndex({}, {}, {}, {}, [], [], [], [], [], {}, [])
 
 
 class Header(NamedTuple):
