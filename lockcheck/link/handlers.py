@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import parameter_slot
+from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.terms import (
     ANY,
     FIELD,
@@ -146,5 +147,7 @@ def run_in_softirq(symbols: Symbols) -> dict[str, set[Function]]:
 def _functions(pointer: Term, function: Function, symbols: Symbols, pointers: Pointers) -> list[Function]:
     if pointer[0] == PARAM:
         return list(pointers.of(parameter_slot(function.symbol, pointer[1])))
+    if pointer[0] == LOAD and is_private_name(slot := place_name(pointer[1]) or ""):
+        return list(pointers.of(slot))
     target = symbols.resolve(pointer[1], function) if pointer[0] == FUNCTION else None
     return [target] if target else []

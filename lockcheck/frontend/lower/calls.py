@@ -15,7 +15,19 @@ from lockcheck.frontend.names.records import CALLABLE
 from lockcheck.frontend.names.scope import Language, Scope, Symbol
 from lockcheck.frontend.text.brackets import split_commas
 from lockcheck.frontend.text.macros import expand
-from lockcheck.ir.graph import Annotation, Call, Found, Graph, Needs, Read, Span, Unreadable, Write, parameter_slot
+from lockcheck.ir.graph import (
+    Annotation,
+    Call,
+    Found,
+    Graph,
+    Needs,
+    Read,
+    Span,
+    Unreadable,
+    Write,
+    parameter_slot,
+    span_range,
+)
 from lockcheck.ir.terms import (
     ANY,
     APPLY,
@@ -213,6 +225,8 @@ class Calls(Expressions):
     def _macro_call(self, name: str, node: Node, arguments: Node, address: bool, aliases: int) -> Term:
         symbol = self.scope.symbol(name)
         macro = symbol.macro
+        if name in self.scope.index.redefined:
+            macro = self.scope.macro_at(name, span_range(self.span(node))[0]) or macro
         if macro is None or name in self.expanding:
             return self._named_function(name, node, arguments)
         if macro.parameters is not None:

@@ -239,7 +239,14 @@ class Scope:
     def _has_effect(self, name: str, macro: Macro, depth: int) -> bool:
         jumps = _LOOP_JUMP.search(macro.body) and not re.search(r"\b(?:for|switch|do)\b", macro.body)
         stores = not set(_STORES_THROUGH.findall(macro.body)).isdisjoint(macro.parameters or ())
-        return bool(self._is_accessor(macro, depth) or jumps or stores or _calls_something(self, macro, {name}))
+        if jumps or stores or name in self.index.redefined or self._is_accessor(macro, depth):
+            return True
+        return _calls_something(self, macro, {name})
+
+    def macro_at(self, name: str, offset: int) -> Macro | None:
+        """Of one that this file defines several times, the definition in force there."""
+        earlier = [text for start, text in self.index.redefined.get(name, ()) if start < offset]
+        return read_macro(earlier[-1]) if earlier else None
 
     def _is_accessor(self, macro: Macro, depth: int) -> bool:
         """It is short, and its value is a member or depends on an argument. What an inert call gives is not known."""
@@ -412,7 +419,12 @@ def _calls_something(scope: Scope, macro: Macro, seen: set[str]) -> bool:
             return True
         called = [macro.body] if macro.body.isidentifier() and macro.parameters is None else _CALLED.findall(macro.body)
         for name in called:
-            if name in seen or language.is_inert(name) or name in (macro.parameters or ()):
+            if name in (macro.parameters or ()):
+                # It calls what it is given, or a name that it makes of that. A long one is a list for another macro.
+                if len(macro.body) <= _LONGEST_ACCESSOR:
+                    return True
+                continue
+            if name in seen or language.is_inert(name):
                 continue
             seen.add(name)
             if primitive := language.knowledge.calls.get(name):

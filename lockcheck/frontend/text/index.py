@@ -26,6 +26,7 @@ from lockcheck.frontend.text.conditionals import (
     settings_in,
     with_definitions,
     withdrawn_macros,
+    without_impossible_arms,
 )
 from lockcheck.frontend.text.declarations import BASIC_TYPES, plain_function_name, read_declaration, read_signature
 from lockcheck.frontend.text.dialect import Dialect
@@ -82,6 +83,8 @@ class FileIndex(NamedTuple):
     """By the offset of its body, the place of each function whose header is a macro's expansion."""
     unchosen: list[str]
     """Those of `functions` that lie in an arm which was not chosen, as no chosen one has their name."""
+    redefined: dict[str, list[tuple[int, str]]]
+    """The macros with parameters that it withdraws and defines anew, with the offset and text of each definition."""
 
     def bodies(self) -> list[Body]:
         return [*self.functions.values(), *self.others]
@@ -91,7 +94,7 @@ class FileIndex(NamedTuple):
 
 
 def empty_index() -> FileIndex:
-    return FileIndex({}, {}, {}, {}, [], [], [], [], [], {}, [])
+    return FileIndex({}, {}, {}, {}, [], [], [], [], [], {}, [], {})
 
 
 class Header(NamedTuple):
@@ -193,12 +196,17 @@ class Splitter:
         return balanced
 
     def _macros(self, dead: list[DeadArm]) -> None:
-        found: list[tuple[str, str]] = []
-        start = 0
-        for arm in (*dead, DeadArm(len(self.clean), 0, False)):
-            found += _DEFINE.findall(self.clean, start, arm.start)
-            start = arm.end
+        chosen = list(
+            zip((0, *(arm.end for arm in dead)), (*(arm.start for arm in dead), len(self.clean)), strict=True)
+        )
+        found = [definition for start, end in chosen for definition in _DEFINE.findall(self.clean, start, end)]
         self.index.macros.update(reversed(found))
+        if len(self.index.macros) < len(found) and "undef" in self.clean:
+            definitions: dict[str, list[tuple[int, str]]] = {}
+            for match in (match for start, end in chosen for match in _DEFINE.finditer(self.clean, start, end)):
+                if match[2].startswith("("):
+                    definitions.setdefault(match[1], []).append((match.start(), match[2]))
+            self.index.redefined.update((name, each) for name, each in definitions.items() if len(each) > 1)
 
     def _other_arms(self, arms: list[DeadArm], offset: int, depth: int) -> None:
         for arm in arms:
@@ -295,7 +303,8 @@ class Splitter:
             self._note_lost(tail, body, closed)
             if is_argument:
                 return (pending + head)[-_HEAD_REACH:] + body.replace(";", ",")
-            index.tables.append((pending + tail, body))
+            # The entries of all its arms count, as a slot may hold any of them.
+            index.tables.append((pending + tail, self._with_possible_arms(start, body)))
             return (pending + tail)[-_HEAD_REACH:] + " 0"
         if tagged := (tail[-1:] != ")" or tail.endswith("))")) and _TAGGED.search(tail):
             if "return " in body:
@@ -324,6 +333,13 @@ class Splitter:
         else:
             self._note_lost(tail, body, closed)
         return ""
+
+    def _with_possible_arms(self, start: int, body: str) -> str:
+        whole = self.clean[start : start + len(body)]
+        if "#" not in whole:
+            return body
+        whole = without_directives(without_impossible_arms(whole, self.settings))
+        return whole if whole.count("{") == whole.count("}") else body
 
     def _file_record(self, tag: str, body: str) -> None:
         """The tags and enumerators that are defined inside it belong to the whole file too."""
