@@ -61,7 +61,7 @@ from lockcheck.verify.balance import Follows, Unbalanced
 from lockcheck.verify.claims import AnyOf, Assumes, Claim, Configured, Need, Requires, Unless
 from lockcheck.verify.cycles import beside, cycles, gated, harmless, order_need, passed_by_readers
 from lockcheck.verify.identity import OneLock, are_set_up_apart, share_a_module
-from lockcheck.verify.lives import After, Always, GivesUp, OnAnyInterrupt, Outlives
+from lockcheck.verify.lives import After, Always, GivesUp, Later, OnAnyInterrupt, Outlives
 from lockcheck.verify.nestings import Interchangeable, Nests
 from lockcheck.verify.order_paths import OrderPath, OrderPaths, path_needs
 from lockcheck.verify.pairs import SkipsItsHalf
@@ -115,6 +115,7 @@ __all__ = [
     "Imbalance",
     "InstanceOrder",
     "Interchangeable",
+    "Later",
     "Lock",
     "Locked",
     "Need",

@@ -160,11 +160,18 @@ class Contracts:
                 continue
             if drops_what_it_lacks(self.symbols, caller, function, theirs, acquired):
                 continue
-            if is_trusted or not _is_upset(caller, function, theirs, imbalance, is_plain):
+            is_meant = not by and self._fails_for(caller, function, theirs, imbalance)
+            if is_trusted or is_meant or not _is_upset(caller, function, theirs, imbalance, is_plain):
                 other = self.symbols.resolve(by, caller) if by else None
                 if other is None or self._are_halves(caller, function, other, theirs, acquired):
                     return f"`{caller.name}` {'releases' if acquired else 'takes'} it for this call"
         return ""
+
+    def _fails_for(self, caller: Function, callee: Function, family: str, release: Imbalance) -> bool:
+        """Whether it lets go only as it fails, for a caller whose contract is to keep the lock."""
+        failing = [o.result[1] < 0 for o in callee.summary.outcomes if any(k.family == family for k in o.released)]
+        is_kept = (caller.symbol, family, True) in self.reasons and not caller.leaves(family, False)
+        return is_kept and not release.acquired and bool(failing) and all(failing)
 
     def is_plain(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether it looks just like a lost half: one known lock, never the opposite, and no flag to tell of it."""

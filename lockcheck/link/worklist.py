@@ -44,6 +44,9 @@ class Worklist:
             and _matters_to(caller, NO_EFFECT, function.summary)
             and symbols.resolve(function.name, caller) is function
         ]
+        # A file's first analysis does not follow the calls of what only another arm of `#if` defines.
+        others = (f for f in symbols.functions if f.choices and f.static and not f.variant and f.path in new)
+        dirty += [caller for f in others if f.summary.changes_callers for caller in symbols.callers_by_name(f.symbol)]
         self.revisit(dirty)
 
     def mute(self, faulty: dict[str, frozenset[str]]) -> None:

@@ -233,6 +233,8 @@ class Primitive(Table, frozen=True):
     """Constants with which it acts otherwise. A pack gives the keys that differ, and each becomes an entry."""
     unless: str | None = None
     """A name that only those headers define in which the call means something else. Their definition is read."""
+    checked_by: str | None = None
+    """A call that some architectures' definitions make. The code of one whose own does not gets that definition."""
     weak: bool = False
     """The name is a common one, so any definition or prototype in reach beats this entry."""
 

@@ -264,7 +264,9 @@ class Analyser:
             if symbol in summaries:
                 return summaries[symbol]
             if symbol not in unread:
-                unread[symbol] = None if "@" in symbol else self._unread(scope, symbol)
+                name, mark, _ = symbol.partition("@")
+                until_linked = NO_EFFECT if name in scope.in_other_arms else None
+                unread[symbol] = until_linked if mark else self._unread(scope, symbol)
             return unread[symbol]
 
         return callees

@@ -142,7 +142,10 @@ def screened(steps: Iterable[Step | Need], program: Program) -> list[Verdict]:
 def strongest(ways: Iterable[tuple[Step | Need, ...]], program: Program, graphs: Graphs) -> tuple[int, Verdict]:
     """The index of the best of several arguments, and the verdict on it."""
     found, searched = [], 0
+    refutations: list[tuple[Need, str]] = []
+    tried: list[tuple[Step | Need, ...]] = []
     for way in ways:
+        tried.append(way)
         verdicts = screened(way, program)
         searched += all(verdict.is_shown for verdict in verdicts)
         if searched > _MOST_SEARCHED:
@@ -151,9 +154,16 @@ def strongest(ways: Iterable[tuple[Step | Need, ...]], program: Program, graphs:
         for at, step in enumerate(way):
             if isinstance(step, Need) and all(verdict.is_shown for verdict in verdicts):
                 verdicts[at] = step.check(program, graphs, verdicts[at])
+                if verdicts[at].refuted:
+                    refutations.append((step, verdicts[at].refuted))
         verdict = combined(verdicts)
         apart = unshown_builds(program, (step.at for step in verdict.steps))
         found.append(combined([verdict, Verdict(unknown=tuple(apart))]))
         if found[-1].is_shown:
             break
+    # What refutes one way does so for the others that need it, which were too doubtful to be searched.
+    for need, why in refutations:
+        found = [
+            v._replace(refuted=why) if v.unknown and need in way else v for way, v in zip(tried, found, strict=True)
+        ]
     return min(enumerate(found), key=lambda item: item[1].weakness)

@@ -33,6 +33,8 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         return
     if callback := _completion(program, function, imbalance):
         yield f"that `{callback.name}` is not the one to {does} it"
+    if other := _across_a_loan(program, function, imbalance):
+        yield f"that `{other.name}` is not the one to {does} it"
     if mirror := _mirror(program, function, imbalance):
         yield f"that `{mirror.name}` is not the one to {does} it"
     if _is_another_form_of_a_half(program, function, imbalance):
@@ -70,6 +72,39 @@ def _completion(program: Program, function: Function, imbalance: Imbalance) -> F
                     if imbalance.acquired or releaser is function:
                         return releaser if imbalance.acquired else taker
     return None
+
+
+def _across_a_loan(program: Program, function: Function, imbalance: Imbalance) -> Function | None:
+    """The other half, where a callee only ever releases a lock that all its callers have, and their holder leaks it.
+
+    The callees between them have lost the result that tells the two apart. With none between, that is two faults.
+    """
+    family, contracts = imbalance.hold.lock.family, program.contracts
+    if not program.excludes(imbalance.hold.lock.cls):
+        return None
+    for releaser in contracts.uneven_in(family, False) if imbalance.acquired else [function]:
+        halves = [i for i in releaser.imbalances if i.hold.lock.family == family]
+        takes_first = any(a.hold.lock.family == family not in a.holding.dropped for a in releaser.acquisitions)
+        if releaser.returns_value and not (
+            takes_first or any(i.acquired or contracts.reason(releaser, i) for i in halves)
+        ):
+            for holder in _holders(program, releaser, family) if family in program.entry.must(releaser) else ():
+                if holder.leaves(family, True) and function in (holder, releaser) and not holder.calls_of(releaser):
+                    return releaser if imbalance.acquired else holder
+    return None
+
+
+def _holders(program: Program, callee: Function, family: str) -> Iterator[Function]:
+    """The nearest callers that have taken such a lock themselves."""
+    queue = [callee]
+    for current in queue:
+        for edge in (edge for edge in program.callers(current) if not edge.site.indirect):
+            if any(
+                hold.lock.family == family and not (hold.borrowed or hold.through) for hold in edge.site.holding.may
+            ):
+                yield edge.caller
+            elif edge.caller not in queue:
+                queue.append(edge.caller)
 
 
 def _is_another_form_of_a_half(program: Program, function: Function, imbalance: Imbalance) -> bool:

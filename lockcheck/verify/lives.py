@@ -13,7 +13,7 @@ from lockcheck.link.lock_lives import DESTROY
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.claims import Need, Verdict
-from lockcheck.verify.control_flow import exits_past, is_on_every_path, leads_to
+from lockcheck.verify.control_flow import exits_past, is_on_every_path, leads_to, points
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.routes import Graphs, Route, Stop
 
@@ -43,6 +43,25 @@ class After(Need):
             return Verdict("no path leads from the one to the other while the lock is not set up")
         stops = tuple(Stop(link.function, link.span, link.edge) for link in self.chain.links())
         return feasibility(program, graphs, Route(stops, after=self.first, without=without))[0]
+
+
+@dataclass(frozen=True)
+class Later(Need):
+    """One path makes the call at `first`, and then gets to `then`. The flow pass has found one, with fewer facts."""
+
+    function: Function
+    first: Span
+    then: Span
+
+    def screen(self, program: Program) -> Verdict:
+        return Verdict()
+
+    def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
+        graph = graphs(self.function)
+        if graph is None or not any(points(graph, self.first)):
+            return screened  # A guard's unlock is no call of its own.
+        route = Route((Stop(self.function, self.then),), after=self.first)
+        return Verdict(feasibility(program, graphs, route)[0].refuted)
 
 
 def _moves(graph: Graph, address: Term) -> set[Span]:

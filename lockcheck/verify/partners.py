@@ -161,6 +161,8 @@ def can_meet(program: Program, mine: Half, other: Function) -> bool:
     function = mine[0]
     if not any(program.callers(each) or each in program.pointers.slots_of for each in (function, other)):
         return True
+    if program.symbols.is_exported(function) and program.symbols.is_exported(other):
+        return True
     if _is_called_with_it(program, mine) or _common_callers(program, function, other):
         return True
     is_called = function in program.symbols.direct_callers(other.symbol)

@@ -44,6 +44,8 @@ def _are_one_protocol(program: Program, taking: Half, releasing: Half) -> bool:
         return is_near and not release.everywhere and _is_told_by_a_flag(*taking, *releasing)
     if not kept.counterpart and release.ambiguous and _takes_many(taker, kept) and can_meet(program, releasing, taker):
         return True
+    if _backs_out(taker, kept, releaser):
+        return True
     if not kept.counterpart and _count_users(taker, releaser, kept.hold.lock.family):
         return True
     if kept.counterpart and _have_the_same_callers(program, taker, releaser):
@@ -55,6 +57,13 @@ def _takes_many(taker: Function, kept: Imbalance) -> bool:
     """A loop goes on to the next element of an array, and keeps the last one's lock."""
     turns = (each for each in taker.acquisitions if each.hold.span == kept.hold.span)
     return INDEX in tags_in(kept.hold.lock.address) and any(each.holding.may_have(kept.hold) for each in turns)
+
+
+def _backs_out(taker: Function, kept: Imbalance, releaser: Function) -> bool:
+    """A loop tries for one lock after another, and has the other function give them back if it fails."""
+    tries = (each for each in taker.acquisitions if each.hold.span == kept.hold.span and not each.waits)
+    keeps_all = any(each.holding.may_have(kept.hold) for each in tries)
+    return keeps_all and any(site.holding.may_have(kept.hold) for site in taker.calls_of(releaser))
 
 
 def _count_users(taker: Function, releaser: Function, family: str) -> bool:

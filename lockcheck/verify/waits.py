@@ -82,7 +82,9 @@ class Awaits(Need):
         if program.private_types(end.function).isdisjoint(_types_of(program, handler)):
             return False
         if kind != "sysfs":
-            return True
+            # An interrupt is freed by the pointer with which it was requested.
+            given = next((argument[2] for argument in arguments[-1:] if argument[0] == FIELD), "")
+            return not (is_private_name(given) and program.handlers_of(kind, given)) or handler.object == given
         members = {owner_of(part[2]) for file in arguments[1:2] for part in parts(file) if part[0] == FIELD}
         if not members.isdisjoint(program.private_types(handler.at.function)) and not handler.object:
             return True  # The attribute lies in a private struct, and the handler was put into one of those.

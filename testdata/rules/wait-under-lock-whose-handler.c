@@ -182,3 +182,40 @@ void shelf_clear(struct shelf *shelf)
 	device_remove_file(&shelf->dev, &dev_attr_load); /* expect: wait-under-lock */
 	mutex_unlock(&shelf->lock);
 }
+
+/* An interrupt is freed by the pointer with which it was requested. */
+struct vector { int number; };
+struct mixer {
+	struct mutex lock;
+	struct vector fault, done;
+	int state;
+};
+
+static irqreturn_t mixer_fault(int irq, void *data)
+{
+	struct mixer *mixer = container_of(data, struct mixer, fault);
+
+	mutex_lock(&mixer->lock);
+	mixer->state = 0;
+	mutex_unlock(&mixer->lock);
+	return IRQ_HANDLED;
+}
+
+static irqreturn_t mixer_done(int irq, void *data)
+{
+	return IRQ_HANDLED;
+}
+
+void mixer_start(struct mixer *mixer)
+{
+	request_threaded_irq(mixer->fault.number, NULL, mixer_fault, 0, "fault", &mixer->fault);
+	request_threaded_irq(mixer->done.number, NULL, mixer_done, 0, "done", &mixer->done);
+}
+
+void mixer_stop(struct mixer *mixer)
+{
+	mutex_lock(&mixer->lock);
+	free_irq(mixer->done.number, &mixer->done);
+	free_irq(mixer->fault.number, &mixer->fault); /* expect: wait-under-lock */
+	mutex_unlock(&mixer->lock);
+}

@@ -14,7 +14,7 @@ from lockcheck.frontend.lower.statement_macros import StatementMacros
 from lockcheck.frontend.names.integers import basic_type
 from lockcheck.frontend.names.records import CALLABLE, Record
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.declarations import Declared
+from lockcheck.frontend.text.declarations import Declared, read_declaration
 from lockcheck.ir.graph import Call, Graph, Output, Snapshot, Span, Write
 from lockcheck.ir.terms import (
     ADDRESSES,
@@ -88,6 +88,9 @@ class ExactLowering(StatementMacros):
             )
         return (APPLY, ASSIGNED, term, const(low), const(low + (1 << bits) - 1))
 
+    def is_unsigned(self, operand: Node) -> bool:
+        return "unsigned" in self._basic_type(self.source(operand))
+
     def set_variable(self, name: str, term: Term) -> Term:
         # What a callee left in the variable has its type already.
         is_output = any(term == output.after for output in self.outputs[-1:])
@@ -129,12 +132,15 @@ class ExactLowering(StatementMacros):
         if object_of(whole)[0] not in (LOCAL, CONST):
             self.block.code.append(Write(ANY, ANY, 0, True, False))
 
-    def converted(self, term: Term, target: str) -> Term:
+    def converted(self, term: Term, target: str, operand: Node) -> Term:
         if target in ("bool", "_Bool"):
             return binary("!=", term, ZERO)
         if "*" in target or target in _KEEPS_VALUES or (term[0] == CONST and term[1] in _FITS_ANY_TYPE):
             return term
-        return (APPLY, f"({target})", term)
+        own = self._basic_type(self.source(operand))
+        named = read_declaration(f"{target} x", self.scope.language.attributes) if own else ()
+        is_its_own = any(basic_type(declared, self.scope) == own for declared in named)
+        return term if is_its_own else (APPLY, f"({target})", term)
 
     def given_to_inert(self, values: list[Term], arguments: Node) -> None:
         span = self.span(arguments)

@@ -446,7 +446,7 @@ class Expressions(Builder):
             record = self.type
             other = self.value(right)
             self.type = record if op in "+-" else None
-            return _operation(op, term, other)
+            return _operation("!=" if op == ">" and other == ZERO and self.is_unsigned(left) else op, term, other)
         pending = [(op, right)]
         while left.kind_id == BINARY and (op := child(left, 1).type) not in ("&&", "||"):
             # A long sum or mask leans left, and must not use up the stack.
@@ -516,9 +516,13 @@ class Expressions(Builder):
         term = self.value(operand)
         text = self.source(target)
         self.type = self.named_type(text)
-        return self.unknown() if text in self.variables else self.converted(term, text)
+        return self.unknown() if text in self.variables else self.converted(term, text, operand)
 
-    def converted(self, term: Term, target: str) -> Term:
+    def is_unsigned(self, operand: Node) -> bool:
+        """Whether that is known. Only the search of paths needs it."""
+        return False
+
+    def converted(self, term: Term, target: str, operand: Node) -> Term:
         """The result of a cast. Locks are found through casts, and balance does not hang on an integer's width."""
         return term
 

@@ -122,6 +122,9 @@ class Scope:
         self.file_mark = file_mark
         self.type_mark = type_mark
         self.names = index.names()
+        statics = (body for body in index.others if "static" in body[1].split()) if path.endswith(".c") else ()
+        self.in_other_arms = {body[0]: body[1] for body in statics if body[0] not in index.functions}
+        """The headers of the statics that only unchosen arms of `#if` define. Any other meaning comes first."""
         self.platforms: Callable[[], Iterable[str]] = tuple
         self.settings = language.settings
         """For its `#if`s."""
@@ -155,7 +158,7 @@ class Scope:
 
     def home(self, name: str) -> Scope | None:
         """The file that defines or declares a name."""
-        return self if name in self.names else self._find(name)
+        return self if name in self.names else self._find(name) or (self if name in self.in_other_arms else None)
 
     def symbol(self, name: str) -> Symbol:
         symbol = self._symbols.get(name)
@@ -172,7 +175,7 @@ class Scope:
                 if symbol.macro and f"undef {name}" in self.names and self.path.endswith(".c"):
                     symbol = Symbol((FUNCTION, name))
             else:
-                symbol = self._undeclared(name)
+                symbol = self._own_symbol(name) if name in self.in_other_arms else self._undeclared(name)
             self._symbols[name] = symbol
             if symbol.term is not None and symbol.term[0] == CONST:
                 self.constants[name] = symbol.term
@@ -191,6 +194,8 @@ class Scope:
             result = function_result(index.functions[name][1], dialect)
             return Symbol((FUNCTION, name + self.file_mark), result, home=self)
         text = index.declarations.get(name, "")
+        if name in self.in_other_arms and (not text or "static" in text.split()):
+            return Symbol((FUNCTION, name + self.file_mark), function_result(self.in_other_arms[name], dialect))
         if result := plain_result(text, name, dialect):
             return Symbol((FUNCTION, name), result)
         declared = next((d for d in read_declaration(text, dialect.attributes) if d.name == name), None)

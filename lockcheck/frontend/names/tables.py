@@ -42,7 +42,8 @@ def table_flows(scope: Scope) -> list[Flow]:
     for name, arguments, offset in scope.index.invocations:
         if name not in scope.language.dialect.exports:
             words = re.findall(r"\w+", arguments)
-            if own := {word: word + scope.file_mark for word in words if word in scope.index.functions}:
+            named = (word for word in words if word in scope.index.functions or word in scope.in_other_arms)
+            if own := {word: word + scope.file_mark for word in named}:
                 # A macro that no pack describes may well put its functions into one table.
                 table = "" if name in scope.language.knowledge.definers else f"{name}:{offset}{scope.file_mark}"
                 flows += [Flow(UNKNOWN_SLOT, symbol, table=table) for symbol in own.values()]

@@ -1,0 +1,1 @@
+#define __put_user(value, to) (might_fault(), *(to) = (value))
