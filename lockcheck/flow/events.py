@@ -5,6 +5,7 @@ from itertools import repeat
 
 from msgspec import structs
 
+from lockcheck.flow.chosen_flags import with_chosen_flags
 from lockcheck.flow.path_conditions import PathConditions
 from lockcheck.flow.plan import Plan, compared_with, found_zero
 from lockcheck.flow.requirements import requirement_of
@@ -230,6 +231,8 @@ class Events:
         self.sites.append(
             Site(call.callee, arguments, holding, path.guards, premises, call.span, call.indirect, fresh, call.pointer)
         )
+        if primitive is not None and primitive.gfp is not None:
+            self.sites[-1] = with_chosen_flags(plan, self._path_conditions, self.sites[-1], block, primitive.gfp)
         if primitive is not None and (primitive.registers or primitive.makes_queue):
             self._register_each_choice(self.sites[-1], primitive)
             if primitive.makes_queue or any(h.channel == "thread" and h.object is None for h in primitive.registers):

@@ -15,6 +15,7 @@ from lockcheck.ir.ranges import IS_ZERO, NONZERO, constraint
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import (
     ANY,
+    APPLY,
     GLOBAL,
     LOAD,
     OP,
@@ -63,6 +64,7 @@ class Effects:
         self._lifted: dict[Hashable, Effect] = {}
         """The latest that `lift` has made. To give them again saves room."""
         self._locks: dict[Lock, Lock] = {}
+        self._accessors = frozenset(name for name, call in self.knowledge.calls.items() if call.returns == "pure")
         self._distinct: dict[Hashable, Effect] = {}
         """Equal effects are one object, which is quick to look up and shared by all functions that have it."""
         for function in graph.symbols.functions:
@@ -128,7 +130,7 @@ class Effects:
     def from_entry(self, effect: Effect, address: Term, cls: str, guards: Guards, holding: Holding) -> Effect:
         """An effect as seen from the function's entry. The other arguments describe it at a point inside."""
         what, dropped, masked = effect.what, effect.dropped, effect.masked
-        if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address):
+        if address is not ANY and address[0] != GLOBAL and not _is_worth_following(address, self._accessors):
             address = ANY
         if holding is not NOTHING_HELD:
             if dropped:
@@ -290,8 +292,12 @@ class Effects:
 
 
 @lru_cache(maxsize=50_000)
-def _is_worth_following(address: Term) -> bool:
-    return root_of(address)[0] in (PARAM, GLOBAL) and size(address) <= _LARGEST_ADDRESS and is_exportable(address)
+def _is_worth_following(address: Term, accessors: frozenset[str]) -> bool:
+    """An accessor gives each function that asks it the same object."""
+    root = root_of(address)
+    if root[0] == APPLY and root[1] in accessors and len(root) == 3:
+        root = root_of(root[2])
+    return root[0] in (PARAM, GLOBAL) and size(address) <= _LARGEST_ADDRESS and is_exportable(address)
 
 
 def _is_routine(test: Term, wanted: bool, callee: Function) -> bool:
