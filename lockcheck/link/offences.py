@@ -6,6 +6,9 @@ from typing import NamedTuple
 from lockcheck.flow.matching import same_instance
 from lockcheck.ir.facts import Function, Hold, Holding
 from lockcheck.ir.graph import span_range
+from lockcheck.ir.lock_classes import outermost_field, owner_of
+from lockcheck.ir.summary import Lock
+from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, mentions, object_of, place_name
 from lockcheck.link.chains import Chain
 from lockcheck.link.interrupts import is_a_recursive_read
 from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, UNMASK, Effect
@@ -26,7 +29,7 @@ def relocks(program: Program) -> Iterator[Offence]:
         Offence(hold, effect, chain, holding)
         for holds, effect, chain, holding in program.encounters(ACQUIRE)
         for hold in holds
-        if same_instance(hold.lock, effect.lock)
+        if (same_instance(hold.lock, effect.lock) or _leads_back(program, hold.lock, effect.lock))
         # A helper may take it in this very call, and then call the function that it is handed.
         and (hold.span != chain.span or (chain.edge and not chain.edge.site.holding.may_have(hold)))
         and _deadlocks(program, hold, effect, chain, holding)
@@ -38,6 +41,22 @@ def relocks(program: Program) -> Iterator[Offence]:
         inner = list(offence.chain.links())[1:]
         if not any((offence.hold.lock.family, link.place) in asserted for link in inner):
             yield offence
+
+
+def _leads_back(program: Program, held: Lock, taken: Lock) -> bool:
+    """Whether a lock of the same class is reached from the held one's object, by way of another struct's pointer.
+
+    That mostly points back to its owner. Where it does not, lockdep still sees one class nested in itself.
+    """
+    if not held.cls or (held.cls, held.subclass) != (taken.cls, taken.subclass) or taken.address[0] != FIELD:
+        return False
+    owner, pointer = object_of(held.address), object_of(taken.address)
+    if pointer[0] == LOAD:
+        is_anothers = owner_of(place_name(pointer[1]) or held.cls) != owner_of(outermost_field(held.address))
+    else:
+        is_anothers = pointer[0] == APPLY and pointer[1] in program.knowledge.calls
+    is_same_member = outermost_field(held.address) == outermost_field(taken.address)
+    return is_anothers and is_same_member and owner not in (ANY, pointer) and mentions(pointer, owner)
 
 
 def _deadlocks(program: Program, hold: Hold, effect: Effect, chain: Chain, holding: Holding) -> bool:

@@ -7,8 +7,10 @@ The task waits for itself:
 
 Split the callee into a part that locks and one that expects the lock. The second acquisition may hide in a
 release callback, as with `kref_put`, or in a core function that takes a global lock, as `register_netdev`
-takes the RTNL mutex. A second read lock counts too, since a waiting writer comes between the two. Only in an
-interrupt, or with bottom halves disabled, does `read_lock` pass such a writer.
+takes the RTNL mutex. The callee may find the object again by a pointer back to it.
+
+A second read lock counts too, since a waiting writer comes between the two. Only in an interrupt, or with bottom
+halves disabled, does `read_lock` pass such a writer.
 """
 
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ from lockcheck.api import (
     Follows,
     Function,
     Hold,
+    OneLock,
     Place,
     Program,
     Reaches,
@@ -55,6 +58,7 @@ def check(program: Program) -> Iterator[Claim]:
                 steps=(
                     Reaches(chain, "taken again", hold, effect, holding),
                     Requires(not _takes_it_back(chain, hold), "that the callee has not let go of it first"),
+                    *[OneLock(hold.lock, effect.lock)] * (hold.lock.address != effect.lock.address),
                     *[_WRITER] * (hold.lock.shared and effect.lock.shared),
                 ),
                 help=_HELP,
