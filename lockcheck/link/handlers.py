@@ -102,8 +102,8 @@ def _registered_by_calls(symbols: Symbols, pointers: Pointers) -> Iterator[Handl
                 if isinstance(where, int):
                     targets = _functions(arguments[where], function, symbols, pointers)
                 else:
-                    targets = list(pointers.stored_in.get((name or "", where), ()))
-                yield from (Handler(f, context, entry.channel, name, site.callee, at) for f in targets)
+                    targets = pointers.held_by(name or "", where)
+                yield from (Handler(f, context, entry.channel, name, site.callee, at, entry.holds) for f in targets)
 
 
 def _context(usual: str, mode: Mode | None, site: Site, knowledge: Knowledge) -> str:

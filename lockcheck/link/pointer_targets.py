@@ -81,6 +81,11 @@ class Pointers:
         """Nothing is concluded from a slot whose struct is not known."""
         return {} if slot[0] == "?" else self.targets.get(slot, {})
 
+    def held_by(self, owner: str, slot: str) -> list[Function]:
+        """What statements store in a slot of one field or global, and what its initialiser has there."""
+        initial = (f for key, functions in self.tables.get(owner, {}).items() if plain(key) == slot for f in functions)
+        return list(dict.fromkeys((*self.stored_in.get((owner, slot), ()), *initial)))
+
     def count(self, slot: str) -> int:
         """Of its targets, with those that the program leaves out."""
         return 0 if slot[0] == "?" else len(self.of(slot)) + self.symbols.elsewhere.targets.get(slot, 0)

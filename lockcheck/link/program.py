@@ -27,7 +27,7 @@ from lockcheck.link.lock_lives import LockLives
 from lockcheck.link.lock_order import Dependency, LockOrder
 from lockcheck.link.operation_tables import OperationTables
 from lockcheck.link.pointer_targets import Pointers
-from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, Effect
+from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, WAIT, Effect
 from lockcheck.link.private_types import private_types
 from lockcheck.link.programs import Programs
 from lockcheck.link.publication import LifeCycles, is_private
@@ -371,7 +371,7 @@ class Program:
             for holding, effect, chain in events:
                 if holds := self.still_held(holding, effect, function):
                     found.setdefault(effect.what, []).extend((holds, effect, chain, holding))
-        for encounter in self._under_helpers():
+        for encounter in itertools.chain(self._under_helpers(), self._under_the_platform(WAIT)):
             found.setdefault(encounter.effect.what, []).extend(encounter)
         return found
 
@@ -411,7 +411,8 @@ class Program:
 
     @cached_property
     def order(self) -> LockOrder:
-        return LockOrder(self.dependencies(itertools.chain(self.encounters(ACQUIRE), self._under_the_platform())))
+        acquisitions = itertools.chain(self.encounters(ACQUIRE), self._under_the_platform(ACQUIRE))
+        return LockOrder(self.dependencies(acquisitions))
 
     def dependencies(self, acquisitions: Iterable[Encounter]) -> Iterator[Dependency]:
         for holds, effect, chain, holding in acquisitions:
@@ -425,13 +426,13 @@ class Program:
                     if hold.lock.cls and kind.excludes and kind.owned:
                         yield Dependency(hold, effect, chain, holding)
 
-    def _under_the_platform(self) -> Iterator[Encounter]:
-        """What handlers take while the code that calls them holds a lock."""
+    def _under_the_platform(self, what: str) -> Iterator[Encounter]:
+        """What handlers take, or wait for, while the code that calls them holds a lock."""
         for function, handlers in self.handlers.items():
             for name in dict.fromkeys(name for handler in handlers for name in handler.holds):
                 hold = Hold(self.effects.primitives.global_lock(name), function.span, name, borrowed=True)
                 holding = Holding((hold,), frozenset((name,)))
-                for effect, chain in self.effects_of(function, ACQUIRE):
+                for effect, chain in self.effects_of(function, what):
                     if name not in effect.dropped:
                         yield Encounter((hold,), effect, chain, holding)
 

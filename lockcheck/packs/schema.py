@@ -86,6 +86,8 @@ class Handler(Table, frozen=True):
     mode: Mode | None = None
     passes: Argument | None = None
     """For a thread: the argument that its function gets. Such threads are searched for races."""
+    holds: tuple[str, ...] = ()
+    """Global locks that are held during every call."""
 
 
 class Primitive(Table, frozen=True):

@@ -115,7 +115,7 @@ def _is_shown(program: Program, callers: list[Function], edge: Edge, hold: Hold 
         return False  # It holds whatever the object came with.
     if edge.choices > 1 and _is_of_one_architecture(program, callers, edge):
         return False
-    if not below and _is_made_by_a_provider(program, first, edge):
+    if not below and (_is_made_by_a_provider(program, first, edge) or _is_a_lower_table(program, first, edge)):
         return False
     if not below:
         is_a_callback = edge.site.callee in program.pointers.registered
@@ -158,6 +158,13 @@ def _is_made_by_a_provider(program: Program, caller: Function, edge: Edge) -> bo
     providers = {target.path for target in program.pointers.of(edge.site.callee)}
     is_a_stranger = caller.path != edge.callee.path and not _are_kin(program, [caller], edge.callee)
     return is_a_stranger and any(maker.path in providers for maker in makers)
+
+
+def _is_a_lower_table(program: Program, caller: Function, edge: Edge) -> bool:
+    """A driver that has such operations itself keeps a table of them in its own struct to call those of another."""
+    fields = [part[2] for part in parts(edge.site.pointer or ANY) if part[0] == FIELD]
+    is_kept = program.knowledge.slot(edge.site.callee) is not None and any(map(is_private_name, fields[1:2]))
+    return is_kept and _are_kin(program, [caller], edge.callee)
 
 
 def _is_of_the_locked(edge: Edge, hold: Hold | None) -> bool:
