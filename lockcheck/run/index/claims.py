@@ -1,11 +1,8 @@
 """What the rules claim of a part of the tree, in a form that can be compared with another part, and with the index."""
 
 from collections.abc import Container, Iterable, Iterator
-from typing import NamedTuple
 
 from lockcheck.api import Rule
-from lockcheck.link.lock_order import Pair
-from lockcheck.link.primitive_effects import REENTER, UNMASK, WAIT
 from lockcheck.link.program import Program
 from lockcheck.run.diagnostics import Locations
 from lockcheck.run.index.neighbourhood import Neighbourhood
@@ -65,31 +62,13 @@ class Claims:
         return list({id(cause): cause for name in sorted(identities) for cause in self.causes.get(name, ())}.values())
 
 
-class Nestings(NamedTuple):
-    """What happens under which lock, as far as other code has a say in whether that is wrong."""
-
-    order: set[Pair]
-    others: set[tuple[str, str, str]]
-    """The holder's symbol, its lock, and what is waited for or let in."""
-
-
-def nestings_of(program: Program) -> Nestings:
-    encounters = (encounter for what in (WAIT, UNMASK, REENTER) for encounter in program.encounters(what))
-    others = {(e.chain.function.symbol, hold.lock.cls, e.effect.lock.cls) for e in encounters for hold in e.holds}
-    return Nestings(set(program.order.witnesses), others)
-
-
-class Unedited:
-    """The loaded part as the index has it. The next edit to the same function mostly loads the same part."""
-
-    def __init__(self, near: Neighbourhood, scheduler: Scheduler) -> None:
-        self._scheduler, self._memory = scheduler, scheduler.request.memory
-        self._program = near.program(is_edited=False)
-        self._key = near.index.file.checksum, near.index.places, frozenset((*near.rows, *near.units, *near.shown))
-
-    def nestings(self) -> Nestings:
-        return recalled(self._memory, "nestings", self._key, lambda: nestings_of(self._program))
-
-    def screenings(self, rules: list[Rule]) -> Screenings:
-        key = self._key, *(rule.name for rule in rules)
-        return recalled(self._memory, "claims", key, lambda: Claims(self._program, self._scheduler, rules).screenings)
+def unedited_screenings(near: Neighbourhood, scheduler: Scheduler, rules: list[Rule]) -> Screenings:
+    """Of the loaded part as the index has it. The next edit to the same function mostly loads the same part."""
+    loaded = frozenset((*near.rows, *near.units, *near.shown))
+    key = near.index.file.checksum, near.index.places, loaded, *(rule.name for rule in rules)
+    return recalled(
+        scheduler.request.memory,
+        "claims",
+        key,
+        lambda: Claims(near.program(is_edited=False), scheduler, rules).screenings,
+    )

@@ -53,6 +53,11 @@ class _Callers(dict[Function, tuple[Edge, ...]]):
         return super().get(function, default)
 
 
+def is_counted(field: str, cls: str) -> bool:
+    """Only a lock of the same struct or file is found to be a guard by counting."""
+    return owner_of(field) == owner_of(cls)
+
+
 def load_counts(near: Neighbourhood, counts: Collection[Count]) -> None:
     # Most of what is looked at will not be needed. No row tells of the calls that an edit has added.
     part = near.apart(near.rewritten)

@@ -6,15 +6,17 @@ this puts in doubt are then made again by their own rules, with all that their v
 """
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import product
 
 from lockcheck.api import Rule
 from lockcheck.ir.results import Skipped
 from lockcheck.link.program import Program
-from lockcheck.run.index.claims import Claims, Unedited, identities, is_at, says
+from lockcheck.run.index.claims import Claims, identities, is_at, says, unedited_screenings
+from lockcheck.run.index.counts import is_counted
 from lockcheck.run.index.grounds import Grounds, load_grounds
 from lockcheck.run.index.layout import moved
 from lockcheck.run.index.neighbourhood import Neighbourhood
-from lockcheck.run.index.reach import around_the_edits, below_the_edits, recounted
+from lockcheck.run.index.reach import below_the_edits, load_around_the_edits, recounted
 from lockcheck.run.index.rereading import Edits
 from lockcheck.run.index.rows import CauseRow, Link, Row
 from lockcheck.run.index.surroundings import Surroundings
@@ -40,9 +42,10 @@ class Difference:
         self.outdated: _Rows = {}
         self.made: list[tuple[Judge, Cause]] = []
         """Yet to be verified."""
-        old, self.program = around_the_edits(near, edits, scheduler)
+        load_around_the_edits(near, edits)
+        self.program = near.program(is_edited=True)
         """The part on which all the rules have run, as it is."""
-        self._before = old.screenings(rules)
+        self._before = unedited_screenings(near, scheduler, rules)
         self._shaken = self._stored(Link.RESTS_ON, edits.shaken)
         # A verdict on a function's balance weighs its callers.
         reopened = self._stored(Link.RESTS_ON, near.reopened)
@@ -68,8 +71,9 @@ class Difference:
         second = self._again(below_the_edits(near, self._edits), rows.values(), new)
         self.outdated = self._correctable(rows, second)
         names = added.union(*(row.claims for row in self.outdated.values()))
-        # These rest on more than their own steps, or the first part has made them for want of those.
-        if left := self._wanted_causes(first, (name for name in names if _shows_less(second, first, name))):
+        # These may rest on more than their own steps. Of a count, the second part has all.
+        doubtful = (name for name in names if _shows_less(second, first, name) and not _counts(first, name))
+        if left := self._wanted_causes(first, doubtful):
             self._make(self._again(near.apart(near.rows), (), left), names, set().union(*map(identities, left)))
         self._make(second, names, names.difference(*map(identities, left)))
 
@@ -85,9 +89,9 @@ class Difference:
         """What no part can say as the whole tree did, none can correct either. But no verdict may go stale."""
         parts = [self._before, after.screenings]
         if unsaid := [row for row in rows.values() if not any(says(each, row) for each in parts)]:
-            part = below_the_edits(self._near, self._edits)
+            part = self._near.apart(())
             load_grounds(part, map(Grounds.of_a_row, unsaid))
-            parts.append(Unedited(part, self._scheduler).screenings(self._rules_of(unsaid, ())))
+            parts.append(unedited_screenings(part, self._scheduler, self._rules_of(unsaid, ())))
         return {
             key: row
             for key, row in rows.items()
@@ -140,7 +144,8 @@ def _shows_less(one: Claims, other: Claims, identity: str) -> bool:
 
 
 def _counts(claims: Claims, identity: str) -> bool:
-    return any(claim.fields for cause in claims.of([identity]) for claim in cause.claims)
+    made = (claim for cause in claims.of([identity]) for claim in cause.claims)
+    return any(is_counted(*pair) for claim in made for pair in product(claim.fields, claim.locks))
 
 
 def surviving(rows: dict[int, CauseRow], near: Neighbourhood, edits: Edits) -> dict[int, CauseRow | None]:

@@ -8,7 +8,7 @@ from lockcheck.ir.lock_classes import owner_of
 from lockcheck.ir.terms import plain
 from lockcheck.link.program import Program
 from lockcheck.run.index.claims import keys_of
-from lockcheck.run.index.counts import Count, load_counts
+from lockcheck.run.index.counts import Count, is_counted, load_counts
 from lockcheck.run.index.mentions import tested_globals
 from lockcheck.run.index.neighbourhood import Neighbourhood
 from lockcheck.run.index.rows import CauseRow, Link
@@ -46,8 +46,7 @@ def load_grounds(near: Neighbourhood, all_grounds: Iterable[Grounds]) -> None:
         classes = _marked(near, symbols, locks) if fields else set()
         for function in (function for symbol in symbols for function in near.after(symbol)) if classes else ():
             accessed = {access.field for access in function.accesses if plain(access.field) in fields}
-            pairs = (pair for pair in product(accessed, classes) if owner_of(pair[0]) == owner_of(pair[1]))
-            counts.update(Count(*pair, function.symbol) for pair in pairs)
+            counts.update(Count(*pair, function.symbol) for pair in product(accessed, classes) if is_counted(*pair))
             # What a callback must not call is all that leads to the lock.
             if any(site.indirect and plain(site.callee) in fields for site in function.sites):
                 lent |= classes

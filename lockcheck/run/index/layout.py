@@ -1,7 +1,7 @@
 """Which functions of a file an edit has left alone, and where they have moved."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from hashlib import sha1
 from typing import Any, TypeVar
 
@@ -25,16 +25,19 @@ def _digest(text: str) -> bytes:
     return sha1(text.encode(errors="replace"), usedforsecurity=False).digest()[:8]
 
 
-def layout_of(text: str, functions: Iterable[Function]) -> Layout:
-    extents, between, at, line, counted = [], [], 0, 1, 0
+def layout_of(text: str, functions: Iterable[Function], added: Container[str] = ()) -> Layout:
+    """The code between functions is taken as it would be without the `added` ones."""
+    extents, between, at, line, counted = [], [""], 0, 1, 0
     for name, end, symbol in sorted({(span_range(f.span)[0], f.end, f.symbol) for f in functions}):
         start = text.rfind("\n", 0, name) + 1
         line += text.count("\n", counted, start)
         counted, body = start, text[start : max(end, name)]
         extents.append(Extent(symbol, line, line + body.count("\n"), _digest(body)))
-        between.append(text[at:start])
+        between[-1] += text[at:start]
+        between += [""] * (symbol not in added)
         at = max(at, end)
-    return Layout(tuple(extents), _digest("\0".join(map(_code_of, (*between, text[at:])))))
+    between[-1] += text[at:]
+    return Layout(tuple(extents), _digest("\0".join(map(_code_of, between))))
 
 
 def _code_of(text: str) -> str:

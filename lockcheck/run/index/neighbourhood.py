@@ -59,10 +59,6 @@ class Neighbourhood:
         part.load_symbols(sorted(symbols))
         return part
 
-    @property
-    def size(self) -> int:
-        return len(self.rows) + len(self.shown)
-
     def load(self, keys: Iterable[int]) -> list[str]:
         """Each comes with its namesakes, among which a call has to choose."""
         found = []

@@ -2,35 +2,49 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from lockcheck.ir.facts import Function, Holding
 from lockcheck.ir.terms import plain
+from lockcheck.link.lock_order import Pair
+from lockcheck.link.primitive_effects import REENTER, UNMASK, WAIT
 from lockcheck.link.program import Program
 from lockcheck.packs.schema import Knowledge
-from lockcheck.run.index.claims import Unedited, nestings_of
 from lockcheck.run.index.mentions import Mention, differing
 from lockcheck.run.index.neighbourhood import Neighbourhood
 from lockcheck.run.index.outlines import stays_inside
 from lockcheck.run.index.rereading import Edits
 from lockcheck.run.index.rows import CauseRow, Link
 from lockcheck.run.index.surroundings import Surroundings
-from lockcheck.run.scheduler import Scheduler
 
 
-def around_the_edits(near: Neighbourhood, edits: Edits, scheduler: Scheduler) -> tuple[Unedited, Program]:
-    """Gives that part as it was, and as it is."""
-    around, starts = Surroundings(near), edits.changed | near.reopened
+class _Nestings(NamedTuple):
+    """What happens under which lock, as far as other code has a say in whether that is wrong."""
+
+    order: set[Pair]
+    others: set[tuple[str, str, str]]
+    """The holder's symbol, its lock, and what is waited for or let in."""
+
+
+def _nestings_of(program: Program) -> _Nestings:
+    encounters = (encounter for what in (WAIT, UNMASK, REENTER) for encounter in program.encounters(what))
+    others = {(e.chain.function.symbol, hold.lock.cls, e.effect.lock.cls) for e in encounters for hold in e.holds}
+    return _Nestings(set(program.order.witnesses), others)
+
+
+def load_around_the_edits(near: Neighbourhood, edits: Edits) -> None:
+    starts = edits.changed | near.reopened
     inside = {s for s in starts - edits.repointed if stays_inside(near.before(s), near.after(s), near.knowledge)}
-    names = _changed_names(near, edits, inside)
-    awaited = around.calls(starts, starts - inside, names)
-    old, new = Unedited(near, scheduler), near.program(is_edited=True)
-    size, was, now = near.size, old.nestings(), nestings_of(new)
+    names, part = _changed_names(near, edits, inside), near.apart(starts | near.speakers)
+    awaited = Surroundings(part).calls(starts, starts - inside, names)
+    was, now = (_nestings_of(part.program(is_edited)) for is_edited in (False, True))
     nested = sorted({name for _, *pair in now.others - was.others for name in pair if name})
+    near.load_symbols(part.rows)
+    around = Surroundings(near)
     around.users(edits.changed, names, awaited + nested)
     around.cycles(now.order - was.order)
-    return (old, new) if near.size == size else (Unedited(near, scheduler), near.program(is_edited=True))
 
 
 def below_the_edits(near: Neighbourhood, edits: Edits) -> Neighbourhood:

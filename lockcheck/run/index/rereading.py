@@ -41,24 +41,29 @@ def reread(near: Neighbourhood, scheduler: Scheduler, edited: set[str], users: s
     """`users` are the files for which a header has changed. `most` bounds the files that are analysed."""
     analysed = _analyse(near, scheduler, edited, users)
     raw = analysed.functions
-    layouts, changed, shaken, plugged = {}, set[str](), set[str](), set[str]()
+    layouts, changed, shaken, neighbours, plugged = {}, set[str](), set[str](), set[str](), set[str]()
     for path, unit in near.units.items():
         row = near.index.file_row(path)
         before = row.layout if row else Layout()
-        after = layout_of(scheduler.sources.read_or_empty(path).decode(), unit.functions)
+        text = scheduler.sources.read_or_empty(path).decode()
+        after = layout_of(text, unit.functions)
         layouts[path] = before, after
         symbols = {extent.symbol for extent in (*before.extents, *after.extents)}
         near.load_symbols(sorted(symbols))
         raw |= dict.fromkeys(symbols - raw.keys(), ())
         changed |= rewritten(before, after)
-        if path not in edited or path in users or before.between != after.between:
+        added = symbols.difference(extent.symbol for extent in before.extents)
+        between = layout_of(text, unit.functions, added).between if added else after.between
+        if path not in edited or path in users or before.between != between:
             shaken |= symbols
+        # A call may now mean the new function.
+        neighbours |= symbols if added else set()
         _note_unplugged(near, near.index.unit(path), unit, plugged)
     changed |= plugged
     while True:
         worklist = _settle(near, scheduler, analysed, most)
         # With no function's summary in doubt, facts can differ only where text or its surroundings do.
-        suspects = sorted((near.fresh.keys() if near.reopened else shaken) - changed)
+        suspects = sorted((near.fresh.keys() if near.reopened else shaken | neighbours) - changed)
         differ = changed.union(s for s in suspects if not have_the_same_facts(near.before(s), near.after(s)))
         doubted = {other for symbol in sorted(differ) for other in _in_doubt(near, symbol)}
         if doubted <= near.reopened:
