@@ -203,6 +203,27 @@ def test_callers_count_however_far_they_are(parts, added, said, updates, project
     assert said in assert_as_with_context(project, ".")
 
 
+def test_an_unlock_that_moves_down_brings_a_far_wait_under_its_lock(project, monkeypatch):
+    def write(name, text):
+        project.write(f"{name}.c", f'#include "mill.h"\n{text}\n')
+
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    project.write("mill.h", "struct mill { struct mutex lock; struct work_struct work; };\nextern struct mill mill;\n")
+    write("grind", "void grind(void) { mutex_lock(&mill.lock); mutex_unlock(&mill.lock); }")
+    write("start", "static void run(void *w) { grind(); }\nvoid start(void) { INIT_WORK(&mill.work, run); }")
+    write("halt", "void halt(void) { cancel_work_sync(&mill.work); }")
+    write("stop", "void stop(void) { mutex_lock(&mill.lock); mutex_unlock(&mill.lock); halt(); }")
+    project.run("index", "-j1")
+    write("stop", "void stop(void) { mutex_lock(&mill.lock); halt(); mutex_unlock(&mill.lock); }")
+    assert "wait-under-lock" in assert_as_with_context(project, ".")
+
+
+def test_a_call_means_the_function_that_is_added_beside_it(indexed, monkeypatch):
+    monkeypatch.setattr(answering, "SMALL_TREE", 0)
+    indexed.edit("drivers/pump.c", "void pump_stroke", "static void settle(void) { udelay(1); }\n\nvoid pump_stroke")
+    assert "sleep-in-atomic" not in assert_as_with_context(indexed, ".")
+
+
 def test_a_far_header_gets_a_namesake_and_loses_it(project, monkeypatch):
     monkeypatch.setattr(answering, "SMALL_TREE", 0)
     project.write("Makefile", "all:\n")

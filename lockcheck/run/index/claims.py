@@ -65,7 +65,7 @@ class Claims:
 def unedited_screenings(near: Neighbourhood, scheduler: Scheduler, rules: list[Rule]) -> Screenings:
     """Of the loaded part as the index has it. The next edit to the same function mostly loads the same part."""
     loaded = frozenset((*near.rows, *near.units, *near.shown))
-    key = near.index.file.checksum, near.index.places, loaded, *(rule.name for rule in rules)
+    key = near.index.file.checksum, near.index.places, loaded, tuple(rule.name for rule in rules)
     return recalled(
         scheduler.request.memory,
         "claims",
