@@ -31,7 +31,7 @@ from lockcheck.ir.results import Unread
 from lockcheck.ir.summary import NO_EFFECT, Lock, Revision, Summary
 from lockcheck.run.skip_reasons import Problem, problem
 
-_JOBS_PER_COLLECTION = 1000
+_REBUILT_FILES_PER_COLLECTION = 1000
 
 
 @dataclass(slots=True)
@@ -75,6 +75,8 @@ class _Notes:
     parsed: dict[int, ParsedBody] = field(default_factory=dict)
     """Of the functions that come next, by the offset of their body."""
     others: list[Body] | None = None
+    place: tuple[str, bool] | None = None
+    """The realm of its functions, and whether they are strangers to their module."""
 
 
 def _lasting_problem(name: str, error: Exception) -> Problem:
@@ -98,17 +100,14 @@ class Analyser:
         self.knowledge = scopes.language.knowledge
         self._notes: defaultdict[str, _Notes] = defaultdict(_Notes)
         self._runs_once = frozenset(self.knowledge.names.runs_once)
-        self._jobs = 0
+        self._rebuilt_files = 0
         self._last_rebuilt = ""
 
     def tidy(self) -> None:
-        """Called between files. The collector looks at each object once, and only in a long run."""
+        """Called between files. Their analysis leaves no cycles, so the collector is not needed."""
         for path in self.scopes.forget_some():
             for pending in self._notes.pop(path, _Notes()).revised.values():
                 pending.dismantle()
-        self._jobs += 1
-        if self._jobs % _JOBS_PER_COLLECTION == 0:
-            gc.collect(0)
 
     def forget(self, path: str) -> None:
         """A C file that no other includes, and whose text has changed."""
@@ -245,6 +244,10 @@ class Analyser:
         if function.path != self._last_rebuilt:
             self._last_rebuilt = function.path
             self.tidy()
+            self._rebuilt_files += 1
+            if self._rebuilt_files % _REBUILT_FILES_PER_COLLECTION == 0:
+                # Not all who ask for a graph dismantle it. The collector looks at each object once.
+                gc.collect(0)
         scope = self.scopes.scope(function.path)
         bodies = (scope.index.functions.get(function.name), *self._others(scope))
         for body in (body for body in bodies if body and body[0] == function.name):
@@ -347,17 +350,20 @@ class Analyser:
         pending.dismantle()
         unread = (Unread(kind, pending.scope.path, g.name, reason) for g in pending.graphs for kind, reason in g.unread)
         # A stub stands for what another `#if` arm makes of it.
-        is_stub = any(other[0] == pending.body[0] for other in pending.scope.index.others)
-        summary = None if all(map(_is_idle, functions)) and not is_stub else functions[0].summary
+        namesakes = (other for other in pending.scope.index.others if other[0] == pending.body[0])
+        summary = None if all(map(_is_idle, functions)) and not any(namesakes) else functions[0].summary
         return Analysed(functions, faults, callees, summary, tuple(unread))
 
     def _flow(self, pending: _Pending, callees: Callees) -> list[Function]:
         path, functions = pending.scope.path, []
         _, end = source_range(pending.body[2], pending.body[2] + len(pending.body[3]))
-        realm = self.scopes.includes.tree(path).root
+        notes = self._notes[path]
+        if notes.place is None:
+            notes.place = self.scopes.includes.tree(path).root, self.scopes.builds.is_stranger(path)
+        realm, is_stranger = notes.place
         for variant, graph in enumerate(pending.graphs):
             function = Function(graph.name, graph.symbol, path, graph.span, end, pending.static, variant, realm)
-            function.choices, function.is_stranger = graph.choices, self.scopes.builds.is_stranger(path)
+            function.choices, function.is_stranger = graph.choices, is_stranger
             function.runs_once = not self._runs_once.isdisjoint(pending.body[1].split())
             analyse(graph, function, self.knowledge, callees)
             if function.imbalances:

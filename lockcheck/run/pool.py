@@ -83,13 +83,13 @@ class Pool(Generic[Job]):
                 os.waitpid(pid, 0)
 
     def _feed(self, worker: _Worker, jobs: Sequence[Job]) -> None:
-        from multiprocessing.reduction import ForkingPickler
+        import pickle
 
         if not worker.waiting and not worker.owes:
             busiest = max(self._workers, key=lambda other: len(other.waiting)).waiting
             worker.waiting.extendleft([busiest.pop() for _ in range((len(busiest) + 1) // 2)])
         while worker.waiting and len(worker.owes) < self._ahead:
-            message = ForkingPickler.dumps(jobs[worker.waiting[0]])
+            message = pickle.dumps(jobs[worker.waiting[0]])
             if worker.owes and len(message) > _FITS_THE_PIPE:
                 return
             connection = worker.connection or self._start(worker)

@@ -23,7 +23,7 @@ def test_the_result_is_the_same(monkeypatch, tmp_path, expected, jobs, cached):
     monkeypatch.setattr(scheduler, "_FILES_OF_A_LARGE_RUN", 1)
     monkeypatch.setattr(headers, "_KEPT_PRIVATE", 1)
     monkeypatch.setattr(headers, "_KEPT_NAMES", 5)
-    monkeypatch.setattr(file_analysis, "_JOBS_PER_COLLECTION", 10)
+    monkeypatch.setattr(file_analysis, "_REBUILT_FILES_PER_COLLECTION", 10)
     monkeypatch.setattr(rule_workers, "_FUNCTIONS_WORTH_A_FORK", 1)
     assert expected.findings
     assert lockcheck.check(TESTDATA, cache=cached and tmp_path, config=False, jobs=jobs) == expected
