@@ -108,7 +108,10 @@ def _only_locks(walk: Walk) -> bool:
     """It does no work in its own part of the critical section, as one would that had lost the other half."""
     plan, ends = walk.plan, {ending.state.locks for ending in walk.endings}
     acquires = any(not hold.borrowed for locks in ends for hold in locks.held)
-    if walk.balanced or acquires == any(locks.owed for locks in ends):
+    releases = any(locks.owed for locks in ends)
+    # An argument may say which of the two it is to do.
+    is_a_switch = acquires and releases and not any(locks.held and locks.owed for locks in ends)
+    if walk.balanced or (acquires == releases and not is_a_switch):
         return False
     harmless = {part for hold in left_over(walk) for part in parts(hold.lock.address)}
     operations = {span for span, _ in walk.takings | walk.releases}
@@ -118,6 +121,8 @@ def _only_locks(walk: Walk) -> bool:
 
     def is_inside(point: Block | Instruction) -> bool:
         states = walk.seen.get(point, ())
+        if is_a_switch:
+            return True
         if acquires:
             return any(not (is_firm and hold.lock.loose) for locks in states for hold in locks.held)
         return any(not locks.owed for locks in states)

@@ -13,7 +13,7 @@ from lockcheck.frontend.names.decrements import result_at_zero
 from lockcheck.frontend.names.entries import case_name, entry_name
 from lockcheck.frontend.names.records import CALLABLE
 from lockcheck.frontend.names.scope import Language, Scope, Symbol
-from lockcheck.frontend.text.brackets import split_commas
+from lockcheck.frontend.text.brackets import nested, split_commas
 from lockcheck.frontend.text.macros import expand
 from lockcheck.ir.graph import (
     Annotation,
@@ -55,7 +55,10 @@ MOST_EXPANDED = 1_000_000
 _MEMBER_ADDRESS = re.compile(r"&[a-z]\w*+(?>(?:->|\.)\w++)++")
 _PLACEHOLDER = re.compile(r"(?<![\w)])(?<!if )\((\$\d)\)")
 _CHOICE_OF_NAMES = re.compile(r"\(([^?]++)\?\s*+([^\W\dA-Z]\w*+)\s*+:\s*+([^\W\dA-Z]\w*+)\s*+\)")
-_MADE_NAME = re.compile(r"[{;] ?(?!else |do |return )(?>\w++ )++\**+(\w++\([\w, ]*+\)) ?=(?!=)")
+_ATTRIBUTE = rf"(?>__attribute__ ?\({nested(3)}\) ?)?+"
+_MADE_NAME = re.compile(
+    rf"[{{;] ?{_ATTRIBUTE}(?!else |do |return )(?>\w++ )++\**+(\w++\([\w, ]*+\)) ?{_ATTRIBUTE}=(?!=)"
+)
 """A variable whose name a macro makes up, as from the line's number."""
 _STATEMENTS = re.compile(r"[;{]|\b(?:return|goto|break|continue)\b")
 _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<![\w\s])\s*\()[^(=+]*+)*+")
@@ -64,7 +67,7 @@ _EFFECT_FREE = re.compile(r"[^(=+]*+(?>(?:==|!=|<=|>=|\+(?![+=])|sizeof\s*\(|(?<
 @lru_cache(maxsize=2000)
 def snippet(text: str, language: Language) -> Parsed | None:
     """A macro's replacement, parsed as the statements of a block."""
-    for number, made in enumerate(_MADE_NAME.findall(text) if "=" in text else ()):
+    for number, made in enumerate(_MADE_NAME.findall(f";{text}") if "=" in text else ()):
         text = text.replace(made, f"made_name_{number}")
     try:
         return parse(f"{{{text};}}", language)

@@ -12,6 +12,7 @@ from lockcheck.frontend.lower.calls import Calls
 from lockcheck.frontend.lower.expressions import COMPOUND, IDENTIFIER, Frame, Object, child, handle
 from lockcheck.frontend.lower.graph_builder import Exit, LoopHead
 from lockcheck.frontend.lower.parsing import DEEPEST_NESTING, Parsed, kind_id
+from lockcheck.frontend.names.annotations import cleanup_in
 from lockcheck.frontend.names.records import CALLABLE, Record
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.assignments import assigned_names, last_assignments
@@ -26,7 +27,8 @@ EXPRESSION_STATEMENT, CASE, IF, INITIALISED = (
 _HOLDS_CASES = (CASE, COMPOUND, kind_id("labeled_statement"))
 _PLAIN_DECLARATION = re.compile(r"[\w\s*]++;?")
 _SPECIAL_STORAGE = re.compile("static|extern|typeof|cleanup|__")
-_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
+_STATEMENT_END = re.compile(r"[;{}]\s*+")
+_LONGEST_ATTRIBUTE = 200
 MOST_CLEANUPS = 96
 """Each is lowered again at every way out of its scope."""
 
@@ -181,9 +183,12 @@ class Statements(Calls):
 
     def _declaration(self, node: Node) -> None:
         text = self.text
-        if plain := _plain_declaration(
-            text[node.start_byte : node.end_byte].partition("=")[0], self.language.attributes
-        ):
+        head = text[node.start_byte : node.end_byte].partition("=")[0]
+        # An attribute before it was kept from the parser.
+        lead = text[text.rfind("\n", 0, node.start_byte) + 1 : node.start_byte][-_LONGEST_ATTRIBUTE:]
+        lead = "" if lead.isspace() else _STATEMENT_END.split(lead)[-1]
+        cleanup = cleanup_in(self.scope, f"{lead} {head}") if lead or "cleanup" in head else ""
+        if not cleanup and (plain := _plain_declaration(head, self.language.attributes)):
             declared, initialised = plain
             if not initialised:
                 self.declare_plain(declared)
@@ -210,11 +215,8 @@ class Statements(Calls):
                 if initial is not None:
                     self.value(initial)
                 continue
-            if self._declare(declared, record, "static" in specifiers, initial) and "cleanup" in (
-                whole := self.source(node)
-            ):
-                if cleanup := _CLEANUP.search(whole.partition("=")[0]):
-                    self.arm(f"{cleanup[1]}(&{declared.name})", self.span(node))
+            if self._declare(declared, record, "static" in specifiers, initial) and cleanup:
+                self.arm(f"{cleanup}(&{declared.name})", self.span(node))
 
     def declare_plain(self, declared: Declared, constant: Term | None = None) -> None:
         """An automatic variable whose initialiser, if it has one, computes nothing."""

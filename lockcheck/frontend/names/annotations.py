@@ -1,4 +1,4 @@
-"""Finds the lock annotations of a declaration: as they stand, inside `__attribute__`, or behind a project's macros."""
+"""Finds the lock annotations and the cleanup of a declaration, also inside `__attribute__` or behind macros."""
 
 import re
 
@@ -7,6 +7,7 @@ from lockcheck.frontend.text.brackets import closing_paren, split_commas
 from lockcheck.frontend.text.macros import expand
 
 _WORD = re.compile(r"\b([^\W\d]\w*+)\s*+(\()?")
+_CLEANUP = re.compile(r"\b(?:__)?cleanup(?:__)?\s*\(\s*(\w+)")
 _DEEPEST = 3
 
 
@@ -31,3 +32,14 @@ def annotations_in(scope: Scope, text: str, depth: int = 0) -> list[tuple[str, s
                 body = macro[1].body if macro[1].parameters is None else expand(macro[1], arguments)
                 found += annotations_in(scope, body, depth + 1)
     return list(dict.fromkeys(found))
+
+
+def cleanup_in(scope: Scope, text: str, depth: int = 0) -> str:
+    """The function that is to run as a variable's scope ends; empty if there is none."""
+    if written := _CLEANUP.search(text):
+        return written[1]
+    word = _WORD.search(text) if depth < _DEEPEST else None
+    if not word or word[1] in scope.language.attributes or not (found := scope.raw_macro(word[1])):
+        return ""
+    arguments = split_commas(text[word.end() : closing_paren(text, word.end() - 1)]) if word[2] else []
+    return cleanup_in(scope, found[1].body if found[1].parameters is None else expand(found[1], arguments), depth + 1)
