@@ -3,21 +3,27 @@
 A release and then an acquisition leave a function in balance only if it starts with the lock.
 """
 
+from functools import cache, partial
+
 from lockcheck.ir.facts import Function, Site
 from lockcheck.link.symbols import Symbols
 
 
-def drops_what_it_lacks(symbols: Symbols, caller: Function, callee: Function, family: str, acquired: bool) -> bool:
-    """Whether all its calls of `callee` are halves of such a gap, and nothing gives it the lock."""
-    calls = caller.calls_of(callee)
-    holdings = [site.holding for site in caller.sites] + [taking.holding for taking in caller.acquisitions]
-    if acquired:
-        own = {hold.span for holding in holdings for hold in holding.may if not hold.borrowed}
-        is_a_gap = all(family in site.holding.dropped and site.span not in own for site in calls)
-    else:
-        held = {hold.lock.family for site in calls for hold in site.holding.may if not hold.borrowed}
-        is_a_gap = family not in held and any(family in holding.dropped for holding in holdings)
-    return bool(calls) and is_a_gap and not _may_start_with(symbols, caller, family)
+class Borrowing:
+    def __init__(self, symbols: Symbols) -> None:
+        self._may_start_with = cache(partial(_may_start_with, symbols))
+
+    def drops_what_it_lacks(self, caller: Function, callee: Function, family: str, acquired: bool) -> bool:
+        """Whether all its calls of `callee` are halves of such a gap, and nothing gives it the lock."""
+        calls = caller.calls_of(callee)
+        holdings = [site.holding for site in caller.sites] + [taking.holding for taking in caller.acquisitions]
+        if acquired:
+            own = {hold.span for holding in holdings for hold in holding.may if not hold.borrowed}
+            is_a_gap = all(family in site.holding.dropped and site.span not in own for site in calls)
+        else:
+            held = {hold.lock.family for site in calls for hold in site.holding.may if not hold.borrowed}
+            is_a_gap = family not in held and any(family in holding.dropped for holding in holdings)
+        return bool(calls) and is_a_gap and not self._may_start_with(caller, family)
 
 
 def _may_start_with(symbols: Symbols, function: Function, family: str) -> bool:

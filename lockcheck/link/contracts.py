@@ -15,7 +15,7 @@ from lockcheck.ir.graph import BARE_MACRO, Span
 from lockcheck.ir.lock_classes import is_private_name
 from lockcheck.ir.summary import Summary
 from lockcheck.ir.terms import FUNCTION, GLOBAL, LOAD, PARAM, PHI, VALUE, root_of
-from lockcheck.link.borrowing import drops_what_it_lacks
+from lockcheck.link.borrowing import Borrowing
 from lockcheck.link.disputes import is_disputed
 from lockcheck.link.symbols import Symbols
 
@@ -43,6 +43,7 @@ class Contracts:
                 if callee := symbols.resolve(name, caller):
                     self._undoers.setdefault((callee.symbol, acquires), []).append((caller, family, by))
         self._disputed: set[NetEffect] = set()
+        self._borrowing = Borrowing(symbols)
         self._infer_from_callers(earlier.reasons if earlier else {})
 
     def _infer_from_callers(self, earlier: dict[NetEffect, str]) -> None:
@@ -158,7 +159,7 @@ class Contracts:
             is_renamed = not self.has_fixed_class(imbalance) and (theirs not in kinds or kinds[theirs].excludes)
             if theirs != family and not is_renamed:
                 continue
-            if drops_what_it_lacks(self.symbols, caller, function, theirs, acquired):
+            if self._borrowing.drops_what_it_lacks(caller, function, theirs, acquired):
                 continue
             is_meant = not by and self._fails_for(caller, function, theirs, imbalance)
             if is_trusted or is_meant or not _is_upset(caller, function, theirs, imbalance, is_plain):
