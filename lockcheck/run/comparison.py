@@ -20,12 +20,14 @@ from lockcheck.run.change.sides import CALLED, side_of
 from lockcheck.run.change.texts import Overlay, Texts, exists
 from lockcheck.run.change.users import affected
 from lockcheck.run.diagnostics import fingerprinted
+from lockcheck.run.index.choosing import find_index
 from lockcheck.run.judging import Cause, Judge
 from lockcheck.run.linking import Linked
 from lockcheck.run.pipeline import analyse, check, linked
 from lockcheck.sources.files import SOURCE_SUFFIXES
 from lockcheck.sources.paths import is_under
 from lockcheck.sources.patterns import covers
+from lockcheck.store.memory import Memory
 
 _NOTHING = Result((), (), 0, 0)
 _TOO_FAR = "The index is out of date for the earlier commit, so it was not used."
@@ -46,6 +48,9 @@ def compare(request: Request, config: Config, before: Overlay, after: Overlay) -
     texts = Texts(before, after)
     if not request.paths:
         request = affected(request, texts)
+    if request.paths and not request.memory and find_index(request):
+        # So the tree is compared with its index once, for both sides.
+        request = request._replace(memory=Memory())
     # A file that the change deletes may be named. One that never was there is an error.
     paths = tuple(path for path in request.paths if exists(path, after) or not exists(path, before))
     now_asked = request._replace(paths=paths, overlay=after)

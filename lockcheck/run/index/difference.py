@@ -11,7 +11,7 @@ from itertools import product
 from lockcheck.api import Rule
 from lockcheck.ir.results import Skipped
 from lockcheck.link.program import Program
-from lockcheck.run.index.claims import Claims, identities, is_at, says, unedited_screenings
+from lockcheck.run.index.claims import Claims, Screenings, identities, is_at, says, unedited_screenings
 from lockcheck.run.index.counts import is_counted
 from lockcheck.run.index.grounds import Grounds, load_grounds
 from lockcheck.run.index.layout import moved
@@ -87,18 +87,23 @@ class Difference:
 
     def _correctable(self, rows: _Rows, after: Claims) -> _Rows:
         """What no part can say as the whole tree did, none can correct either. But no verdict may go stale."""
-        parts = [self._before, after.screenings]
-        if unsaid := [row for row in rows.values() if not any(says(each, row) for each in parts)]:
+
+        def made_by(*parts: Screenings) -> _Rows:
+            return {
+                key: row
+                for key, row in rows.items()
+                for part in parts
+                if says(part, row) or (key in self._shaken and not part.keys().isdisjoint(row.claims))
+            }
+
+        found = made_by(self._before, after.screenings)
+        # That part has all of a count, so it is right where it differs.
+        found |= {key: row for key, row in rows.items() if any(_counts(after, name) for name in row.claims)}
+        if unsaid := [row for key, row in rows.items() if key not in found]:
             part = self._near.apart(())
             load_grounds(part, map(Grounds.of_a_row, unsaid))
-            parts.append(unedited_screenings(part, self._scheduler, self._rules_of(unsaid, ())))
-        return {
-            key: row
-            for key, row in rows.items()
-            if any(
-                says(each, row) or (key in self._shaken and not each.keys().isdisjoint(row.claims)) for each in parts
-            )
-        }
+            found |= made_by(unedited_screenings(part, self._scheduler, self._rules_of(unsaid, ())))
+        return found
 
     def _make(self, claims: Claims, names: set[str], chosen: set[str]) -> None:
         """Of a cause's other claims, those that the index lacks come from the gaps in this part."""
