@@ -268,9 +268,10 @@ class Calls:
 
     def _finds_it_held(self, frame: Frame, call: Call, primitive: Primitive) -> bool:
         """Whether a callee tests the very lock that the path holds. An assertion that would fail mends nothing."""
-        if frame.stop == self.route.home or primitive.lock is None or primitive.lock >= len(call.arguments):
+        given = [(GLOBAL, primitive.named)] if primitive.lock is None else call.arguments[primitive.lock :]
+        if frame.stop == self.route.home or not given:
             return False
-        address = self.values.of(frame, call.arguments[primitive.lock])
+        address = self.values.of(frame, given[0])
         kinds = {hold.lock.kind for hold in self.values.get(HELD, ()) if hold.lock.address == address}
         # The test of a lock with readers may be for one mode alone.
         if not kinds or any(other.shared and other.acquire in kinds for other in self.program.knowledge.calls.values()):

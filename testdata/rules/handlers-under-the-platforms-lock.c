@@ -88,3 +88,24 @@ void ferry_launch(struct ferry *ferry)
 	register_inet6addr_notifier(&ferry->on_address);
 	register_netdevice_notifier(&on_device);
 }
+
+/* It takes the RTNL only if that is free. */
+int rtnl_is_locked(void);
+
+static void ferry_moor(struct ferry *ferry)
+{
+	bool is_free = !rtnl_is_locked();
+
+	if (is_free)
+		rtnl_lock();
+	msleep(1);
+	if (is_free)
+		rtnl_unlock();
+}
+
+void ferry_dock(struct ferry *ferry)
+{
+	rtnl_lock();
+	ferry_moor(ferry);
+	rtnl_unlock();
+}

@@ -65,3 +65,11 @@ void bin_stock(struct bin *bin)
 	bin->room = bin_spare(bin, true);
 	spin_unlock(&bin->lock);
 }
+
+/* The caller works out which flags will do. */
+void bin_grow_as_allowed(struct bin *bin)
+{
+	spin_lock(&bin->lock);
+	bin->room = bin_room(bin->busy);
+	spin_unlock(&bin->lock);
+}

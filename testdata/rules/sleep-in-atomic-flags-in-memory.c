@@ -50,6 +50,11 @@ struct desk {
 	int flags;
 };
 
+struct completion {
+	int done;
+};
+
+void wait_for_completion(struct completion *done);
 void desk_notify(struct desk *desk, struct completion *done);
 
 static void desk_leave(struct completion *done)

@@ -1,7 +1,7 @@
 /* Once its index has changed, the same words name another lock. */
 #include <pthread.h>
 
-static pthread_mutex_t rungs[8];
+static pthread_mutex_t rungs[8] = { PTHREAD_MUTEX_INITIALIZER };
 static struct {
 	int height;
 } ladder;

@@ -75,3 +75,16 @@ int tally_twice(void)
 
 	return tally + tally_next(); /* expect: double-lock */
 }
+
+/* A macro before a declaration may also be a statement, with its semicolon inside. */
+#define ENTER(mutex) pthread_mutex_lock(&mutex);
+
+int tally_read(void)
+{
+	ENTER(tally_lock)
+	int *count = &tally;
+	int seen = *count;
+
+	pthread_mutex_unlock(&tally_lock);
+	return seen;
+}

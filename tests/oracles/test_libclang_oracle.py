@@ -49,8 +49,8 @@ def test_the_fixtures_are_read_as_the_compiler_reads_them(flags, tmp_path, tmp_p
     cases = [example, *(p for p in tmp_path.glob("*/*") if p.parent != example and (p.is_dir() or p.suffix == ".c"))]
 
     verdicts = []
-    # The oracle cannot judge these: two define a function twice, and one its own calls with the kernel's names.
-    unjudged = ("two-platforms", "another-programs-definition", "kernel-names.c")
+    # The oracle cannot judge these: three define a function twice, and one its own calls with the kernel's names.
+    unjudged = ("two-platforms", "ports-of-one-wrapper", "another-programs-definition", "kernel-names.c")
     for case in sorted(case for case in cases if case.name not in unjudged):
         files = sorted(case.rglob("*.c")) if case.is_dir() else [case]
         folders = [f"-I{folder}" for folder in sorted({header.parent for header in case.rglob("*.h")})]

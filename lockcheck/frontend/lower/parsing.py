@@ -45,8 +45,8 @@ _BARE_WORD = re.compile(r"[;{}]\s*+([A-Za-z_]\w*+)[ \t]*+\n\s*+(?=\{|(?:if|for|w
 _BARE_MACROS = re.compile(r"[;{}]\s*+((?>[A-Z_][A-Z_\d]++[ \t]*+\n\s*+)++)(?=\}|(?:if|for|while|return)\b)", re.A)
 _OPERATOR_ARGUMENT = re.compile(r",\s*+([=!<>]=|[<>])(?=\s*+,)", re.A)
 _DECORATED_DECLARATION = re.compile(r"(?:while|if)\(0\)\s*+(?=(?!(?:return|goto|do|else)\b)\w++[\s*]++\w)", re.A)
-_WORD_BEFORE_A_DECLARATION = re.compile(r"[;{}]\s*+([A-Z_][A-Z_\d]++)\s++(?=(?>\w++\s++)++\*++\w++\s*+=)", re.A)
-_POINTER_DECLARATION = re.compile(r" ++(?!else |do |return )(?>\w++ ++)++\*++\w++ *+=(?!=)", re.A)
+_WORD_BEFORE_A_DECLARATION = re.compile(r"[;{}]\s*+([A-Z_][A-Z_\d]++)\s++(?=(?>\w++\s*+)++[*\s]++\w++\s*+=)", re.A)
+_POINTER_DECLARATION = re.compile(r"\s*+(?!(?:else|do|return)\b)(?>\w++\s*+)++[*\s]++\w++\s*+=(?!=)", re.A)
 # The last step stays where a name could be taken for a function's, or for a type's in a cast.
 _JOINED = r"(?=[A-Za-z_]\w*+\s*+(?!\(|\)\s*+[-+*&(]))"
 _ARROW = re.compile(rf"->(?<=\w->){_JOINED}", re.A)
@@ -240,7 +240,7 @@ def _mark_loop(edits: _Edits, loop: re.Match[str], loops: dict[int, tuple[str, i
     if text[loop.start()] == ":" and text[end : end + 9].lstrip()[:1] in ("*", "("):
         return
     if loop[2].isidentifier() and _POINTER_DECLARATION.match(text, end):
-        edits.put(start, end)  # It is an attribute.
+        edits.put(start, end)  # It heads no statement.
     elif end - start >= 5:
         loops[start] = (loop[1], loop.start(2), loop.end(2))
         edits.put(start, end, "while(0)" if end - start >= 8 else "if(0)")

@@ -13,6 +13,7 @@ from lockcheck.frontend.lower.expressions import COMPOUND, IDENTIFIER, Frame, Ob
 from lockcheck.frontend.lower.graph_builder import Exit, LoopHead
 from lockcheck.frontend.lower.parsing import DEEPEST_NESTING, Parsed, kind_id
 from lockcheck.frontend.names.annotations import cleanup_in
+from lockcheck.frontend.names.lock_calls import calls_a_lock
 from lockcheck.frontend.names.records import CALLABLE, Record
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.assignments import assigned_names, last_assignments
@@ -184,10 +185,12 @@ class Statements(Calls):
     def _declaration(self, node: Node) -> None:
         text = self.text
         head = text[node.start_byte : node.end_byte].partition("=")[0]
-        # An attribute before it was kept from the parser.
-        lead = text[text.rfind("\n", 0, node.start_byte) + 1 : node.start_byte][-_LONGEST_ATTRIBUTE:]
-        lead = "" if lead.isspace() else _STATEMENT_END.split(lead)[-1]
+        # An attribute or a macro before it was kept from the parser.
+        lead = text[max(0, node.start_byte - _LONGEST_ATTRIBUTE) : node.start_byte].rstrip()
+        lead = "" if lead[-1:] in ";{}(:" else _STATEMENT_END.split(lead)[-1]
         cleanup = cleanup_in(self.scope, f"{lead} {head}") if lead or "cleanup" in head else ""
+        if lead and not cleanup and calls_a_lock(self.scope, lead):
+            self.text_value(lead, self.span(node), used=False)
         if not cleanup and (plain := _plain_declaration(head, self.language.attributes)):
             declared, initialised = plain
             if not initialised:
