@@ -29,7 +29,7 @@ def relocks(program: Program) -> Iterator[Offence]:
         Offence(hold, effect, chain, holding)
         for holds, effect, chain, holding in program.encounters(ACQUIRE)
         for hold in holds
-        if (same_instance(hold.lock, effect.lock) or _leads_back(program, hold.lock, effect.lock))
+        if (same_instance(hold.lock, effect.lock) or _leads_back(program, hold.lock, effect.lock, chain))
         # A helper may take it in this very call, and then call the function that it is handed.
         and (hold.span != chain.span or (chain.edge and not chain.edge.site.holding.may_have(hold)))
         and _deadlocks(program, hold, effect, chain, holding)
@@ -43,13 +43,15 @@ def relocks(program: Program) -> Iterator[Offence]:
             yield offence
 
 
-def _leads_back(program: Program, held: Lock, taken: Lock) -> bool:
+def _leads_back(program: Program, held: Lock, taken: Lock, chain: Chain) -> bool:
     """Whether a lock of the same class is reached from the held one's object, by way of another struct's pointer.
 
     That mostly points back to its owner. Where it does not, lockdep still sees one class nested in itself.
     """
     if not held.cls or (held.cls, held.subclass) != (taken.cls, taken.subclass) or taken.address[0] != FIELD:
         return False
+    if any(edge.site.indirect for edge in chain.edges()):
+        return False  # An operation or a callback may be given any object.
     owner, pointer = object_of(held.address), object_of(taken.address)
     if pointer[0] == LOAD:
         is_anothers = owner_of(place_name(pointer[1]) or held.cls) != owner_of(outermost_field(held.address))

@@ -239,7 +239,7 @@ def _mark_loop(edits: _Edits, loop: re.Match[str], loops: dict[int, tuple[str, i
         return
     if text[loop.start()] == ":" and text[end : end + 9].lstrip()[:1] in ("*", "("):
         return
-    if loop[2].isidentifier() and _POINTER_DECLARATION.match(text, end):
+    if loop[2].strip().isidentifier() and _POINTER_DECLARATION.match(text, end):
         edits.put(start, end)  # It heads no statement.
     elif end - start >= 5:
         loops[start] = (loop[1], loop.start(2), loop.end(2))
