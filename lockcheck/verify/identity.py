@@ -48,8 +48,11 @@ def share_a_module(program: Program, lock: Lock, first: Chain, second: Chain) ->
     return not mine.isdisjoint(theirs) or not (mine or theirs)
 
 
-def are_set_up_apart(program: Program, cls: str, first: Chain, second: Chain) -> bool:
-    """To lockdep, each place that initialises a member makes a class. One side may have its own, or both."""
+def are_set_up_apart(program: Program, cls: str, first: Chain, second: Chain, starter: Function) -> bool:
+    """To lockdep, each place that initialises a member makes a class. One side may have its own, or both.
+
+    The second also works on what `starter` has set up, which registers it.
+    """
     places = {event.chain.end.function.path for event in program.lives.inits.get(cls, ())}
     if len(places) < 2:
         return False
@@ -61,5 +64,5 @@ def are_set_up_apart(program: Program, cls: str, first: Chain, second: Chain) ->
         own = places.intersection(link.function.path for link in chain.links())
         return own or places.intersection(function.path for function in reachable([chain.function], callers))
 
-    ours, theirs = nearest(first), nearest(second)
+    ours, theirs = nearest(first), nearest(second) | (places & {starter.path})
     return bool(ours or theirs) and ours.isdisjoint(theirs)

@@ -134,7 +134,7 @@ def _claim(
                 f"that both sides work on one instance of `{plain(cls)}`",
             ),
             Requires(
-                not are_set_up_apart(program, cls, chain, last.chain),
+                not are_set_up_apart(program, cls, chain, last.chain, handler.at.function),
                 f"that both sides take a `{plain(cls)}` that is initialised in the same place",
             ),
             OneLock(chain.lock_as_taken(effect.lock), last.chain.lock_as_taken(last.effect.lock)),
