@@ -80,19 +80,12 @@ def _fills_a_blank(block: Block, store: Write) -> bool:
     found = found_zero(block, store.address)
     if found is None or store.value[0] != CONST:
         return found is not None and store.retargets
-    tester = next((b for b in _dominators(block) if b.index == found.block), None)
+    tester = next((b for b in block.dominators() if b.index == found.block), None)
     return store.value[1] != 0 and tester is not None and leads_to_an_error(tester.successors[found.truth])
 
 
-def _dominators(block: Block) -> Iterator[Block]:
-    """The nearest first."""
-    while block.dominator is not None:
-        block = block.dominator
-        yield block
-
-
 def _on_every_path(block: Block, store: Write) -> list[_Step]:
-    before = (step for dominator in reversed([*_dominators(block)]) for step in (*dominator.code, dominator))
+    before = (step for dominator in reversed([*block.dominators()]) for step in (*dominator.code, dominator))
     return [*before, *block.code[: block.code.index(store)]]
 
 

@@ -166,6 +166,13 @@ class Block(Struct, eq=False):
         """Its fields would spell out the whole graph, once for each path."""
         return f"Block({self.index})"
 
+    def dominators(self) -> Iterator[Block]:
+        """The nearest first."""
+        block = self.dominator
+        while block is not None:
+            yield block
+            block = block.dominator
+
     def conditions(self) -> Iterator[Condition]:
         """The tests that every path to it has passed, the last one first."""
         condition = self.condition

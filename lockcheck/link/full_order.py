@@ -22,6 +22,7 @@ from lockcheck.link.lock_order import Dependency
 from lockcheck.link.primitive_effects import ACQUIRE, Effect
 from lockcheck.link.program import Encounter, Program
 from lockcheck.link.providers import Choice, Providers
+from lockcheck.link.retakings import Retakings, is_retaken
 from lockcheck.link.sorts.chains import Sorts, SortTracer
 from lockcheck.link.vague_holds import VagueHolds
 
@@ -29,6 +30,8 @@ MOST_CHAINS = 2_000_000
 """A budget: the cheapest chains that are worked out, in all."""
 _MOST_WAYS = 100
 """A budget: the chains, for different sorts of object, that a function keeps apart for one acquisition."""
+_COST_OF_A_STATE = 3
+_COST_OF_A_DOUBT = 20
 _COST_OF_A_FAILURE = 4
 """As much as two choices of a pointer's target."""
 
@@ -41,14 +44,18 @@ class _Needs(NamedTuple):
     sleeps: bool
     """It waits for a sleeping lock on the way, so its caller must not be atomic."""
     sorts: Sorts
+    retaken: frozenset[str] = frozenset()
+    """The classes that it surely waits for on the way, and that a caller may hold."""
 
     def covers(self, other: "_Needs") -> bool:
         is_less = self.choices <= other.choices and self.expected <= other.expected and self.sleeps <= other.sleeps
-        return is_less and self.sorts.covers(other.sorts)
+        return is_less and self.retaken <= other.retaken and self.sorts.covers(other.sorts)
 
     def shared_with(self, other: "_Needs") -> "_Needs":
         sleeps, sorts = self.sleeps and other.sleeps, self.sorts.shared_with(other.sorts)
-        return _Needs(self.choices & other.choices, self.expected & other.expected, sleeps, sorts)
+        return _Needs(
+            self.choices & other.choices, self.expected & other.expected, sleeps, sorts, self.retaken & other.retaken
+        )
 
 
 class FullOrder:
@@ -59,7 +66,7 @@ class FullOrder:
         """The functions whose callers were not told of all their acquisitions."""
         self._providers = Providers(program.calls)
         self._expectations = Expectations(program.symbols)
-        self._tracer = SortTracer(self._providers, graphs)
+        self._tracer = SortTracer(self._providers, self.effects, graphs)
         self._vague = VagueHolds(program.calls)
         self._edges: dict[Function, list[Edge]] = {}
         self._of: dict[Function, dict[Effect, list[tuple[_Needs, Chain]]]] = {}
@@ -73,6 +80,7 @@ class FullOrder:
         self._inside += [(f, cls) for f, found in program.handlers.items() for h in found for cls in h.holds]
         starts = [edge.callee for edge, _ in self._locked] + [function for function, _ in self._inside]
         wanted = reachable(starts, lambda function: (edge.callee for edge in self._calls(function)))
+        self._retakings = Retakings(program, self._locked, self._calls, self._tracer.precedes)
         self._spread([function for function in program.functions if function in wanted])
 
     def dependencies(self) -> Iterator[Dependency]:
@@ -119,7 +127,12 @@ class FullOrder:
                 expected = self._expectations.of_tests(function, chain.premises)
                 sleeps = self.program.kind(effect.lock).sleeps or self._has_slept(function, holding)
                 if sorts := self._tracer.at(function, chain.span):
-                    offer(effect, holding, _Needs(frozenset(), expected, sleeps, sorts), chain)
+                    offer(
+                        effect,
+                        holding,
+                        _Needs(frozenset(), expected, sleeps, sorts, self._retakings.before(function, chain.span)),
+                        chain,
+                    )
         while queue:
             *_, effect, needs, chain = heapq.heappop(queue)
             if self._is_new(chain.function, effect, needs):
@@ -138,9 +151,9 @@ class FullOrder:
     def _lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:
         """Code that undoes a failed step mostly has half-made objects, which give its callees little to do."""
         lifted = self.effects.lift(edge, effect, chain)
-        if lifted and self._tracer.follows_a_failure(edge.caller, edge.site.span):
-            return lifted[0], replace(lifted[1], cost=lifted[1].cost + _COST_OF_A_FAILURE)
-        return lifted
+        cost = sum(_COST_OF_A_STATE if premise.value else 1 for premise in edge.site.premises)
+        cost += _COST_OF_A_FAILURE * self._tracer.follows_a_failure(edge.caller, edge.site.span)
+        return (lifted[0], replace(lifted[1], cost=lifted[1].cost + cost)) if lifted and cost else lifted
 
     def _by_class(self, effect: Effect, holding: Holding) -> Effect:
         """As seen from its function's entry. Which instance is taken does not matter, once the class is known."""
@@ -154,7 +167,9 @@ class FullOrder:
 
     def _needed(self, edge: Edge, effect: Effect, needs: _Needs) -> _Needs | None:
         """What the caller needs in turn. None if its objects are of another sort, or those of other providers."""
-        if self._is_ruled_out(edge.site.holding, effect, needs):
+        if self._is_ruled_out(edge.site.holding, effect, needs) or any(
+            is_retaken(h, needs.retaken) for h in _sure(edge.site.holding)
+        ):
             return None
         choices, providers = needs.choices, self._providers
         if edge.slot and (choice := providers.choice(edge.slot, edge.callee)) and choice not in choices:
@@ -165,14 +180,21 @@ class FullOrder:
             return None
         if (sorts := self._tracer.before(edge, needs.sorts)) is None:
             return None
-        return _Needs(choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding), sorts)
+        retaken = (needs.retaken - edge.site.holding.dropped) | self._retakings.before(edge.caller, edge.site.span)
+        return _Needs(
+            choices, expected, needs.sleeps or self._has_slept(edge.caller, edge.site.holding), sorts, retaken
+        )
 
     def _held_for(self, edge: Edge, holds: tuple[Hold, ...], effect: Effect, needs: _Needs) -> list[Hold]:
         """Those of a call's locks under which it can run such a chain."""
         mine = self._needed(edge, effect, needs)
         if mine is None or not self._tracer.is_ever_given(edge.caller, mine.sorts):
             return []
-        return [hold for hold in holds if self._tracer.may_take(edge.caller, hold.span, mine.sorts)]
+        return [
+            hold
+            for hold in holds
+            if not is_retaken(hold, needs.retaken) and self._tracer.may_take(edge.caller, hold.span, mine.sorts)
+        ]
 
     def _has_slept(self, function: Function, holding: Holding) -> bool:
         """Whether it has surely waited for a sleeping lock by then."""
@@ -195,7 +217,9 @@ class FullOrder:
                     if left and (held := self._held_for(edge, left, effect, needs)):
                         left = tuple(hold for hold in left if hold not in held)
                         if lifted := self._lift(edge, effect, rest):
-                            yield from self._encounter(holding, *lifted, held)
+                            doubt = _COST_OF_A_DOUBT * self._tracer.is_sometimes_barred(edge.caller, needs.sorts)
+                            chain = replace(lifted[1], cost=lifted[1].cost + doubt)
+                            yield from self._encounter(holding, lifted[0], chain, held)
         for function, cls in self._inside:
             hold = Hold(self.effects.primitives.global_lock(cls), function.span, cls, borrowed=True)
             for effect, ways in self._of.get(function, {}).items():

@@ -60,7 +60,8 @@ class Providers:
 
     def has_a_framework(self, slot: str) -> bool:
         interface = self._interface(slot)
-        return any(self._framework(function.path, interface) for function in self.graph.through(slot))
+        framework = [path for path in self._callers.get(interface, ()) if self._framework(path, interface)]
+        return any(_is_beside(function.path, path) for function in self.graph.through(slot) for path in framework)
 
     def _interface(self, slot: str) -> str:
         struct, dot, field = slot.partition(".")

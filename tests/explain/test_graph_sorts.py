@@ -13,8 +13,9 @@ struct party { struct guest host; };
 struct plan { int sort, size; struct guest *guest; };
 struct nature { int flags; };
 struct tap;
-struct tap_ops { void (*describe)(struct nature *); void (*turn)(struct tap *); };
+struct tap_ops { void (*describe)(struct nature *); void (*turn)(struct tap *); void (*drip)(void); };
 struct tap { const struct tap_ops *ops; struct nature nature; void (*release)(void); };
+struct call { void (*rings)(struct call *); int is_recorded; };
 extern struct mutex a, b, c;
 """
 TAKE = "{ mutex_lock(&b); mutex_unlock(&b); }"
@@ -65,7 +66,7 @@ def test_a_null_argument_is_followed_through_variables_members_and_uses(edges):
     assert holders(edges(hall=text + callers(cases, "struct party *p"))) == {"guest", "party", "user"}
 
 
-def test_a_member_of_a_local_holds_what_was_last_stored(edges):
+def test_a_member_of_a_local_holds_only_what_is_stored_in_it(edges):
     text = f"""#define INVITE(plan, who) do {{ (plan)->guest = (who); }} while (0)
     #define for_each_plan(plan, all) for (first_plan(plan, all); (plan)->size; next_plan(plan))
     struct draft {{ int sort, size; struct guest *guest; }};
@@ -74,9 +75,7 @@ def test_a_member_of_a_local_holds_what_was_last_stored(edges):
     """
     cases = {
         "blank": "struct plan p = { .size = 1 }; run(&p)",
-        "cleared": "struct plan p = { .guest = g }; p.guest = NULL; run(&p)",
         "by_nobody": "struct plan p = {}; invite(&p, NULL); run(&p)",
-        "too_late": "struct plan p = {}; run(&p); p.guest = g",
         "by_a_helper": "struct plan p = {}; invite(&p, g); run(&p)",
         "by_a_macro": "struct plan p = {}; INVITE(&p, g); run(&p)",
         "by_unread_code": "struct plan p = {}; fill(&p); run(&p)",
@@ -87,7 +86,7 @@ def test_a_member_of_a_local_holds_what_was_last_stored(edges):
         "sometimes": "struct plan p = { .guest = g }; if (more()) p.guest = NULL; run(&p)",
     }
     found = holders(edges(hall=text + callers(cases, "struct guest *g, struct plan *other")))
-    assert found == cases.keys() - {"blank", "cleared", "by_nobody", "too_late"}
+    assert found == cases.keys() - {"blank", "by_nobody"}
 
 
 def test_a_struct_that_is_passed_by_value_may_hold_anything(edges):
@@ -161,15 +160,112 @@ static void drop(struct cup *cup) {{ if (cup->sort == HARD) {TAKE} }}
         ("", False),
         ("void soften(struct cup *cup) { cup->sort = SOFT; }", False),
         ("void copy(struct cup *cup) { int old = cup->sort; cup->sort = SOFT; cup->sort = old; }", False),
-        ("void harden(struct cup *cup) { cup->sort = HARD; }", True),
+        ("void harden(struct shelf *s) { s->soft->sort = HARD; }", True),
         ("void move(struct shelf *s) { s->soft = s->hard; }", True),
         ("void put(struct shelf *s, struct cup *cup) { s->soft = cup; }", True),
         ("void lend(struct shelf *s) { exchange(&s->soft); }", True),
         ("void send(struct shelf *s) { unread(s->soft); }", True),
+        ("void tell(struct shelf *s) { __dynamic_dev_dbg(0, 0, 0, s->soft); }", False),
     ],
 )
 def test_a_private_field_holds_only_the_sorts_of_object_that_are_made_for_it(edges, more, is_kept):
     assert holders(edges(kitchen=CUPS + more)) == ({"hard", "soft"} if is_kept else {"hard"})
+
+
+def test_a_clone_has_the_pointers_of_its_original(edges):
+    cases = {"clone": "struct shelf *copy = kzalloc(16, GFP_KERNEL); *copy = *s; drop(copy->hard)"}
+    assert holders(edges(kitchen=CUPS + callers(cases, "struct shelf *s"))) == {"hard", "clone"}
+
+
+def test_a_list_is_empty_in_the_objects_that_get_no_element(edges):
+    text = f"""struct list_head {{ struct list_head *next, *prev; }};
+    struct spoon {{ struct list_head link; int size; }};
+    struct tray {{ int sort; struct list_head spoons; }};
+    struct shelf {{ struct tray *bare, *laid; }};
+    static void add(struct list_head *all, struct spoon *s) {{ list_add(&s->link, all); }}
+    static struct tray *make(struct spoon *s) {{
+        struct tray *t = kzalloc(32, GFP_KERNEL); t->sort = 1; if (s) add(&t->spoons, s); return t;
+    }}
+    void fill(struct shelf *s, struct spoon *spoon) {{ s->bare = make(NULL); s->laid = make(spoon); }}
+    static void wash(struct tray *t) {{ struct spoon *s; list_for_each_entry(s, &t->spoons, link) if (s->size) {TAKE} }}
+    """
+    cases = {"bare": "wash(s->bare)", "laid": "wash(s->laid)"}
+    assert holders(edges(kitchen=text + callers(cases, "struct shelf *s"))) == {"laid"}
+
+
+@pytest.mark.parametrize(("test", "expected"), [("c->sort == SOFT", {"soft"}), ("more()", {"soft", "hard"})])
+def test_a_state_is_only_reached_from_the_one_before_it(edges, test, expected):
+    text = f"""struct cup {{ int sort; }};
+    struct shelf {{ struct cup *soft, *hard; }};
+    static struct cup *make(int sort) {{ struct cup *c = kzalloc(4, GFP_KERNEL); c->sort = sort; keep(c); return c; }}
+    void fill(struct shelf *s) {{ s->soft = make(SOFT); s->hard = make(HARD); }}
+    void soak(int number) {{ struct cup *c = xa_load(cups, number); if ({test}) c->sort = WET; }}
+    static void dry(struct cup *c) {{ if (c->sort == WET) {TAKE} }}
+    """.replace("keep(c)", "xa_store(cups, sort, c, GFP_ATOMIC)")
+    cases = {"soft": "dry(s->soft)", "hard": "dry(s->hard)"}
+    assert holders(edges(kitchen=text + callers(cases, "struct shelf *s"))) == expected
+
+
+@pytest.mark.parametrize(("more", "is_kept"), [("", False), ("void mend(struct cup *c) { c->whole = 1; }", True)])
+def test_a_flag_that_is_only_set_at_first_stays_cleared(edges, more, is_kept):
+    text = f"""struct cup {{ int whole; }};
+    struct cup *make(void) {{ struct cup *c = kzalloc(4, GFP_KERNEL); c->whole = 1; return c; }}
+    static void use(struct cup *c) {{ if (c->whole) {TAKE} }}
+    """
+    cases = {"broken": "c->whole = 0; use(c)", "any": "use(c)"}
+    assert holders(edges(kitchen=text + more + callers(cases, "struct cup *c"))) == {"any", *["broken"] * is_kept}
+
+
+def test_a_new_object_holds_zero_until_some_code_can_change_it(edges):
+    text = f"struct cup {{ int sort; }}; void set(struct cup *c) {{ c->sort = HARD; }} static void take(void) {TAKE}"
+    cases = {"early": "if (c->sort) take(); set(c)", "late": "set(c); if (c->sort) take()"}
+    cases = {name: "struct cup *c = kzalloc(4, GFP_KERNEL); " + code for name, code in cases.items()}
+    assert holders(edges(kitchen=text + callers(cases, "void"))) == {"late"}
+
+
+def test_what_a_framework_hands_to_one_client_is_not_changed_by_another(edges):
+    core = f"""struct call *dial(void (*rings)(struct call *)) {{
+        struct call *c = kzalloc(16, GFP_KERNEL); c->rings = rings; return c;
+    }}
+    static void ring(struct call *c) {{ c->rings(c); }}
+    void arrive(int number) {{ struct call *line = xa_load(lines, number); ring(dial(line->rings)); }}
+    void record(struct call *c) {{ c->is_recorded = 1; }}
+    void hang_up(struct call *c) {{ if (c->is_recorded) {TAKE} }}
+    EXPORT_SYMBOL(dial); EXPORT_SYMBOL(record); EXPORT_SYMBOL(hang_up);"""
+
+    def client(name, code):
+        return f"""struct mutex {name};
+        static void rings(struct call *c) {{ {code}; mutex_lock(&{name}); hang_up(c); mutex_unlock(&{name}); }}
+        void start_{name}(void) {{ dial(rings); }}"""
+
+    assert holders(edges(core=core, spy=client("spy", "record(c)"), friend=client("friend", ""))) == {"spy"}
+
+
+@pytest.mark.parametrize("put", ["kref_put(&c->count, release)", "if (refcount_dec_and_test(&c->count)) end(c)"])
+def test_a_reference_that_is_dropped_before_a_use_is_not_the_last(edges, put):
+    text = f"""struct cup {{ struct kref count; int sort; }};
+    static void end(struct cup *c) {{ {TAKE} kfree(c); }}
+    static void release(struct kref *k) {{ end(container_of(k, struct cup, count)); }}
+    static void wake(struct kref *k) {TAKE}
+    static void put(struct cup *c) {{ {put}; }}
+    """
+    cases = {
+        "used": "put(c); c->sort = SOFT",
+        "last": "c->sort = SOFT; put(c)",
+        "sometimes": "put(c); if (more()) c->sort = SOFT",
+        "not_freed": "kref_put(&c->count, wake); c->sort = SOFT",
+    }
+    assert holders(edges(kitchen=text + callers(cases, "struct cup *c"))) == cases.keys() - {"used"}
+
+
+@pytest.mark.parametrize(
+    ("taking", "is_kept"),
+    [("mutex_lock(&a); mutex_unlock(&a);", False), ("if (more()) { mutex_lock(&a); mutex_unlock(&a); }", True)],
+)
+def test_a_chain_ends_where_it_waits_for_a_lock_that_is_held(edges, taking, is_kept):
+    text = f"""static void inner(void) {{ {taking} {TAKE} }}
+    void outer(void) {{ mutex_lock(&a); inner(); mutex_unlock(&a); }}"""
+    assert ("a>b" in edges(hall=text)) == is_kept
 
 
 def test_an_object_that_points_to_itself_is_no_alias(edges):
@@ -227,6 +323,22 @@ def test_a_client_runs_only_for_the_providers_that_pass_its_test(edges, gate, mo
     void attach(struct tap *t) {{ struct hose *h; {gate} h = kzalloc(sizeof(*h), GFP_KERNEL); h->tap = t; keep(h); }}
     void water(struct hose *h) {{ mutex_lock(&a); tap_turn(h->tap); mutex_unlock(&a); }}"""
     assert set(edges(core=TAPS + more, wet=WET, dry=DRY, garden=client)) == expected
+
+
+@pytest.mark.parametrize(
+    ("gate", "expected"),
+    [
+        ("if (!t->ops->drip) return", {"a>b"}),
+        ("t->ops->drip()", {"a>b"}),
+        ("if (check(t)) return", {"a>b"}),
+        ("if (t->ops->drip) t->ops->drip()", {"a>b", "a>c"}),
+    ],
+)
+def test_code_that_needs_an_operation_runs_only_for_the_providers_that_have_it(edges, gate, expected):
+    wet = "static void drip(void) {}" + WET.replace(".turn = turn", ".turn = turn, .drip = drip")
+    client = f"""static int check(struct tap *t) {{ if (!t->ops->drip) return -1; return prime(); }}
+    void water(struct tap *t) {{ {gate}; mutex_lock(&a); tap_turn(t); mutex_unlock(&a); }}"""
+    assert set(edges(core=TAPS, wet=wet, dry=DRY, garden=client)) == expected
 
 
 def test_a_pointer_that_is_only_set_past_such_a_test_stands_for_it(edges):

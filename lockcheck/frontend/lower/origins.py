@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from tree_sitter import Node
@@ -14,7 +15,7 @@ from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.brackets import called_names
 from lockcheck.frontend.text.declarations import Declared
 from lockcheck.ir.graph import Graph, Span, Write
-from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, FIELD, LOCAL, OP, UNSET, ZERO, Term, const
+from lockcheck.ir.terms import ANY, APPLY, ASSIGNED, CONST, FIELD, LOAD, LOCAL, OP, UNSET, ZERO, Term, const
 from lockcheck.packs.schema import Iterator, Primitive
 
 _INT = (const(-1 << 31), const((1 << 31) - 1))
@@ -100,6 +101,14 @@ class OriginLowering(ExactLowering):
             return self._macro_call(name, node, arguments, False, 0)
         return super()._inert(name, node, arguments)
 
+    def given_to_inert(self, values: list[Term], arguments: Node) -> None:
+        name = self.source(arguments.prev_sibling) if arguments.prev_sibling else ""
+        is_worked_out = name.isupper() and arguments.parent != self.discarded
+        if not (
+            is_worked_out or any(fnmatchcase(name, pattern) for pattern in self.language.knowledge.names.only_read)
+        ):
+            super().given_to_inert(values, arguments)
+
     def unwanted_value(self, node: Node) -> Term:
         is_an_operand = node is self.kept
         return self.value(node) if is_an_operand else super().unwanted_value(node)
@@ -118,5 +127,14 @@ class OriginLowering(ExactLowering):
         return is_automatic
 
     def _touch(self, primitive: Primitive, values: list[Term], span: Span) -> None:
+        """What links or unlinks an element changes no member that a test could ask about."""
+        if (
+            primitive.unlinks is not None
+            or len(values) == 1
+            or (primitive.writes in ((0, 1), (1,)) and len(values) == 2)
+        ):
+            return
         value = ZERO if primitive.writes == (0,) and values[1:2] == [ZERO] and len(values) == 3 else ANY
+        if (primitive.writes, primitive.reads, len(values)) == ((0,), (1,), 3) and values[0][0] != FIELD:
+            value = (LOAD, values[1])
         self.block.code += [Write(values[at], value, span, True, False) for at in primitive.writes if at < len(values)]

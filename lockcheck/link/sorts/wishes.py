@@ -6,10 +6,10 @@ from itertools import product
 from typing import NamedTuple, TypeVar
 
 from lockcheck.ir.ranges import NONZERO, Range, constraint
-from lockcheck.ir.terms import CONST, INDEX, OP, PARAM, Term, tags_in
+from lockcheck.ir.terms import CONST, OP, Term
 
-HOLE: Term = (PARAM, 0)
-"""Stands for the pointer in each step of a path."""
+NEW_OBJECT = -1
+"""Stands in for a parameter: the object that the function makes for its caller."""
 ALL_BITS = -1
 _MOST_WAYS = 4
 """A budget: of more alternatives, only what they all ask for is kept."""
@@ -50,15 +50,24 @@ class Question(NamedTuple):
     numbers: Numbers
     bits: int = ALL_BITS
     """Those that are looked at."""
-    path: tuple[Term, ...] = ()
-    """The addresses that are loaded, each from the value before it."""
-    is_kept: bool = False
-    """The pointer is put away, so the member may be read at any later time."""
-    is_live: bool = False
-    """Any code that gets hold of the object may store such a value in the first member."""
+    path: tuple[str, ...] = ()
+    """The fields that are loaded, each from the value before it."""
+    homes: int = 0
+    """If any: the value must point into one of these."""
+    function: str = ""
+    """If any: the value must be this one."""
+
+    @property
+    def stored(self) -> "Question":
+        """What is asked of a value that is stored in the first member."""
+        return self._replace(path=self.path[1:])
+
+    @property
+    def is_of_an_object(self) -> bool:
+        return bool(self.path or self.homes)
 
     def is_met_by(self, number: int) -> bool:
-        return not self.path and self.numbers.has(number & self.bits)
+        return not (self.path or self.homes or self.function) and self.numbers.has(number & self.bits)
 
 
 class Ask(NamedTuple):
@@ -119,18 +128,17 @@ def both(first: Wish | None, second: Wish | None) -> Wish | None:
     merged: dict[object, Ask] = {}
     asks = _asks(first | second)
     for parameter, question in asks:
-        # Two elements of an array have one path, and a live member may change between two tests.
-        is_many = (
-            question.is_live
-            or question.numbers == ANOTHER_OBJECT
-            or any(INDEX in tags_in(step) for step in question.path)
+        # A member may change between two tests.
+        key = (
+            (parameter, question)
+            if question.path
+            else (parameter, question.bits, question.function, not question.homes)
         )
-        key = (parameter, *question[not is_many :])
-        if key in merged:
-            numbers = question.numbers.common(merged[key].question.numbers)
-            if not (numbers.listed or numbers.excluded):
+        if other := merged.get(key):
+            numbers, homes = question.numbers.common(other.question.numbers), question.homes & other.question.homes
+            if not (numbers.listed or numbers.excluded) or (question.homes and not homes):
                 return None
-            question = question._replace(numbers=numbers)
+            question = question._replace(numbers=numbers, homes=homes)
         merged[key] = Ask(parameter, question)
     return (first | second).difference(asks).union(merged.values())
 
@@ -141,7 +149,11 @@ def common(first: Wish | None, second: Wish | None) -> Wish | None:
         return second if first is None else first
     found = set(first & second)
     for (parameter, ours), (other, theirs) in product(_asks(first - second), _asks(second - first)):
-        if parameter == other and ours[1:] == theirs[1:] and (numbers := ours.numbers.union(theirs.numbers)).listed:
+        if parameter != other:
+            continue
+        if ours.homes and theirs.homes and ours.path == theirs.path:
+            found.add(Ask(parameter, ours._replace(homes=ours.homes | theirs.homes)))
+        elif ours[1:] == theirs[1:] and (numbers := ours.numbers.union(theirs.numbers)).listed:
             found.add(Ask(parameter, ours._replace(numbers=numbers)))
     return frozenset(found)
 
@@ -165,6 +177,10 @@ def _ways(wish: Wish) -> frozenset[frozenset[Ask]]:
     if not (asks := _asks(wish)) and len(wish) == 1 and isinstance(only := next(iter(wish)), Ways):
         return only.ways
     return frozenset((asks,))
+
+
+def only_if(is_possible: object) -> Wish | None:
+    return NO_WISH if is_possible else None
 
 
 def any_of(
