@@ -32,7 +32,7 @@ from lockcheck.link.chains import Chain
 from lockcheck.link.early_uses import Use, after_destruction, before_init, before_the_only_init
 from lockcheck.link.expected_locks import Expected, expected_locks
 from lockcheck.link.gates import gates
-from lockcheck.link.guards import Guarded, guard_of, guarded_fields, is_an_update
+from lockcheck.link.guards import Guarded, does_harm, guard_of, guarded_fields
 from lockcheck.link.halves import drops_without_the_lock, silent_pairs
 from lockcheck.link.handlers import Handler
 from lockcheck.link.instance_order import InstanceOrder, Nesting
@@ -67,7 +67,15 @@ from lockcheck.verify.order_paths import OrderPath, OrderPaths, path_needs
 from lockcheck.verify.pairs import SkipsItsHalf
 from lockcheck.verify.publication import Published
 from lockcheck.verify.reach import Reaches
-from lockcheck.verify.sharing import Unguarded, follows_its_init, helps_to_set_up, runs_at_any_time, runs_beside
+from lockcheck.verify.sharing import (
+    Unguarded,
+    expects_company,
+    follows_its_init,
+    helps_to_set_up,
+    runs_at_any_time,
+    runs_beside,
+    takes_it_elsewhere,
+)
 from lockcheck.verify.targets import RunsFor
 from lockcheck.verify.threads import AtOnce
 from lockcheck.verify.waits import Awaits, lies_beside, may_await
@@ -163,9 +171,11 @@ __all__ = [
     "branch_steps",
     "cannot_fault",
     "cycles",
+    "does_harm",
     "doubt_of_arrival",
     "drops_without_the_lock",
     "expected_locks",
+    "expects_company",
     "exposures",
     "follows_its_init",
     "gated",
@@ -175,7 +185,6 @@ __all__ = [
     "harmless",
     "held",
     "helps_to_set_up",
-    "is_an_update",
     "is_private_name",
     "is_section",
     "lies_beside",
@@ -203,6 +212,7 @@ __all__ = [
     "taken",
     "taken_in_interrupts",
     "takers",
+    "takes_it_elsewhere",
     "thread_races",
     "unlocked_changes",
     "unlocked_paths",

@@ -21,6 +21,7 @@ from lockcheck.ir.facts import (
     OPTIONAL,
     REPLACES,
     RETARGETS,
+    UPDATES,
     WALKS,
     Access,
     Acquisition,
@@ -42,12 +43,14 @@ from lockcheck.ir.terms import (
     FIELD,
     GLOBAL,
     INDEX,
+    LOAD,
     LOCAL,
     OP,
     PARAM,
     PHI,
     Term,
     is_exportable,
+    mentions,
     object_of,
     place_name,
     plain,
@@ -87,6 +90,10 @@ def matters_to_callers(primitive: Primitive) -> bool:
 
 def _empties_a_slot(write: Write) -> bool:
     return write.address[0] == INDEX and write.address[1][0] == GLOBAL and write.value[:2] == (CONST, 0)
+
+
+def _is_tested(block: Block, address: Term) -> bool:
+    return any(mentions(condition.test, (LOAD, address)) for condition in block.conditions())
 
 
 def _over_all_paths(properties: tuple[Property, ...]) -> Holding:
@@ -289,6 +296,8 @@ class Events:
         else:
             fills = access.retargets and found_zero(block, access.address) is not None
             manner = COLLECTION * (access.value == ANY) | FILLS * fills
+            if access.updates or ((address, False, id(holding)) in self.accesses and _is_tested(block, access.address)):
+                manner |= UPDATES
             if (access.retargets and access.value[0] == CONST) or _empties_a_slot(access):
                 manner |= CLEARS
             elif access.retargets:

@@ -168,7 +168,7 @@ class Requirement(NamedTuple):
     """What the code does not show, of a comment."""
 
 
-COLLECTION, RETARGETS, REPLACES, CLEARS, WALKS, FILLS, LOOPS = (1 << bit for bit in range(7))
+COLLECTION, RETARGETS, REPLACES, CLEARS, WALKS, FILLS, LOOPS, UPDATES = (1 << bit for bit in range(8))
 
 
 class Access(Struct, frozen=True, gc=False):
@@ -213,6 +213,11 @@ class Access(Struct, frozen=True, gc=False):
     def loops(self) -> bool:
         """It walks as a loop's test, and does not only look at one element."""
         return self.manner & LOOPS != 0
+
+    @property
+    def updates(self) -> bool:
+        """The new value is worked out from the old one, or is stored after a test of that under the same locks."""
+        return self.manner & UPDATES != 0
 
     @property
     def fills(self) -> bool:
@@ -455,6 +460,6 @@ class Unit(NamedTuple):
     prototype_demands: tuple[tuple[str, Lock, str], ...] = ()
     """Callees whose bodies are elsewhere, each with a lock that its prototype demands, and the mode."""
     documented_demands: tuple[tuple[str, str], ...] = ()
-    """Functions, each with the name of a lock that its comment says the caller must hold."""
+    """Functions, each with the name of a lock that its comment says the caller must hold; empty for "the lock"."""
     defined_counts: tuple[tuple[str, bool], ...] = ()
     """The semaphores that macros define, each with whether it starts at 1."""

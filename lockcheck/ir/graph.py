@@ -106,6 +106,10 @@ class Write(Struct, eq=False, gc=False):
     guardable: bool
     retargets: bool = False
     """It sets a pointer to a struct."""
+    updates: bool = False
+    """The new value is worked out from the old one."""
+    is_number: bool = False
+    """It sets one number. Only the graphs with all accesses tell."""
 
 
 class Snapshot(Struct, eq=False, gc=False):

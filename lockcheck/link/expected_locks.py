@@ -9,6 +9,7 @@ from lockcheck.ir.lock_classes import owner_of
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import ANY
 from lockcheck.link.call_graph import Edge
+from lockcheck.link.guards import does_harm
 from lockcheck.link.program import Program
 from lockcheck.link.unlocked_paths import may_hold
 
@@ -46,4 +47,5 @@ def _use(program: Program, helper: Function, cls: str) -> tuple[Function, Access
     if locks or any(demand.lock.cls == cls for demand in helper.demands):
         return None
     uses = ((function, access) for function in functions for access in function.accesses if not access.private)
-    return next(((f, a) for f, a in uses if (a.write or a.walks) and owner_of(a.field) == owner_of(cls)), None)
+    own = [(f, a) for f, a in uses if (a.write or a.walks) and owner_of(a.field) == owner_of(cls)]
+    return max(own, key=lambda use: does_harm(use[1]), default=None)

@@ -77,8 +77,9 @@ def _is_locked(program: Program, function: Function, access: Access, cls: str) -
     return False
 
 
-def is_an_update(function: Function, write: Access) -> bool:
-    """Whether the function has read the field under the same locks, so that a rival's change can be lost."""
-    return any(
-        read.address == write.address and not read.write and read.holding == write.holding for read in function.accesses
-    )
+def does_harm(access: Access) -> bool:
+    """Whether a race can lose its update, break a collection, or take an object from under its user.
+
+    A lone store of a number is mostly a flag, or a reset of what nobody is using.
+    """
+    return access.updates or access.walks or access.collection or access.retargets or access.clears

@@ -98,7 +98,10 @@ def _on_prototypes(program: Program, locks: _Locks) -> Iterator[tuple[Function, 
 
 
 def _in_comments(program: Program) -> Iterator[tuple[Function, Requirement]]:
-    """A comment's word stands for the one lock of that name which callers hold, or else which its file takes."""
+    """A comment's word stands for the one lock of that name which callers hold, or else which its file takes.
+
+    "The lock" names none, and stands for the only one that any caller holds.
+    """
     for path, unit in program.symbols.units.items():
         for name, word in unit.documented_demands:
             if (function := program.symbols.resolve_from(name, path, None)) is None or function.path != path:
@@ -106,6 +109,7 @@ def _in_comments(program: Program) -> Iterator[tuple[Function, Requirement]]:
             held = {cls for edge in program.callers(function) for cls in program.entry.at(edge)}
             taken = {a.hold.lock.cls for f in unit.functions for a in f.acquisitions}
             named = [cls for cls in held if _is_called(cls, word)] or [cls for cls in taken if _is_called(cls, word)]
+            named = named if word else list(filter(program.excludes, held))
             own = {a.hold.lock.cls for a in function.acquisitions} | {demand.lock.cls for demand in function.demands}
             if len(named) == 1 and named[0] not in own:
                 lock = Lock(ANY, named[0], "")

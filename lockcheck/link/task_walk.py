@@ -48,6 +48,7 @@ from lockcheck.link.tasks import (
     HANDED,
     SHARED,
     UNFOLLOWED,
+    Manner,
     Moment,
     Task,
     Tests,
@@ -245,7 +246,6 @@ class TaskWalk:
             return [(successor, now) for successor in block.successors]
         test = self._value(frame, block.test)
         tested = [part[1] for part in parts(test) if part[0] == LOAD]
-        self._task.tested.update(tested)
         now = _observing(now, tested)
         arms = zip(block.successors, (True, False), strict=False)
         return [(arm, past_a_test(now, test, truth)) for arm, truth in arms if truth_of(test) != (not truth)]
@@ -259,14 +259,14 @@ class TaskWalk:
                     self.atomics.update([signal_name(place)] * is_atomic)
                     return _observing(now, [place])
                 self._touch(frame, address, place, None, span, now)
-            case Write(address, stored, span, unordered):
+            case Write(address, stored, span, unordered) as write:
                 place, value = self._value(frame, address), self._value(frame, stored)
                 self._task.signals[signal_name(place)] = self._clock
                 if stored in frame.graph.countdowns or value[:3] == (OP, "-", (LOAD, place)):
                     self._task.countdowns[LOAD, place] = 0
                 # The tests on the way saw the old value.
                 if not unordered:
-                    self._touch(frame, address, place, value, span, now)
+                    self._touch(frame, address, place, value, span, now, _manner(write))
                 if value[:2] != (CONST, 0) and (span or value[0] != VALUE) and not (unordered and value == ANY):
                     self._memory[place] = value if self._memory.get(place, value) == value else ANY
             case Snapshot(value, source):
@@ -283,7 +283,7 @@ class TaskWalk:
         value: Term | None,
         span: Span,
         now: Moment,
-        frees: bool = False,
+        manner: Manner = Manner.READS,
     ) -> None:
         task = self._task
         if object_of(written) in frame.unready:
@@ -294,7 +294,7 @@ class TaskWalk:
             tests = self._tests(frame)
             task.touches.append(
                 Touch(
-                    task, place, name, value, at, frame.calls, now, tests, since, frees, frame.loop > 0, frame.is_dying
+                    task, place, name, value, at, frame.calls, now, tests, since, manner, frame.loop > 0, frame.is_dying
                 )
             )
 
@@ -411,8 +411,8 @@ class TaskWalk:
             if not frame.loop:
                 frame.values[call.result] = (SHARED, frame.number, call.number, self._task.number)
             return now
-        if primitive.frees is not None and primitive.frees < len(arguments):
-            self._touch(frame, call.arguments[primitive.frees], arguments[primitive.frees], ANY, call.span, now, True)
+        if (at := primitive.frees) is not None and at < len(arguments):
+            self._touch(frame, call.arguments[at], arguments[at], ANY, call.span, now, Manner.FREES)
             return now
         if primitive.waits_for == "thread":
             handle = (*arguments[primitive.object or 0 :], ANY)[0]
@@ -480,6 +480,12 @@ class TaskWalk:
         if not joined and self._distance(frame.function) == Distance.LIBRARY:
             others = [task for task in self._started_at(Distance.LIBRARY) if task in others]
         return now._replace(joined=now.joined.union(joined or now.started.intersection(others) or others))
+
+
+def _manner(write: Write) -> Manner:
+    if not write.is_number:
+        return Manner.REPLACES
+    return Manner.COUNTS if write.updates else Manner.SETS
 
 
 def _merged(moments: list[Moment]) -> Moment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function
@@ -63,6 +64,17 @@ class Moment(NamedTuple):
         return task in self.started and task not in self.joined
 
 
+class Manner(Enum):
+    READS = auto()
+    SETS = auto()
+    """A number, whatever it was."""
+    COUNTS = auto()
+    """It works a number out from its old value."""
+    REPLACES = auto()
+    """A pointer, several values at once, or something of unknown type."""
+    FREES = auto()
+
+
 class Touch(NamedTuple):
     """One access by one task."""
 
@@ -79,10 +91,14 @@ class Touch(NamedTuple):
     """Those that every path to it has passed."""
     since: int
     """When the walk came to it, or to the outermost loop around it."""
-    frees: bool = False
+    manner: Manner = Manner.READS
     is_in_a_loop: bool = False
     is_fatal: bool = False
     """It is made by a function that ends the process."""
+
+    @property
+    def frees(self) -> bool:
+        return self.manner is Manner.FREES
 
     @property
     def locks(self) -> list[Lock]:
@@ -105,8 +121,6 @@ class Task:
     """A loop starts it again before it is joined."""
     is_cut_short: bool = False
     touches: list[Touch] = field(default_factory=list)
-    tested: set[Term] = field(default_factory=set)
-    """The places on whose values it branches."""
     countdowns: dict[Term, int] = field(default_factory=dict)
     """What tells of the counts that it lowers, each with the value which says that the count has come to zero."""
     waits: set[str] = field(default_factory=set)

@@ -8,14 +8,12 @@ from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.ranges import constraint, meet
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import CONST, FIELD, GLOBAL, INDEX, LOAD, OP, Term, object_of, parts, plain
+from lockcheck.ir.terms import CONST, FIELD, GLOBAL, INDEX, LOAD, Term, object_of, parts, plain
 from lockcheck.link.program import Program
 from lockcheck.link.race_doubts import Doubts
 from lockcheck.link.task_budgets import Budget
 from lockcheck.link.task_walk import TaskWalk
-from lockcheck.link.tasks import HANDED, SHARED, Task, Touch, may_be_one, overlap, signal_name
-
-_SAMPLED = "that the reader needs more than a recent value of a count that one thread keeps"
+from lockcheck.link.tasks import HANDED, SHARED, Manner, Task, Touch, may_be_one, overlap, signal_name
 
 
 class Race(NamedTuple):
@@ -42,14 +40,11 @@ def thread_races(program: Program) -> Iterator[Race]:
             pairs = combinations_with_replacement(ours, 2) if first == second else product(ours, theirs)
             lockers = {touch.task for touch in (*ours, *theirs) if touch.moment.held}
             guards = {lock for touch in (*ours, *theirs) for lock in touch.locks}
-            races = (
+            yield from (
                 _race(a, b, lockers >= {a.task, b.task}, [*doubts.of(a, b, guards), *doubts.of(b, a, guards)])
                 for a, b in pairs
                 if _conflict(a, b)
             )
-            if first == second and _is_a_sampled_count(ours):
-                races = (race._replace(unknown=(*race.unknown, _SAMPLED)) for race in races)
-            yield from races
 
 
 def _places(walk: TaskWalk) -> dict[Term, list[Touch]]:
@@ -133,7 +128,7 @@ def _exclusive(one: Touch, other: Touch) -> bool:
 def _race(one: Touch, other: Touch, both_lock: bool, doubts: list[str]) -> Race:
     """`both_lock`: each of the two threads takes a lock for this place somewhere."""
     access, rival = sorted((one, other), key=_protection)
-    unknown, assumes = list(dict.fromkeys(doubts)), []
+    unknown, assumes = [*dict.fromkeys(doubts), *_harmless(one, other)], []
     turns = _turns(one, other) + _turns(other, one)
     if both_lock:
         # What is set up once, behind a flag, is used without the lock afterwards.
@@ -161,16 +156,24 @@ def _race(one: Touch, other: Touch, both_lock: bool, doubts: list[str]) -> Race:
     return Race(access, rival, named or access.name, tuple(unknown), tuple(assumes))
 
 
-def _is_a_sampled_count(touches: list[Touch]) -> bool:
-    """One thread only adds to it, so no update is lost. The others look again and again, and no test rests on it."""
-    writes = [touch for touch in touches if touch.value and any(_conflict(touch, other) for other in touches)]
-    if len({write.task for write in writes}) != 1 or writes[0].task.is_repeated:
-        return False
-    place, reads = writes[0].address, [touch for touch in touches if touch.task is not writes[0].task]
-    adds = all(write.value and write.value[:3] == (OP, "+", (LOAD, place)) for write in writes)
-    is_tested = any(place in read.task.tested for read in reads)
-    is_locked = any(write.moment.held for write in writes)
-    return adds and not is_tested and not is_locked and any(read.is_in_a_loop for read in reads)
+def _harmless(one: Touch, other: Touch) -> Iterator[str]:
+    """A number is never seen half written, so a race on one does harm only if an update or a result is lost."""
+    write, rival = sorted((one, other), key=lambda touch: touch.value is None)
+    if write.address != rival.address or {write.manner, rival.manner} & {Manner.REPLACES, Manner.FREES}:
+        return
+    if rival.value is None:
+        # What a starter and its thread read once of each other's work is meant to be final.
+        is_final = (rival.task is write.task.parent or write.task is rival.task.parent) and not rival.is_in_a_loop
+        if not (is_final and _depends_on_the_old(write)):
+            yield "that the reader needs more than a recent value"
+    elif (write.at == rival.at or write.value == rival.value) and not any(map(_depends_on_the_old, (one, other))):
+        yield "that it matters which of the two stores comes last"
+
+
+def _depends_on_the_old(write: Touch) -> bool:
+    """By arithmetic, or by a comparison with the new value, as for a maximum."""
+    tests = (set(parts(test)) for test, _ in write.tests if write.value and write.value[0] != CONST)
+    return write.manner is Manner.COUNTS or any({(LOAD, write.address), write.value} <= test for test in tests)
 
 
 def _is_started_on_demand(task: Task) -> bool:

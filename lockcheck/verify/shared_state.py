@@ -127,7 +127,7 @@ def _is_a_switch(function: Function, family: str) -> bool:
 def _is_said_to_be_held(program: Program, function: Function, release: Imbalance) -> bool:
     unit, name = program.symbols.units.get(function.path), plain(release.hold.lock.cls).rpartition(".")[2]
     said = (word for symbol, word in (unit.documented_demands if unit else ()) if plain(symbol) == function.name)
-    return any(word == name or word.lower() in _SORTS_OF_LOCK for word in said)
+    return any(word in (name, "") or word.lower() in _SORTS_OF_LOCK for word in said)
 
 
 def _started_under_it(program: Program, callback: Function, cls: str) -> Function | None:

@@ -37,8 +37,17 @@ class Unguarded(Need):
         sets_up |= helps_to_set_up(program, start, self.cls)
         is_dead |= any(_destroys(program, link.function, self.cls) for link in chain.links())
         is_dead |= bool(last_puts(chain))
+        if stop := _stop_before(program, chain):
+            yield f"that other code still uses the object after `{stop}`"
         if _is_quiet(program, start) or is_dead or sets_up or program.life_cycles.runs_alone(start, self.cls):
             yield "that the object is shared by then"
+
+
+def _stop_before(program: Program, chain: Chain) -> str | None:
+    """The call by which a function on the way first brings deferred code to an end, as a reset or a removal does."""
+    calls = program.knowledge.calls
+    earlier = (site.callee for link in chain.links() for site in link.function.sites if site.span < link.span)
+    return next((name for name in earlier if name in calls and calls[name].waits_for not in (None, "completion")), None)
 
 
 def _is_quiet(program: Program, function: Function) -> bool:
@@ -83,6 +92,16 @@ def _is_on_the_stack(registration: Place) -> bool:
 def runs_at_any_time(program: Program, function: Function) -> bool:
     """Whether an event or a user starts it, so that no framework keeps it in turn with other code."""
     return any(handler.channel or handler.context == "process" for handler in program.handlers.get(function, ()))
+
+
+def takes_it_elsewhere(program: Program, chain: Chain, cls: str) -> bool:
+    """Code that takes the lock for other work walks without it on purpose, and its callers may hold another."""
+    return any(link.function in program.takers(cls) for link in chain.links())
+
+
+def expects_company(program: Program, function: Function) -> bool:
+    """Whether it shows that other tasks run by then: an event starts it, or it takes some lock against them."""
+    return runs_at_any_time(program, function) or any(program.kind(a.hold.lock).excludes for a in function.acquisitions)
 
 
 def runs_beside(program: Program, rival: Function, function: Function, cls: str) -> bool:

@@ -14,6 +14,7 @@ from lockcheck.api import (
     Requires,
     Step,
     Unmet,
+    expects_company,
     follows_its_init,
     lock_name,
     plain,
@@ -57,6 +58,7 @@ def _broken(program: Program, function: Function, needed: Requirement, paths: It
             and not hold
             and (program.life_cycles.runs_alone(start, cls) or follows_its_init(program, chain, cls))
         )
+        is_alone |= needed.is_comment and not expects_company(program, start)
         mode = f" for {'writing' if hold.lock.shared else 'reading'}" if hold else ""
         fault = f"holds it for {'reading' if hold.lock.shared else 'writing'}" if hold else "gets there without it"
         source = ", says its comment" * needed.is_comment

@@ -8,7 +8,6 @@ from lockcheck.api import (
     Chain,
     Claim,
     Expected,
-    Function,
     Guarded,
     Place,
     Program,
@@ -16,17 +15,20 @@ from lockcheck.api import (
     Requires,
     Step,
     Unguarded,
+    does_harm,
     expected_locks,
     guard_of,
-    is_an_update,
     plain,
     runs_at_any_time,
+    takes_it_elsewhere,
     unlocked_paths,
 )
 
 _ENOUGH = {"change": (3, 0.75), "walk": (5, 0.75), "update": (10, 0.6), "store": (10, 0.9), "call": (10, 0.75)}
-"""How many uses must be locked to show a guard, and what share of all. These are the only statistics in lockcheck."""
+"""How many uses must be locked to show a guard, and what share of all."""
 _WORTH_A_NOTE = _ENOUGH["change"]
+NO_CALLERS_LOCK = "that no lock of a caller guards the walk"
+HARM = "that harm comes of it, as it only stores a number"
 
 
 def inferred_guards(program: Program, fields: list[Guarded]) -> Iterator[Claim]:
@@ -40,10 +42,10 @@ def _shows(locked: int, total: int, enough: tuple[int, float]) -> bool:
     return locked >= enough[0] and locked >= enough[1] * total
 
 
-def _sort(function: Function, access: Access) -> str:
+def _sort(access: Access) -> str:
     if access.walks or access.collection:
         return "walk" if access.walks else "change"
-    return "update" if is_an_update(function, access) else "store"
+    return "update" if access.updates else "store"
 
 
 def _of_a_field(program: Program, guarded: Guarded) -> Iterator[Claim]:
@@ -59,7 +61,7 @@ def _of_a_field(program: Program, guarded: Guarded) -> Iterator[Claim]:
     field, lock = plain(guarded.field), plain(guarded.cls)
     evidence = f"locked at {locked} of {total} accesses" + ", and its comment names the lock" * guarded.documented
     for function, access in (use for use in suspects if use[1].write or (is_collection and use[1].walks)):
-        start, sort = Chain(0, 0, function, access.span, lock, ()), _sort(function, access)
+        start, sort = Chain(0, 0, function, access.span, lock, ()), _sort(access)
         # A comment, or the same lock of another object, leaves no need to count.
         is_named = len(suspects) == 1 and (guarded.documented or guarded.cls in access.holding.must)
         for why, chain in unlocked_paths(program, start, guard_of(access, guarded.cls), access.guards):
@@ -76,8 +78,10 @@ def _of_a_field(program: Program, guarded: Guarded) -> Iterator[Claim]:
                     Reaches(chain, "`{}` of this object is not held"),
                     Step(Place(rival, write.span), "here it is"),
                     Requires(is_named or _shows(locked, total, enough), f"that `{lock}` guards it"),
+                    Requires(does_harm(access), HARM),
                     Unguarded(chain, guarded.cls, access.holding),
                     Requires(access.write or not alone(rival, guarded.cls), "that the object is shared by then"),
+                    Requires(access.write or not takes_it_elsewhere(program, chain, guarded.cls), NO_CALLERS_LOCK),
                     Assumes(f"`{lock}` guards `{field}`, as at its other accesses"),
                 ),
                 help="take the lock, or mark a deliberate race with `WRITE_ONCE` or `data_race`",
@@ -108,6 +112,7 @@ def _of_a_helper(program: Program, expected: Expected) -> Iterator[Claim]:
                         _shows(locked, total, _ENOUGH["call" if "." in lock else "store"]),
                         f"that `{helper}` expects `{lock}`",
                     ),
+                    Requires(does_harm(expected.access), HARM),
                     Unguarded(chain, cls, edge.site.holding),
                     Assumes(f"`{lock}` guards `{plain(field)}`, as at the other calls"),
                 ),

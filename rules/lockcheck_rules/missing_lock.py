@@ -12,7 +12,8 @@ tasks that each check a field or a list, and change it under a lock that was not
 
 Guards are also inferred, for each field, list or idr and for each helper, from how their other uses are locked.
 The lock must be the same object's. Fresh objects, set-up and tear-down, `READ_ONCE`, `data_race`, atomics and RCU
-readers are exempt. A use that breaks a clear pattern is a warning; with weaker evidence the claim stays open.
+readers are exempt. A use that breaks a clear pattern is a warning if harm can come of it: a lost update, a broken list,
+or a pointer that changes under its user. For a lone store of a number, or with weaker evidence, the claim stays open.
 """
 
 from collections.abc import Iterator

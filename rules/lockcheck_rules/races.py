@@ -15,6 +15,7 @@ from lockcheck.api import (
     Requires,
     Step,
     Touch,
+    does_harm,
     guard_of,
     helps_to_set_up,
     is_private_name,
@@ -25,6 +26,7 @@ from lockcheck.api import (
     unlocked_changes,
     unlocked_paths,
 )
+from lockcheck_rules.inferred_guards import HARM
 
 _AT_ONCE = Assumes("the two accesses happen at once")
 _NO_OTHER = "that no other lock keeps the two apart"
@@ -91,6 +93,7 @@ def _under_a_read_lock(program: Program, uses: list[Locked]) -> Iterator[Claim]:
                 "readers run together, so take the lock for writing",
                 Step(Place(rival.function, rival.access.span), "here it is changed under the write lock"),
                 Requires(not other_locks(program, use.function, use.access), _NO_OTHER),
+                Requires(does_harm(use.access), HARM),
             )
 
 

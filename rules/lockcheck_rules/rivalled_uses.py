@@ -19,8 +19,10 @@ from lockcheck.api import (
     other_locks,
     plain,
     runs_beside,
+    takes_it_elsewhere,
     unlocked_paths,
 )
+from lockcheck_rules.inferred_guards import NO_CALLERS_LOCK
 
 
 def rivalled_uses(program: Program, fields: list[Guarded]) -> Iterator[Claim]:
@@ -33,20 +35,20 @@ def rivalled_uses(program: Program, fields: list[Guarded]) -> Iterator[Claim]:
 
 
 def _walks(program: Program, guarded: Guarded) -> Iterator[Claim]:
-    """Of a list that is never changed without the lock, and is used with it at least as often as without."""
+    """Of a list that is never changed without the lock."""
     alone, cls = program.life_cycles.runs_alone, guarded.cls
     suspects = [(f, access) for f, access in guarded.unlocked if (access.write or access.loops) and not alone(f, cls)]
     removals = [(f, access) for f, access in program.lists.removals(guarded.field) if not alone(f, cls)]
     is_kept = all(cls in program.must_hold(f, access.holding) for f, access in removals)
-    is_kept &= not any(access.write for _, access in suspects) and len(guarded.locked) + len(removals) >= len(suspects)
+    is_kept &= not any(access.write for _, access in suspects)
+    # Where most walks go without it, the lock may be for the writers alone.
+    is_for_walks = len(guarded.locked) + len(removals) >= len(suspects)
     field, lock = plain(guarded.field), plain(cls)
     for function, access in suspects if removals and is_kept else ():
         start = Chain(0, 0, function, access.span, lock, ())
         for why, chain in unlocked_paths(program, start, guard_of(access, cls), access.guards):
-            rivals = (use for use in removals if runs_beside(program, use[0], chain.function, cls))
-            remover, removal = next(rivals, removals[0])
-            # Code that takes the lock for other work leaves it out on purpose, and its callers may hold another.
-            takes_it = any(link.function in program.takers(cls) for link in chain.links())
+            rival = next((use for use in removals if runs_beside(program, use[0], chain.function, cls)), None)
+            remover, removal = rival or removals[0]
             yield Claim(
                 start.place,
                 f"`{field}` is walked without `{lock}`, under which `{remover.name}` takes an element out",
@@ -55,8 +57,9 @@ def _walks(program: Program, guarded: Guarded) -> Iterator[Claim]:
                     why,
                     Reaches(chain, "`{}` of this object is not held"),
                     Step(Place(remover, removal.span), "an element is taken out here, under that lock"),
-                    Requires(runs_beside(program, remover, chain.function, cls), f"that `{remover.name}` can run then"),
-                    Requires(not takes_it, "that no lock of a caller guards the walk"),
+                    Requires(is_for_walks, f"that `{lock}` guards its walks too"),
+                    Requires(rival, f"that `{remover.name}` can run then"),
+                    Requires(not takes_it_elsewhere(program, chain, cls), NO_CALLERS_LOCK),
                     Unguarded(chain, cls, access.holding, frozenset(other_locks(program, remover, removal))),
                     Assumes("the two accesses happen at once"),
                 ),

@@ -112,6 +112,37 @@ void loom_stop(struct loom *l)
 	spin_unlock(&l->yarn_lock);
 }
 
+/* Called with the lock held. */
+static void tighten(struct loom *l)
+{
+	l->shuttle++;
+}
+
+/* Called with the lock held. Its callers do not agree on which. */
+static void comb(struct loom *l)
+{
+	l->shuttle++;
+}
+
+static void finish_later(struct work_struct *work)
+{
+	struct loom *l = container_of(work, struct loom, cut_work);
+
+	tighten(l); /* expect: missing-lock */
+	comb(l);
+}
+
+void loom_finish(struct loom *l)
+{
+	INIT_WORK(&l->cut_work, finish_later);
+	mutex_lock(&l->pedal);
+	tighten(l);
+	spin_lock(&l->yarn_lock);
+	comb(l);
+	spin_unlock(&l->yarn_lock);
+	mutex_unlock(&l->pedal);
+}
+
 /* Called with yarn_lock held for shared looms. */
 static void slacken(struct loom *l)
 {

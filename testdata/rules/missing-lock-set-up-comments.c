@@ -48,3 +48,25 @@ void rack_give(void)
 	rack.slots++;
 	mutex_unlock(&rack.lock);
 }
+
+struct shed { spinlock_t lock; int tools; };
+
+/* The caller must hold s->lock. */
+static void hang_up(struct shed *s)
+{
+	s->tools++;
+}
+
+void shed_use(struct shed *s)
+{
+	spin_lock(&s->lock);
+	hang_up(s);
+	spin_unlock(&s->lock);
+}
+
+/* Nothing shows that other tasks still run. */
+void shed_close(struct shed *s)
+{
+	msleep(1);
+	hang_up(s);
+}

@@ -12,21 +12,23 @@ from lockcheck.frontend.lower.expressions import Frame
 from lockcheck.frontend.lower.statement_macros import StatementMacros
 from lockcheck.frontend.names.records import Record
 from lockcheck.frontend.names.scope import Scope
-from lockcheck.frontend.text.declarations import Declared
+from lockcheck.frontend.text.declarations import Declared, read_declaration
 from lockcheck.ir.graph import Graph, Read, Span, Write
-from lockcheck.ir.terms import ADDRESSES, ANY, GLOBAL, INDEX, LOAD, LOCAL, OP, Term, parts
+from lockcheck.ir.terms import ADDRESSES, ANY, GLOBAL, INDEX, LOAD, LOCAL, Term, parts
 from lockcheck.packs.schema import Primitive
 
 _QUALIFIER = r"\b(?:_Atomic|atomic_\w+|sig_atomic_t|volatile|__thread|_Thread_local|thread_local)\b"
 _PER_THREAD = frozenset(("__thread", "_Thread_local", "thread_local"))
 _ADDRESS_TAKEN = re.compile(r"(?<![&\w\]])&(\w++)(?!\s*+(?:->|\[))")
+_NUMBER = re.compile(r"enum \w*|u?int\w+_t|s?size_t|(?:time|off|pid)_t")
+"""Enumerations, and the integer types of the C library, whose headers may be out of reach."""
 _DEEPEST_TYPEDEF = 8
 
 
 class AccessLowering(StatementMacros):
     """An atomic variable is announced by a read that is both `unordered` and `guardable`."""
 
-    __slots__ = ("exposed", "qualified", "volatile")
+    __slots__ = ("exposed", "numbers", "qualified", "volatile")
 
     def __init__(self, graph: Graph, scope: Scope, frame: Frame, accessor: Callable[[Scope, str], Term | None]) -> None:
         super().__init__(graph, scope, frame, lambda home, name: None)
@@ -39,6 +41,7 @@ class AccessLowering(StatementMacros):
         """Each local that has a qualifier, with its declaration from there on."""
         self.exposed = frozenset(_ADDRESS_TAKEN.findall(frame.parsed.text))
         self.volatile: set[Term] = set()
+        self.numbers: set[Term] = set()
 
     def declare(self, name: str, record: Record | None, term: Term) -> None:
         """A variable whose address is taken lives in memory."""
@@ -61,11 +64,13 @@ class AccessLowering(StatementMacros):
         address = super().named_address(name, span)
         if name in self.objects:
             words = self._qualifiers(f"{self.qualified.get(name, '')} {self.objects[name].declared.base}")
+            self._note_type(address, self.objects[name].declared if address[0] == GLOBAL else None)
         elif address[0] == GLOBAL:
             # What no header in reach declares may be a macro for a thread's own variable, as `errno` is.
             words = self._qualifiers(self.scope.prototype(name) or "thread_local")
             if self.scope.home(f"object {name}"):
                 words = set()
+            self._note_type(address, self.scope.symbol(name).declared)
         else:
             return address
         self.guardable = True
@@ -73,8 +78,22 @@ class AccessLowering(StatementMacros):
 
     def member_of(self, address: Term, name: str) -> Term:
         """A member whose declaration cannot be read may be atomic."""
-        words = self._qualifiers(self.type.declaration(name) or "_Atomic") if self.type else set()
-        return self._qualified(super().member_of(address, name), words)
+        declaration = self.type.declaration(name) if self.type else ""
+        words = self._qualifiers(declaration or "_Atomic") if self.type else set()
+        address = super().member_of(address, name)
+        self._note_type(address, self._declared(name, declaration))
+        return self._qualified(address, words)
+
+    def _note_type(self, address: Term, declared: Declared | None) -> None:
+        for _ in range(_DEEPEST_TYPEDEF):
+            if declared is None or declared.pointer or declared.array or declared.callable:
+                return
+            if _NUMBER.fullmatch(name := declared.base) or (declared.keywords and not name):
+                return self.numbers.add(address)
+            declared = self._declared(name, self.scope.prototype(name).partition("typedef")[2])
+
+    def _declared(self, name: str, text: str) -> Declared | None:
+        return next((each for each in read_declaration(text, self.language.attributes) if each.name == name), None)
 
     def _qualifiers(self, declaration: str) -> set[str]:
         """Its own, and those of the typedefs that it uses."""
@@ -111,12 +130,10 @@ class AccessLowering(StatementMacros):
 
     def store(self, target: Node, term: Term, op: str) -> Term:
         """To load or store a volatile variable is taken to be lockless on purpose. To update one is still two steps."""
-        operand, term = term, super().store(target, term, op)
+        term = super().store(target, term, op)
         if self.block.code and type(write := self.block.code[-1]) is Write and write.span == self.span(target):
-            is_update = op or (LOAD, write.address) in parts(term)
-            write.unordered = self.unordered if is_update else self._is_marked(write.address)
-            if op == "+":
-                write.value = (OP, op, (LOAD, write.address), operand)
+            write.unordered = self.unordered if write.updates else self._is_marked(write.address)
+            write.is_number = write.address in self.numbers
         return term
 
     def _pointer_call(self, node: Node, pointer: Term, arguments: Node) -> Term:

@@ -595,7 +595,8 @@ class Expressions(Builder):
         if self.held_loads and address in self.held_loads:
             self._snapshot((LOAD, address))
         retargets = self.is_pointer and self.type is not None and self.type is not CALLABLE
-        self.block.code.append(Write(address, term, self.span(target), self.unordered, self.guardable, retargets))
+        span, updates = self.span(target), bool(op) or (term[0] == OP and mentions(term, (LOAD, address)))
+        self.block.code.append(Write(address, term, span, self.unordered, self.guardable, retargets, updates))
         return term
 
     def _snapshot(self, load: Term) -> None:

@@ -19,7 +19,8 @@ _DOCUMENTED_MEMBER = re.compile(r"(?m)^\s*@(\w+):")
 _LONGEST_STRUCT = 50_000
 
 _NAME = r"(?:the |a |an |its )?(?:[\w']+ ){0,1}?[@&`'\"]*(?:\w+(?:->|\.|::))*(\w+)[`'\"]?"
-_SORT = r"(?: (?:spin ?lock|lock|mutex|semaphore|rwsem))?"
+_A_SORT = re.compile("spin ?lock|lock|mutex|semaphore|rwsem", re.I)
+_SORT = rf"(?: (?:{_A_SORT.pattern}))?"
 _DEMANDS = [
     re.compile(pattern, re.I)
     for pattern in (
@@ -111,7 +112,8 @@ def _demanded_in(sentence: str) -> Iterator[str]:
     # What is said of a parameter holds for some of its values only.
     for pattern in _DEMANDS if not (_HEDGE.search(sentence) or _DOCUMENTED_MEMBER.match(sentence)) else ():
         for demand in pattern.finditer(sentence):
-            yield demand[1]
+            is_a_name = not _A_SORT.fullmatch(demand[1]) or sentence[: demand.start(1)].endswith(tuple(">.:@&`"))
+            yield demand[1] if is_a_name else ""
             # As in "the queue's ring_lock". A word for a sort of lock names none.
             following = _TWO_WORDS.match(sentence, demand.end())
             if following and "_" in following[1]:
