@@ -17,13 +17,7 @@ class Contents:
         self.blank = cache(self._blank)
         stores = [store for stores in self.bodies.stores.values() for store in stores]
         self._copied = union(homes.made(store.point.body, store.address) for store in filter(_fills_a_local, stores))
-        fresh = (s for s in self.bodies.stores.get("", ()) if homes.is_allocated(s.point.body, s.address))
-        sources = ((s.point.body, s.address, s.point.body.read_from(s.value)) for s in fresh)
-        self._clones = [
-            (homes.of(body, source), homes.made(body, clone))
-            for body, clone, source in sources
-            if source != ANY and not field_of(source) and len(body.stores[clone]) == 1
-        ]
+        self._clones = [clone for store in self.bodies.stores.get("", ()) for clone in self._cloned(store)]
         """The new objects that only a copy fills, so that no store tells their struct. Each with its originals."""
         self.overwritten = self._reached([(s.point.body, s.address) for s in stores if self._may_overwrite(s)])
         """The homes in which a part may be written as a whole. It is an embedded struct, a provider's folder for the
@@ -59,6 +53,15 @@ class Contents:
         setters = ((point.body, object_of(address)) for point, address, *_ in self.bodies.stores.get(field, ()))
         made = reachable([each for each in setters if is_set(*each)], homes.handed_back)
         return ~union(homes.made(*each) for each in made if not homes.is_for_a_caller(*each) and is_always_set(each))
+
+    def _cloned(self, store: Store) -> Iterator[tuple[int, int]]:
+        """Bytes that a call copies from who knows where are taken to be a buffer's."""
+        body, homes = store.point.body, self.homes
+        source = body.read_from(store.value)
+        is_a_clone = homes.is_allocated(body, store.address) and len(body.stores[store.address]) == 1
+        if is_a_clone and source != ANY and not field_of(source):
+            is_by_a_call = getattr(store.step, "span", None) in body.calls
+            yield (homes.passed_down if is_by_a_call else homes.of)(body, source), homes.made(body, store.address)
 
     def _may_overwrite(self, store: Store) -> bool:
         """The stores of a pointer's targets count by themselves, and a wiped object is as a new one."""

@@ -48,6 +48,12 @@ class Homes:
                     self._stores.setdefault(struct, []).append(store)
                 if self.is_made_in(store.point.body, object_of(store.address)):
                     self._made.add(owner_of(field))
+        # Bits are given out in this order, as wishes are sorted by them.
+        for body in bodies.of.values():
+            lent = (each for item in body.kept for each in body.objects(item.pointer))
+            for whole in (*body.stores, *body.uses, *body.results, *body.returned, *lent):
+                if self.is_made_in(body, whole):
+                    self.made(body, whole)
         kept = ((body, item) for body in bodies.of.values() for item in body.kept)
         self.given_away = [(body, item.pointer) for body, item in kept if not self.is_followed(item.field)]
         returned = [(body, each) for body in bodies.open for each in body.returned if each[0] != PARAM]
@@ -163,7 +169,7 @@ class Homes:
         if (body, whole) not in self._bits:
             self._bits[body, whole] = 0
             homes = self._for_a_client.setdefault(body.function.path, {}) if body.function.path in self._clients else {}
-            for client in ("", *(self._clients.get(body.function.path, ()) if whole[0] != LOCAL else ())):
+            for client in ("", *(sorted(self._clients.get(body.function.path, ())) if whole[0] != LOCAL else ())):
                 homes[client] = homes.get(client, 0) | self._new_bit()
                 self._bits[body, whole] |= self._last
         return self._bits[body, whole]

@@ -137,7 +137,8 @@ class Members(Values):
 
     def _is_only_early(self, field: str, question: Question) -> bool:
         """Whether no task can make a member of an existing object so."""
-        copies = self._contents.overwritten_around(field) & self.homes.with_a(owner_of(field))
+        is_shared = not self.bodies.is_private(field)
+        copies = is_shared and self._contents.overwritten_around(field) & self.homes.with_a(owner_of(field))
         return (
             self.homes.is_all_seen(field)
             and not copies
