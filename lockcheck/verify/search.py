@@ -5,6 +5,7 @@ A loop runs once as it starts, and again with all that it may change forgotten, 
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 
 from lockcheck.ir.digraphs import reachable
@@ -37,8 +38,13 @@ from lockcheck.verify.routes import Graphs, NoPath, OutOfBudget, Path, Route, Te
 from lockcheck.verify.values import TURNS, Frame, Values
 
 MOST_STEPS = 20_000
+_LONG_SEARCH = MOST_STEPS // 10
 _MOST_TURNS = 6
 _VIA = "via"
+
+
+class _Blocked(Exception):
+    """No path is possible, whatever comes before the route's second stop."""
 
 
 def search(program: Program, graphs: Graphs, route: Route, volatile: bool) -> Path | NoPath:
@@ -62,6 +68,8 @@ def _searched(walker: "_Search") -> Path | NoPath:
         facts, known = walker.values.facts(), walker.values.range_of
         found_set = frozenset(place_name(term[1]) for term in facts if term[0] == LOAD and not contains(known(term), 0))
         return Path(walker.branches(), walker.since, any(map(_is_of_parameters, facts)), walker.tests(), found_set)
+    except _Blocked:
+        pass
     except RecursionError:
         raise OutOfBudget("the path is too long to search") from None
     return NoPath(walker.clash[1])
@@ -86,7 +94,7 @@ class _Search:
         """Whether it has looked at a path that a direct search leaves out."""
         self.since = 0
         self.clash: tuple[tuple[int, int], Place | None] = ((-1, 0), None)
-        self._steps = 0
+        self._steps, self._allowed = 0, _LONG_SEARCH
         self._frames: dict[Hashable, Frame] = {}
         self._goals: dict[Frame, list[Block]] = {}
         self._direct: dict[Frame, set[Block]] = {}
@@ -154,8 +162,8 @@ class _Search:
         if not self._is_on_the_way(frame, block):
             return set()
         self._steps += 1 + len(block.code)
-        if self._steps > MOST_STEPS:
-            raise OutOfBudget("there are too many paths to search")
+        if self._steps > self._allowed:
+            self._take_stock()
         if len(frame.graph.predecessors.get(block, ())) < 2:
             return self._run(frame, block, 0)
         known = self._dead_ends[frame, block]
@@ -164,6 +172,18 @@ class _Search:
             cause = self._run(frame, block, 0)
             known.add(cause, self.values.values)
         return cause
+
+    def _take_stock(self) -> None:
+        """Many paths may lead to a call that is a dead end for all. A search from the callee alone tells."""
+        if self._steps > MOST_STEPS:
+            raise OutOfBudget("there are too many paths to search")
+        self._allowed = MOST_STEPS
+        if self.route.stops[0].edge and not self.route.stray:
+            with suppress(OutOfBudget):
+                rest = _Search(self.calls.program, self.graphs, Route(self.route.stops[1:]), True, is_direct=False)
+                if isinstance(_searched(rest), NoPath):
+                    self.clash = rest.clash
+                    raise _Blocked
 
     def _run(self, frame: Frame, block: Block, start: int) -> Keys:
         values = self.values
