@@ -165,7 +165,7 @@ static void drop(struct cup *cup) {{ if (cup->sort == HARD) {TAKE} }}
         ("void put(struct shelf *s, struct cup *cup) { s->soft = cup; }", True),
         ("void lend(struct shelf *s) { exchange(&s->soft); }", True),
         ("void send(struct shelf *s) { unread(s->soft); }", True),
-        ("void tell(struct shelf *s) { __dynamic_dev_dbg(0, 0, 0, s->soft); }", False),
+        ("void tell(struct shelf *s) { trace_cup(&s->soft->sort); }", False),
     ],
 )
 def test_a_private_field_holds_only_the_sorts_of_object_that_are_made_for_it(edges, more, is_kept):

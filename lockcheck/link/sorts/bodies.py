@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 
 from lockcheck.ir.digraphs import reachable
@@ -37,7 +36,6 @@ class Bodies:
     def __init__(self, providers: Providers, graphs: Callable[[Function], Graph | None]) -> None:
         self.providers, self.symbols, self.pointers = providers, providers.graph.symbols, providers.pointers
         self.of = {f: Body(f, graph) for f in self.symbols.functions if (graph := graphs(f))}
-        self._readers = self.symbols.knowledge.names.only_read
         self._inlines: dict[str, Function] = {}
         """The functions of headers that have no facts, and so are not in the program."""
         queue = list(self.of.values())
@@ -179,7 +177,7 @@ class Bodies:
                     body.uses.setdefault(each, []).append(Use(point, call, position))
                 if field_of(argument):
                     self._add(Store(point, argument, ANY, Use(point, call, position)))
-            elif not any(fnmatchcase(call.callee, pattern) for pattern in self._readers):
+            else:
                 if _may_keep(primitive, position, argument):
                     body.kept.append(Kept(point, argument))
                 if _may_write(primitive, argument):
