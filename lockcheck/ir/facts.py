@@ -389,6 +389,8 @@ class Function(Struct, eq=False, gc=False):
     returns_value: bool = True
     never_fails: bool = False
     """It always returns zero."""
+    ahead_of: tuple[str, ...] = ()
+    """The callees that lead back to it, and whose summaries were not yet known when it was analysed."""
     runs_once: bool = False
     """An attribute says that it runs only as its module is loaded or unloaded."""
     returns_locked: bool = False

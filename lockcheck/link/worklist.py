@@ -47,7 +47,25 @@ class Worklist:
         # A file's first analysis does not follow the calls of what only another arm of `#if` defines.
         others = (f for f in symbols.functions if f.choices and f.static and not f.variant and f.path in new)
         dirty += [caller for f in others if f.summary.changes_callers for caller in symbols.callers_by_name(f.symbol)]
+        self._close_cycles([f for f in symbols.functions if f.ahead_of and f.path in new])
         self.revisit(dirty)
+
+    def _close_cycles(self, early: list[Function]) -> None:
+        """In a cycle of calls within one file, some function had to be analysed before its callee.
+
+        What it then seemed to do has gone round the cycle. That is taken back before it hears of the callee.
+        """
+        missed = {function: families for function in early if (families := self._missed_families(function))}
+        muted, callers = self.muted, [c for f in missed for c in self.symbols.direct_callers(f.symbol)]
+        self.muted = muted | {function.symbol: families for function, families in missed.items()}
+        self.revisit(caller for caller in callers if caller not in missed)
+        self.revisit(missed)
+        self.muted = muted
+        self.revisit(callers)
+
+    def _missed_families(self, function: Function) -> frozenset[str]:
+        callees = filter(None, (self.symbols.resolve(name, function) for name in function.ahead_of))
+        return frozenset(i.hold.lock.family for callee in callees for i in callee.imbalances if not i.hold.through)
 
     def mute(self, faulty: dict[str, frozenset[str]]) -> None:
         """A fault is reported where it starts, so its callers are analysed as if it were mended."""

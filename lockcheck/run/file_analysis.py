@@ -336,11 +336,13 @@ class Analyser:
 
     def _finish(self, pending: _Pending) -> Analysed:
         summaries: dict[str, Summary | None] = {}
-        callees = []
+        callees, unfinished = [], []
         faults: list[Problem] = []
         for symbol, home, name in pending.callees:
             result = self._notes[home.path].analysed.get(name)
             summary = summaries[symbol] = result.summary if result else NO_EFFECT
+            if result is None and name != pending.body[0]:
+                unfinished.append(symbol)
             if summary is not None and result and result.functions:
                 callees.append((home.path, name))
             if result and result.problems:
@@ -348,6 +350,8 @@ class Analyser:
                 faults += [entry for entry in result.problems if entry[2] and entry not in faults]
         functions = self._flow(pending, self._known_callees(pending.scope, summaries))
         pending.dismantle()
+        for function in functions if unfinished else ():
+            function.ahead_of = tuple(unfinished)
         unread = (Unread(kind, pending.scope.path, g.name, reason) for g in pending.graphs for kind, reason in g.unread)
         # A stub stands for what another `#if` arm makes of it.
         namesakes = (other for other in pending.scope.index.others if other[0] == pending.body[0])
