@@ -55,7 +55,7 @@ class Contracts:
         while True:
             self.reasons = dict(given)
             # A wrapper counts only once its callee has a contract.
-            for evidence in (self.declaration, self._undoing, self.declaration):
+            for evidence in (self.declaration, self._undoing, self._as_its_twin, self.declaration):
                 self.infer(evidence)
             disputed = {effect for effect in self.reasons.keys() - given.keys() if is_disputed(self, effect)}
             if not disputed:
@@ -167,6 +167,13 @@ class Contracts:
                 if other is None or self._are_halves(caller, function, other, theirs, acquired):
                     return f"`{caller.name}` {'releases' if acquired else 'takes'} it for this call"
         return ""
+
+    def _as_its_twin(self, function: Function, imbalance: Imbalance) -> str:
+        """A build chooses between two definitions of one name, and the callers of one are those of the other."""
+        effect, folder = _effect(function, imbalance)[1:], function.path.rpartition("/")[0]
+        twins = () if function.static else self.symbols.definitions(function.name)
+        is_alike = any(t.path.rpartition("/")[0] == folder and (t.symbol, *effect) in self.reasons for t in twins)
+        return "its other definition does the same" if is_alike else ""
 
     def _fails_for(self, caller: Function, callee: Function, family: str, release: Imbalance) -> bool:
         """Whether it lets go only as it fails, for a caller whose contract is to keep the lock."""
