@@ -8,7 +8,7 @@ from lockcheck.ir.facts import Function, Hold, Holding
 from lockcheck.ir.graph import span_range
 from lockcheck.ir.lock_classes import outermost_field, owner_of
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, mentions, object_of, place_name
+from lockcheck.ir.terms import ANY, APPLY, FIELD, LOAD, OUTER, mentions, object_of, place_name, tags_in
 from lockcheck.link.chains import Chain
 from lockcheck.link.interrupts import is_a_recursive_read
 from lockcheck.link.primitive_effects import ACQUIRE, SLEEP, UNMASK, Effect
@@ -53,6 +53,8 @@ def _leads_back(program: Program, held: Lock, taken: Lock, chain: Chain) -> bool
     if any(edge.site.indirect for edge in chain.edges()):
         return False  # An operation or a callback may be given any object.
     owner, pointer = object_of(held.address), object_of(taken.address)
+    if OUTER in tags_in(pointer) - tags_in(owner):
+        return False  # `container_of` supposes an object of one kind, and the code on the way may test for that.
     if pointer[0] == LOAD:
         is_anothers = owner_of(place_name(pointer[1]) or held.cls) != owner_of(outermost_field(held.address))
     else:

@@ -54,3 +54,26 @@ void organ_tune_echo(struct organ *organ)
 	organ_tune(organ->echo);
 	mutex_unlock(&organ->lock);
 }
+
+/* Only a coupled stop lies in a coupler. A manual's own stop does not, so the way back is never taken. */
+struct stop { int is_coupled; };
+struct coupler { struct stop stop; struct manual *manual; };
+struct manual { struct mutex lock; struct stop *stop; int keys; };
+
+static void stop_pull(struct stop *stop)
+{
+	struct coupler *coupler = container_of(stop, struct coupler, stop);
+
+	if (!stop->is_coupled)
+		return;
+	mutex_lock(&coupler->manual->lock);
+	coupler->manual->keys = 0;
+	mutex_unlock(&coupler->manual->lock);
+}
+
+void manual_play(struct manual *manual)
+{
+	mutex_lock(&manual->lock);
+	stop_pull(manual->stop);
+	mutex_unlock(&manual->lock);
+}
