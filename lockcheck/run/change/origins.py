@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.graph import Call, Found, Read, Snapshot, Span, Write
-from lockcheck.ir.terms import CONST, LOAD, Term, mentions, object_of, place_name
+from lockcheck.ir.terms import CONST, LOAD, Term, object_of, place_name
 from lockcheck.link.program import Program
 
 Origin = Found | Call | Term
@@ -53,7 +53,7 @@ class Origins:
         for access in self._accesses():
             if isinstance(access, Read):
                 read.add(access.address)
-            elif access.span == span and (access.address in read or mentions(access.value, (LOAD, access.address))):
+            elif access.span == span and (access.updates or access.address in read):
                 return True
         return False
 
