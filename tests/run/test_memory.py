@@ -11,7 +11,7 @@ import pytest
 from lockcheck.cli import main
 from lockcheck.config.request import Request
 from lockcheck.run import reading
-from lockcheck.run.index import answering, difference
+from lockcheck.run.index import answering, claims
 from lockcheck.run.index.layout import layout_of
 from lockcheck.run.pipeline import analyse
 from lockcheck.store import memory as memories
@@ -70,16 +70,16 @@ def test_random_edits(is_indexed, tree, fresh_readings):
 
 def test_typing_on_in_one_function_runs_the_rules_on_the_edited_side_only(tree, monkeypatch):
     index(tree)
-    memory, file, sides, claims = Memory(), tree / "valve_core.c", [], difference.Claims
-    monkeypatch.setattr(difference, "Claims", lambda *arguments: sides.append(1) or claims(*arguments))
+    memory, file, unedited_runs, run_rules = Memory(), tree / "valve_core.c", [], claims.Claims
+    monkeypatch.setattr(claims, "Claims", lambda *arguments: unedited_runs.append(1) or run_rules(*arguments))
     counts = []
     for typed in (b"/* a */", b"/* ab */\n"):
         text = re.sub(rb"mutex_unlock\(.*\);", b";" + typed, file.read_bytes(), count=1)
-        sides.clear()
+        unedited_runs.clear()
         result = analyse(request := request_for(file, text, memory))
-        counts.append(len(sides))
+        counts.append(len(unedited_runs))
         assert result == analyse(request._replace(memory=None))
-    assert counts[0] == 2 * counts[1] > 0
+    assert counts[0] > counts[1] == 0
 
 
 @pytest.mark.parametrize(
