@@ -137,7 +137,9 @@ def test_a_far_change_shows_once_the_disk_is_looked_at(tree):
     assert [found.function for found in analyse(request).findings] == ["tick"]
 
 
-def test_edits_leave_nothing_behind(tree):
+def test_edits_leave_nothing_behind(tree, monkeypatch):
+    # The index's answers pile up until their bound, which these few edits would not reach.
+    monkeypatch.setattr("lockcheck.run.index.opening._KEPT_ROWS", 0)
     index(tree)
     memory, file, counts = Memory(), tree / "valve_core.c", []
     for edit in range(24):
