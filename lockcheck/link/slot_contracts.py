@@ -44,16 +44,13 @@ class SlotContracts:
         return ""
 
     def _fellow_wrapper(self, function: Function, imbalance: Imbalance) -> Function | None:
-        """Another target of its slot that is there only to do the same to a lock. That is what the slot is for."""
+        """Another target of its slot that is there only to do the same to the lock. That is what the slot is for."""
         pointers, family = self.graph.pointers, imbalance.hold.lock.family
         slots = {slot for slot in pointers.slots_of.get(function, ()) if "." in slot and slot[0] != "?"}
         is_plain = slots and imbalance.everywhere and family not in self.symbols.knowledge.kinds
-        others = (other for slot in sorted(slots) if is_plain for other in pointers.of(slot))
-        for other in (other for other in others if other.only_locks and other is not function):
-            effects = {i.acquired for i in other.imbalances if i.hold.lock.family not in self.symbols.knowledge.kinds}
-            if effects == {imbalance.acquired}:
-                return other
-        return None
+        others = self.contracts.uneven_in(family, imbalance.acquired) if is_plain else ()
+        wrappers = (other for other in others if other.only_locks and other is not function)
+        return next((other for other in wrappers if not slots.isdisjoint(pointers.slots_of.get(other, ()))), None)
 
     def _unread_partner(self, function: Function, imbalance: Imbalance) -> Function | None:
         """A fellow operation that does the opposite, where nothing was read or is known of how the two are called."""
