@@ -1,4 +1,5 @@
 /* A helper that unlocks leads back to its own caller, which must still learn of the release. */
+/* expect nothing */
 #include "kernel.h"
 
 struct pool {

@@ -1,4 +1,5 @@
 /* A build has this file or eager.c. In both, bin_pick() returns with the lock. */
+/* expect nothing */
 #include "bin.h"
 
 int bin_pick(struct bin *bin)
