@@ -307,6 +307,7 @@ def surely_distinct(first: Term, second: Term) -> bool:
     return False
 
 
+@lru_cache(maxsize=20_000)
 def plain(name: str) -> str:
     """A qualified name without the marks of the files that define it."""
     return name if "@" not in name else ".".join(part.partition("@")[0] for part in name.split("."))

@@ -45,9 +45,10 @@ class Worklist:
             and symbols.resolve(function.name, caller) is function
         ]
         # A file's first analysis does not follow the calls of what only another arm of `#if` defines.
-        others = (f for f in symbols.functions if f.choices and f.static and not f.variant and f.path in new)
+        admitted = [function for function in symbols.functions if function.path in new]
+        others = (f for f in admitted if f.choices and f.static and not f.variant)
         dirty += [caller for f in others if f.summary.changes_callers for caller in symbols.callers_by_name(f.symbol)]
-        self._close_cycles([f for f in symbols.functions if f.ahead_of and f.path in new])
+        self._close_cycles([function for function in admitted if function.ahead_of])
         self.revisit(dirty)
 
     def _close_cycles(self, early: list[Function]) -> None:

@@ -56,6 +56,7 @@ class Scopes:
         self._splits: dict[str, Splitter] = {}
         """The private headers of which only the macros were wanted so far."""
         self._splits_length = 0
+        self._splits_in_use: set[str] = set()
         self._fallbacks = Patterns(language.knowledge.names.fallback_headers)
         self._platforms = Platforms(includes, builds, language.knowledge.platforms)
         self.ports = Ports(includes, builds, language, self._first_split)
@@ -97,6 +98,7 @@ class Scopes:
         return split
 
     def _first_split(self, path: str) -> Splitter:
+        self._splits_in_use.add(path)
         return self._splits.get(path) or self._keep_split(path, self._split(path))
 
     def _keep_split(self, path: str, split: Splitter) -> Splitter:
@@ -153,7 +155,10 @@ class Scopes:
         if len(self.sieve.names) > _KEPT_NAMES:
             self.sieve = _Sieve()
         if self._splits_length > _KEPT_TEXT:
-            self._splits, self._splits_length = {}, 0
+            # The last file's stay, however long they are, as its neighbours mostly reach the same.
+            for path in self._splits.keys() - self._splits_in_use:
+                self._take_split(path)
+        self._splits_in_use.clear()
 
     def forget(self, path: str) -> None:
         """A C file that no other includes, and whose text has changed."""
