@@ -5,6 +5,7 @@ No rule asks for these, as such a chain could not be shown. `graph` does, since 
 
 import heapq
 from collections.abc import Callable, Container, Iterator
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class FullOrder:
         self._expectations = Expectations(program.symbols)
         self._tracer = SortTracer(self._providers, self.effects, graphs)
         self._vague = VagueHolds(program.calls)
+        self._before = cache(self._needed_before)
         self._edges: dict[Function, list[Edge]] = {}
         self._of: dict[Function, dict[Effect, list[tuple[_Needs, Chain]]]] = {}
         self._locked = [(edge, holding) for f in program.functions for edge, holding in self._under_locks(f)]
@@ -166,10 +168,12 @@ class FullOrder:
         return not any(known.covers(needs) for known, _ in ways)
 
     def _needed(self, edge: Edge, effect: Effect, needs: _Needs) -> _Needs | None:
-        """What the caller needs in turn. None if its objects are of another sort, or those of other providers."""
-        if self._is_ruled_out(edge.site.holding, effect, needs) or any(
-            is_retaken(h, needs.retaken) for h in _sure(edge.site.holding)
-        ):
+        """What the caller needs in turn. None if it cannot run the chain."""
+        return None if self._is_ruled_out(edge.site.holding, effect, needs) else self._before(edge, needs)
+
+    def _needed_before(self, edge: Edge, needs: _Needs) -> _Needs | None:
+        """None if the caller's objects are of another sort, or those of other providers."""
+        if any(is_retaken(hold, needs.retaken) for hold in _sure(edge.site.holding)):
             return None
         choices, providers = needs.choices, self._providers
         if edge.slot and (choice := providers.choice(edge.slot, edge.callee)) and choice not in choices:

@@ -44,9 +44,11 @@ class Point(NamedTuple):
 
     def has_failed(self, result: Term, unless_zero: bool = False) -> bool:
         """Whether a test has shown that it holds an error number, or with `unless_zero` any number but that."""
+        if LOAD in tags_in(result):
+            return False
         known = [constraint(condition.test, condition.truth) for condition in self.block.conditions()]
         is_shown = (result, NEGATIVE) in known or (unless_zero and (result, NONZERO) in known)
-        return is_shown and LOAD not in tags_in(result) and not self.body.is_past_a_jump(self.block)
+        return is_shown and not self.body.is_past_a_jump(self.block)
 
     def precedes(self, other: "Point") -> bool:
         """On every path."""

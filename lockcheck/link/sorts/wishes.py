@@ -109,6 +109,7 @@ def in_order(items: frozenset[_Item]) -> list[_Item]:
     return sorted(items, key=_spelt)
 
 
+@lru_cache(maxsize=50_000)
 def _spelt(item: Ask | Ways | frozenset[Ask]) -> str:
     if isinstance(item, Ask):
         listed, excluded = item.question.numbers
@@ -120,6 +121,7 @@ def _asks(wish: Wish) -> frozenset[Ask]:
     return frozenset(item for item in wish if isinstance(item, Ask))
 
 
+@lru_cache(maxsize=50_000)
 def both(first: Wish | None, second: Wish | None) -> Wish | None:
     if first is None or second is None:
         return None
@@ -143,6 +145,7 @@ def both(first: Wish | None, second: Wish | None) -> Wish | None:
     return (first | second).difference(asks).union(merged.values())
 
 
+@lru_cache(maxsize=50_000)
 def common(first: Wish | None, second: Wish | None) -> Wish | None:
     """What both ask for."""
     if first is None or second is None:
@@ -158,6 +161,7 @@ def common(first: Wish | None, second: Wish | None) -> Wish | None:
     return frozenset(found)
 
 
+@lru_cache(maxsize=50_000)
 def either(first: Wish | None, second: Wish | None) -> Wish | None:
     """Also that one of the rests is met, where those are few."""
     shared = common(first, second)
