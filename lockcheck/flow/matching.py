@@ -47,7 +47,7 @@ def _are_one_member(first: Term, second: Term) -> bool:
 def _lie_in_two_members(first: Term, second: Term) -> bool:
     """A struct that wraps a lock has one class wherever it is embedded, but two members are two locks."""
     one, other = embedding_field(first), embedding_field(second)
-    return bool(one and other) and _last_name(first[1]) != _last_name(second[1])
+    return bool(one and other) and one != other and _last_name(first[1]) != _last_name(second[1])
 
 
 def _may_alias(first: Lock, second: Lock) -> bool:

@@ -60,9 +60,14 @@ def is_a_try(name: str) -> bool:
     return any(word.startswith("try") for word in words_of(name))
 
 
+@lru_cache(maxsize=4096)
+def _is_a_verb(word: str) -> bool:
+    return any(verb.fullmatch(word) for verb in (_UNLOCK, _GIVES, _TAKES, _MAY_GIVE, _MAY_TAKE, _LOCKS))
+
+
 def guess(name: str) -> Guess | None:
     words = words_of(name)
-    if any(map(_DOES_NEITHER.fullmatch, words)):
+    if not any(map(_is_a_verb, words)) or any(map(_DOES_NEITHER.fullmatch, words)):
         return None
     is_plain = speaks_of_a_lock(name)
     verbs = [(_UNLOCK, False), (_GIVES, False), (_TAKES, True)]
