@@ -51,7 +51,7 @@ class Need:
 
     def screen(self, program: Program) -> Verdict:
         """From the linked facts alone. No search of paths would show a need that this leaves open."""
-        raise NotImplementedError
+        return Verdict()
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         """The last word on a need that `screen` has let through."""

@@ -30,9 +30,6 @@ class After(Need):
     address: Term = ANY
     """Of a lock that both mean. Nor may a pointer on the way to it be changed between them."""
 
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
-
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         graph = graphs(self.chain.function)
         moves = _moves(graph, self.address) if graph else set()
@@ -52,9 +49,6 @@ class Later(Need):
     function: Function
     first: Span
     then: Span
-
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         graph = graphs(self.function)
@@ -121,9 +115,6 @@ class Outlives(Need):
     function: Function
     leak: Imbalance
 
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
-
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         hold = self.leak.hold
         ends = [
@@ -147,9 +138,6 @@ class GivesUp(Need):
     first: Span
     frees: Collection[Span]
     inits: Collection[Span]
-
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         function, graph, mends = self.function, graphs(self.function), frozenset((*self.frees, *self.inits))

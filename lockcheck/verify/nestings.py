@@ -67,9 +67,6 @@ class Interchangeable(Need):
 
     nesting: Nesting
 
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
-
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         graph, roles = graphs(self.nesting.function), self.nesting.roles
         for _, test in _tests(graph) if graph and roles else ():

@@ -19,9 +19,6 @@ class SkipsItsHalf(Need):
     second: Function
     family: str
 
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
-
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         first, second = graphs(self.first), graphs(self.second)
         if first is None or second is None:

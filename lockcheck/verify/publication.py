@@ -23,9 +23,6 @@ _DEEPEST = 4
 class Published(Need):
     dependency: Dependency
 
-    def screen(self, program: Program) -> Verdict:
-        return Verdict()
-
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         outer, chain = self.dependency.outer, self.dependency.chain
         objects, links = _Objects(program, graphs), list(chain.links())
