@@ -63,7 +63,7 @@ def analyse(graph: Graph, function: Function, knowledge: Knowledge, callees: Cal
     summary = NO_EFFECT if walk is None else _conclude(walk, function)
     results = [block.result for block in graph.blocks if block.result and block.result != THREAD_EXIT]
     if not results or (walk and not walk.endings):
-        summary = summary._replace(never_returns=not _is_a_stub(graph, function))
+        summary = summary._replace(never_returns=True)
     if results and graph.returns_value:
         function.never_fails = results.count(ZERO) == len(results)
         if not function.sites and _asks_context(graph, results, knowledge):
@@ -240,15 +240,6 @@ def _changes_objects(graph: Graph) -> bool:
     return any(
         type(i) is Write and object_of(i.address)[0] == PARAM != i.address[0] for b in graph.blocks for i in b.code
     )
-
-
-def _is_a_stub(graph: Graph, function: Function) -> bool:
-    """It only traps, and stands for a real function in another configuration: one in a header, or with work to do."""
-    calls = [instruction for block in graph.blocks for instruction in block.code if type(instruction) is Call]
-    passed = {part for call in calls for argument in call.arguments for part in parts(argument)}
-    parameters = {term for term, name in graph.names.items() if term[0] == PARAM and name}
-    has_work = graph.returns_value or not parameters <= passed
-    return len(calls) <= 1 and len(graph.blocks) == 1 and (has_work or function.path.endswith(".h"))
 
 
 def _address(results: set[Term]) -> Term | None:

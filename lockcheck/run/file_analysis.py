@@ -18,7 +18,7 @@ from lockcheck.frontend.lower.functions import (
 )
 from lockcheck.frontend.names.comments import documented_demands, documented_guards
 from lockcheck.frontend.names.counts import defined_counts
-from lockcheck.frontend.names.fatal_calls import is_declared_fatal
+from lockcheck.frontend.names.fatal_calls import is_a_stub, is_declared_fatal, is_defined_fatal
 from lockcheck.frontend.names.headers import Scopes
 from lockcheck.frontend.names.initialisers import blank_statics, initialised_structs, recursive_locks
 from lockcheck.frontend.names.scope import Scope
@@ -370,6 +370,10 @@ class Analyser:
             function.choices, function.is_stranger = graph.choices, is_stranger
             function.runs_once = not self._runs_once.isdisjoint(pending.body[1].split())
             analyse(graph, function, self.knowledge, callees)
+            if function.summary.never_returns and is_a_stub(pending.scope, pending.body, graph):
+                function.summary = function.summary._replace(never_returns=False)
+            if not graph.returns_value and is_defined_fatal(pending.scope, pending.body):
+                function.summary = function.summary._replace(never_returns=True)
             if function.imbalances:
                 function.enclosed = tuple(graph.enclosed.items())
             functions.append(function)

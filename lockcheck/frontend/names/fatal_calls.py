@@ -1,4 +1,4 @@
-"""Tells from its prototype that a function does not return."""
+"""Tells from its declaration that a function does not return, and from its body that it only seems not to."""
 
 import re
 from functools import lru_cache
@@ -6,6 +6,9 @@ from functools import lru_cache
 from lockcheck.frontend.names.scope import Scope
 from lockcheck.frontend.text.brackets import closing_paren
 from lockcheck.frontend.text.declarations import BASIC_TYPES
+from lockcheck.frontend.text.index import Body
+from lockcheck.ir.graph import Call, Graph
+from lockcheck.ir.terms import PARAM, parts
 
 _WORD = re.compile(r"(?:struct|union|enum)\s++\w++|(\w++)")
 _SPACE_BEFORE_PARENTHESIS = re.compile(r"(?<!\s)\s++\(")
@@ -16,6 +19,21 @@ _DEEPEST = 4
 
 def is_declared_fatal(scope: Scope, name: str) -> bool:
     return _says_so(scope, _around(name, scope.prototype(name)), _DEEPEST)
+
+
+def is_defined_fatal(scope: Scope, body: Body) -> bool:
+    name, head, _, _ = body
+    return _says_so(scope, _around(name, head), _DEEPEST)
+
+
+def is_a_stub(scope: Scope, body: Body, graph: Graph) -> bool:
+    """It only traps, and stands for a real function in another configuration: one in a header, or with work to do."""
+    calls = [instruction for block in graph.blocks for instruction in block.code if type(instruction) is Call]
+    passed = {part for call in calls for argument in call.arguments for part in parts(argument)}
+    parameters = {term for term, name in graph.names.items() if term[0] == PARAM and name}
+    has_work = graph.returns_value or not parameters <= passed
+    is_bare = len(calls) <= 1 and len(graph.blocks) == 1 and body[3].partition("return")[0].count(";") == 1
+    return is_bare and (has_work or scope.path.endswith(".h"))
 
 
 @lru_cache(maxsize=2000)
