@@ -298,7 +298,9 @@ class _Finder:
                         return home
                     if declarer is None and name not in home.index.declarations:
                         return home
-                    declarer = declarer or home
+                    # One header may declare an inline function that another defines.
+                    is_announced = declarer and "static" in declarer.index.declarations[name].split()
+                    declarer = home if is_announced and name in home.index.functions else declarer or home
             if declarer is not None:
                 return declarer
         return self._scopes.shared_definer(name, self._shared)
