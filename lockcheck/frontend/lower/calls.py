@@ -13,7 +13,7 @@ from lockcheck.frontend.names.decrements import result_at_zero
 from lockcheck.frontend.names.entries import case_name, entry_name
 from lockcheck.frontend.names.records import CALLABLE
 from lockcheck.frontend.names.scope import Language, Scope, Symbol
-from lockcheck.frontend.text.brackets import nested, split_commas
+from lockcheck.frontend.text.brackets import CALLED, nested, split_commas
 from lockcheck.frontend.text.macros import expand
 from lockcheck.ir.graph import (
     Annotation,
@@ -200,7 +200,7 @@ class Calls(Expressions):
                 return self._primitive(name, self.primitives[name], node, arguments, address)
             case "inert":
                 return self._inert(name, node, arguments)
-            case "inert macro" if not address and ";" not in self.source(arguments):
+            case "inert macro" if not (address or self._passes_something_on(node, arguments)):
                 return self._inert(name, node, arguments)
             case "macro" | "inert macro":
                 return self._macro_call(name, node, arguments, address, aliases)
@@ -211,6 +211,12 @@ class Calls(Expressions):
             case "pointer":
                 return self._pointer_call(node, (LOAD, self.scope.symbol(name).term), arguments)
         return (APPLY, name)
+
+    def _passes_something_on(self, macro: Node, arguments: Node) -> bool:
+        """Whether it is given statements, or a call whose result may be its own value."""
+        text = self.source(arguments)
+        called = CALLED.findall(text) if macro is not self.discarded else ()
+        return ";" in text or any(call_kind(self.scope, name) in ("function", "primitive") for name in called)
 
     def _entry(self, name: str, arguments: Node) -> str:
         own = entry_name(self.scope, name)
@@ -235,7 +241,9 @@ class Calls(Expressions):
         if macro.parameters is not None:
             given, earlier = self.source(arguments)[1:-1], len(self.lock_calls)
             text = expand(macro, split_commas(given))
-            term = self._expand(name, text, self.span(node), address, node is not self.discarded)
+            # A macro is not expanded again inside its own body, but it is inside its arguments.
+            hidden = "" if name in given and name not in macro.body else name
+            term = self._expand(hidden, text, self.span(node), address, node is not self.discarded)
             made = self.lock_calls[earlier:]
             if made and made[0] and not made[-1] and symbol.home and not _STATEMENTS.search(given):
                 self.graph.enclosed.setdefault(self.span(node), name + symbol.home.file_mark)
