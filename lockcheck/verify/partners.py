@@ -10,6 +10,7 @@ from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Graph, Span
 from lockcheck.ir.terms import ANY, FUNCTION, RESULT, mentions
 from lockcheck.link.program import Program
+from lockcheck.packs.schema import Kind
 from lockcheck.verify.control_flow import exits_past, is_reached_without, leads_to
 from lockcheck.verify.routes import Graphs
 
@@ -105,10 +106,16 @@ def _are_tied(program: Program, mine: Half, theirs: Half) -> bool:
         and _common_callers(program, taker, releaser)
     ):
         # A section is opened for a caller, or a lock claimed, unless that fails, and the same caller ends that.
-        if not kind.excludes or (kind.sleeps and not any(each.waits for each in taker.acquisitions)):
+        if not kind.excludes or (not kind.atomic and not any(each.waits for each in taker.acquisitions)):
             return True
     # To let go on failure alone is what the first half of a pair of operations does.
-    return kind.sleeps and _share_a_table(program, function, other, bool(imbalance.counterpart or half.counterpart))
+    has_both_halves = bool(imbalance.counterpart or half.counterpart)
+    return _can_be_kept(kind) and _share_a_table(program, function, other, has_both_halves)
+
+
+def _can_be_kept(kind: Kind) -> bool:
+    """Whether its holder may wait, so that it can be held from one operation to the next."""
+    return kind.excludes and not kind.atomic
 
 
 def _is_one_more_use(program: Program, mine: Half, theirs: Half) -> bool:
@@ -132,7 +139,7 @@ def _is_one_more_use(program: Program, mine: Half, theirs: Half) -> bool:
 def _are_used_as_halves(program: Program, graphs: Graphs, taking: Half, releasing: Half) -> bool:
     (taker, kept), (releaser, release) = taking, releasing
     has_both_halves = bool(kept.counterpart or release.counterpart)
-    if has_both_halves and not program.kind(kept.hold.lock).sleeps:
+    if has_both_halves and not _can_be_kept(program.kind(kept.hold.lock)):
         return False
     may_fail = kept.ambiguous or not all(outcome.acquired for outcome in taker.summary.outcomes)
     users = 0
