@@ -110,20 +110,22 @@ class Contracts:
             ):
                 return "it is annotated so"
         is_to_keep = ("must_hold", lock.cls) in function.annotated
-        is_even_elsewhere = any(
-            any(a.hold.lock.family == lock.family for a in other.acquisitions) and not other.imbalances
-            for other in self.symbols.variants(function.symbol)
-            if other.span == function.span
-        )
         fails_with_it = any(other.acquired and other.on_error for other in function.imbalances)
         if (
             function.only_locks
-            and not (is_to_keep or is_even_elsewhere or fails_with_it)
+            and not (is_to_keep or fails_with_it or self.is_even_elsewhere(function, lock.family))
             and self.is_own(function, imbalance)
             and not self._calls_a_worker(function, imbalance)
         ):
             return "it does nothing else"
         return ""
+
+    def is_even_elsewhere(self, function: Function, family: str) -> bool:
+        """Whether, under other choices of `#if`, it takes such a lock and releases it too."""
+        forms = (other for other in self.symbols.variants(function.symbol) if other.span == function.span)
+        return any(
+            any(a.hold.lock.family == family for a in form.acquisitions) and not form.imbalances for form in forms
+        )
 
     def _calls_a_worker(self, function: Function, imbalance: Imbalance) -> bool:
         """Whether a callee under its own lock changes some lock, and yet is no part of the same half."""
@@ -224,10 +226,10 @@ class Contracts:
             return True
         pairing = self.undoing_callers(function, acquired) & self.undoing_callers(other, not acquired)
         is_shared = len(pairing) > 1 and family not in self.symbols.knowledge.kinds
-        return is_shared and family not in self._taken_for_their_own_use
+        return is_shared and family not in self.taken_for_their_own_use
 
     @cached_property
-    def _taken_for_their_own_use(self) -> set[str]:
+    def taken_for_their_own_use(self) -> set[str]:
         """The families that some function takes with no wrapper, and also releases."""
         takings = ((f, taking.hold) for f in self.symbols.functions for taking in f.acquisitions)
         return {hold.lock.family for f, hold in takings if not (hold.through or f.leaves(hold.lock.family, True))}

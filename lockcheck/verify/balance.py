@@ -25,9 +25,11 @@ from lockcheck.ir.terms import (
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
 from lockcheck.verify.answers import unshown_answers
+from lockcheck.verify.bookkeeping import fellow_bookkeeper
 from lockcheck.verify.builds import is_of_another_program, other_forms
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.control_flow import points
+from lockcheck.verify.fatal_failures import ends_the_process
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
 from lockcheck.verify.partners import partner_in_callers
@@ -60,23 +62,31 @@ class Unbalanced(Need):
 
     def check(self, program: Program, graphs: Graphs, screened: Verdict) -> Verdict:
         function, imbalance = self.function, self.imbalance
-        if other := partner_in_callers(program, graphs, function, imbalance):
+        asked = program, graphs, function, imbalance
+        if other := partner_in_callers(*asked) or fellow_bookkeeper(*asked):
             does = "release" if imbalance.acquired else "take"
             return screened._replace(unknown=(f"that `{other.name}` is not the one to {does} it",))
         stop = Stop(function, imbalance.exit if imbalance.acquired else imbalance.hold.span)
         verdict, path = feasibility(program, graphs, Route((stop,), imbalance.hold, not imbalance.acquired, self.jump))
-        if self.jump and path is not None:
+        if path is None:
+            return combined([screened, verdict])
+        if self.jump:
             before = [step for step in path.branches[path.since :] if step.at.span < self.jump][-_SHOWN_BRANCHES:]
             screened = screened._replace(steps=(*before, Step(Place(function, self.jump), "jumps past the unlock")))
-        if path is not None and (callee := self._unlock_on_the_way(program, graphs)):
-            verdict = verdict._replace(unknown=(f"that `{callee.name}`, which unlocks it at times, does not here",))
-        if path is not None and (unknown := tuple(unshown_answers(graphs(function), imbalance, path))):
-            verdict = verdict._replace(unknown=unknown)
-        if path is not None and (taker := self._recorded_by(program, path)):
+        if taker := self._recorded_by(program, path):
             verdict = Verdict(f"it is a contract: it tests the state that `{taker.name}` leaves with the lock")
-        if path is not None and self._ends_by_locking(program, graphs):
-            verdict = verdict._replace(unknown=("that it is not meant to return the object locked",))
+        elif unknown := tuple(self._unknown_on(program, graphs, path)):
+            verdict = verdict._replace(unknown=unknown)
         return combined([screened, verdict])
+
+    def _unknown_on(self, program: Program, graphs: Graphs, path: Path) -> Iterator[str]:
+        if callee := self._unlock_on_the_way(program, graphs):
+            yield f"that `{callee.name}`, which unlocks it at times, does not here"
+        yield from unshown_answers(graphs(self.function), self.imbalance, path)
+        if self._ends_by_locking(program, graphs):
+            yield "that it is not meant to return the object locked"
+        if ends_the_process(program, graphs, self.function, self.imbalance):
+            yield "that any task wants it later, since its callers end the process"
 
     def _recorded_by(self, program: Program, path: Path) -> Function | None:
         """One that keeps the lock by contract, and under it writes a field which this asks before its only unlock."""
