@@ -27,9 +27,11 @@ def embedding_field(address: Term) -> str:
 
 
 def wrapper_place(address: Term) -> str:
-    """The same for a struct that may only wrap a lock, or point to its body. It can lie in a variable too."""
+    """The same for a struct that may only wrap a lock, or point to its body. It can lie in a variable or array too."""
     pointer = address[1] if address[0] == FIELD and address[1][0] == LOAD else address
     member = pointer[1] if pointer[0] == LOAD else pointer
+    if member[0] == FIELD and member[1][0] == INDEX and member[1][1][0] == GLOBAL:
+        return str(member[1][1][1])
     return str(member[1][1]) if member[0] == FIELD and member[1][0] == GLOBAL else embedding_field(member)
 
 

@@ -212,7 +212,7 @@ class Program:
 
     @cached_property
     def _recursive(self) -> Recursive:
-        return recursive_locks(self.symbols)
+        return recursive_locks(self.symbols, self.access_graph)
 
     def is_recursive(self, lock: Lock) -> bool:
         """Whether a lock of this class is set up so that its holder may take it again."""
@@ -222,7 +222,7 @@ class Program:
     def may_be_recursive(self, function: Function, lock: Lock) -> bool:
         """Also where it has no class, but lies on a stack or is passed to the function, and is set up so there."""
         queue = [(function, lock.address)]
-        for current, address in queue if not lock.cls and any(self._recursive) else ():
+        for current, address in queue if not lock.cls and (self._recursive.classes or self._recursive.locals) else ():
             named = lock._replace(address=address, cls=lock_class(address, self.knowledge.names.containers))
             if (current, address) in self._recursive.locals or self.is_recursive(named):
                 return True
@@ -232,6 +232,10 @@ class Program:
                     passed += [(starter, site.arguments[-1]) for site in starter.sites if site.span == span]
                 queue += [each for each in dict.fromkeys(passed) if each not in queue]
         return self.is_recursive(lock)
+
+    def chooser_of_type(self, lock: Lock) -> Function | None:
+        """A function that sets such a lock up with a type which is not known, and so may be recursive."""
+        return self._recursive.perhaps.get(lock.cls)
 
     def takers(self, cls: str) -> list[Function]:
         """The functions that acquire this class themselves."""
@@ -310,7 +314,7 @@ class Program:
     def are_apart(self, first: Lock, second: Lock) -> bool:
         """Whether two locks of one class may be two to lockdep, since their struct is embedded in several places."""
         one, other = self._embedding(first), self._embedding(second)
-        return len(self._embeddings.get(first.cls, ())) > 1 and not (one and one == other)
+        return one != other if one and other else len(self._embeddings.get(first.cls, ())) > 1
 
     @cached_property
     def _embeddings(self) -> dict[str, set[str]]:

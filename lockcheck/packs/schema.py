@@ -114,6 +114,8 @@ class Primitive(Table, frozen=True):
     """Its result says whether the lock is held."""
     initialises: Literal["plain", "recursive"] | None = None
     """It sets the lock up, so the object around it is not shared yet."""
+    takes_a_type: bool = False
+    """With `initialises`: a later argument may make the lock recursive, so one that is no constant leaves that open."""
     count: Argument | None = None
     """With `initialises`: the argument with the count at which a semaphore starts."""
     makes: Literal["mutex", "binary", "signal"] | None = None

@@ -58,6 +58,7 @@ def check(program: Program) -> Iterator[Claim]:
                 steps=(
                     Reaches(chain, "taken again", hold, effect, holding),
                     Requires(not _takes_it_back(chain, hold), "that the callee has not let go of it first"),
+                    *_is_plain(program, hold),
                     *[OneLock(hold.lock, effect.lock)] * (hold.lock.address != effect.lock.address),
                     *[_WRITER] * (hold.lock.shared and effect.lock.shared),
                 ),
@@ -77,12 +78,17 @@ def check(program: Program) -> Iterator[Claim]:
                 at,
                 f"`{function.name}` takes `{hold.name}` while it holds it",
                 key=(lock_name(hold),),
-                steps=(*steps, is_one, queues, *[_WRITER] * (fault.kind == "relock-shared")),
+                steps=(*steps, is_one, queues, *_is_plain(program, hold), *[_WRITER] * (fault.kind == "relock-shared")),
                 help="release it first",
                 locks=(lock_name(hold),),
                 cause=(function.path, fault.span, lock_name(hold)),
             )
     yield from _in_handlers(program)
+
+
+def _is_plain(program: Program, hold: Hold) -> Iterator[Requires]:
+    if chooser := program.chooser_of_type(hold.lock):
+        yield Requires(False, f"that `{chooser.name}` does not make `{hold.name}` recursive")
 
 
 def _call_to_change(program: Program, chain: Chain, hold: Hold) -> Chain:
