@@ -27,7 +27,6 @@ from lockcheck.ir.facts import (
     Acquisition,
     Demand,
     Function,
-    Guards,
     Hold,
     Holding,
     Premise,
@@ -264,7 +263,7 @@ class Events:
 
     def _write(self, write: Write, block: Block, holding: Holding, keep_all: bool) -> None:
         if (write.guardable and not write.unordered) or write.retargets or keep_all or _empties_a_slot(write):
-            self._access(write, block, holding, self._path_conditions[block.condition][0])
+            self._access(write, block, holding)
         address, value = write.address, write.value
         if address[0] == GLOBAL:
             self._set.add(address[1])
@@ -284,7 +283,7 @@ class Events:
                 for new in dict.fromkeys((v[0] == CONST and v[2]) or "*" for v in self.plan.choices(value)):
                     self.transitions.append(Transition(address[2], old, new, write.span, holding, False))
 
-    def _access(self, access: Read | Write, block: Block, holding: Holding, guards: Guards = ()) -> None:
+    def _access(self, access: Read | Write, block: Block, holding: Holding) -> None:
         address = replace(access.address, self.plan.results) if self.plan.results else access.address
         is_write = type(access) is Write
         key = (address, is_write, id(holding))
@@ -302,6 +301,7 @@ class Events:
                 manner |= CLEARS
             elif access.retargets:
                 manner |= RETARGETS | REPLACES * (not private and self._is_read_before(access))
+        guards = self._path_conditions[block.condition].guards if is_write else ()
         self.accesses[key] = Access(field, address, is_write, holding, access.span, private, manner, guards)
 
     def _is_read_before(self, write: Write) -> bool:

@@ -11,7 +11,6 @@ from lockcheck.ir.graph import Call, Graph
 from lockcheck.ir.terms import PARAM, parts
 
 _WORD = re.compile(r"(?:struct|union|enum)\s++\w++|(\w++)")
-_SPACE_BEFORE_PARENTHESIS = re.compile(r"(?<!\s)\s++\(")
 _STANDARD = ("_Noreturn", "noreturn", "__noreturn__")
 _SPELT_SO = re.compile(r"(?:\A|_)no_?return_*\Z", re.I)
 _DEEPEST = 4
@@ -42,7 +41,7 @@ def _around(name: str, prototype: str) -> str:
     if "(" not in prototype:
         # A typedef gives its type.
         return prototype.partition(f" {name} ")[2]
-    before, found, rest = _SPACE_BEFORE_PARENTHESIS.sub("(", prototype).partition(f"{name}(")
+    before, found, rest = "(".join(map(str.rstrip, prototype.split("("))).partition(f"{name}(")
     after = rest[closing_paren(f"({rest}", 0) :] if rest.count(")") > 1 or not rest.endswith(")") else ""
     return f"{before} {after}" if found else ""
 

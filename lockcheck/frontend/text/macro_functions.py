@@ -36,7 +36,7 @@ def _outer_words(split: Splitter, own_only: bool) -> set[str]:
     index = split.index
     text = ";".join(["", *(stretch.code[start:end] for stretch in split.stretches for start, end in stretch.gaps), ""])
     # Most of it is the blanks that comments and directives left.
-    text = " ".join(text.split())
+    text = text.replace(" " * 32, " ")
     words = {*called_names(text), *_ON_ITS_OWN.findall(text)}
     words -= {*BASIC_TYPES, "struct", "union", "enum"}
     if own_only:
