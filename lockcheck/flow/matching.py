@@ -1,5 +1,7 @@
 """Decides which held lock an operation means."""
 
+from functools import lru_cache
+
 from lockcheck.ir.facts import Hold
 from lockcheck.ir.lock_classes import embedding_field
 from lockcheck.ir.summary import Lock
@@ -18,24 +20,26 @@ def find(holds: tuple[Hold, ...], lock: Lock, by_callee: bool = False) -> int:
     """
     best, best_rank = -1, 0
     for index, hold in enumerate(holds):
-        other = hold.lock
-        if other.address == lock.address and (other.cls == lock.cls or not mentions(lock.address, ANY)):
-            rank = 6 if other.loose else 7
-        elif _are_one_member(other.address, lock.address):
-            rank = 6
-        elif surely_distinct(other.address, lock.address) or _lie_in_two_members(other.address, lock.address):
-            continue
-        elif other.cls == lock.cls and lock.cls:
-            rank = 5 if mentions(other.address, ANY) else 4
-        elif (other.kind == lock.kind or not other.kind or not lock.kind) and _may_alias(other, lock):
-            if (by_callee or hold.through) and _is_named(other) and _is_named(lock) and _is_embedded(other, lock):
-                continue
-            rank = 1
-        else:
-            continue
+        rank = _likeness(hold.lock, lock, by_callee or bool(hold.through))
         if rank > best_rank or (rank == best_rank and rank in (1, 6, 7)):
             best, best_rank = index, rank
     return best
+
+
+@lru_cache(maxsize=4096)
+def _likeness(other: Lock, lock: Lock, by_callee: bool) -> int:
+    """Higher for a better match, and 0 for none."""
+    if other.address == lock.address and (other.cls == lock.cls or not mentions(lock.address, ANY)):
+        return 6 if other.loose else 7
+    if _are_one_member(other.address, lock.address):
+        return 6
+    if surely_distinct(other.address, lock.address) or _lie_in_two_members(other.address, lock.address):
+        return 0
+    if other.cls == lock.cls and lock.cls:
+        return 5 if mentions(other.address, ANY) else 4
+    if (other.kind == lock.kind or not other.kind or not lock.kind) and _may_alias(other, lock):
+        return 0 if by_callee and _is_named(other) and _is_named(lock) and _is_embedded(other, lock) else 1
+    return 0
 
 
 def _are_one_member(first: Term, second: Term) -> bool:
