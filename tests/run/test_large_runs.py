@@ -42,3 +42,15 @@ def test_a_cache_that_fills_up_on_the_way_loses_nothing(monkeypatch, tmp_path, e
     monkeypatch.setattr(cache, "_store", store_a_few)
     assert lockcheck.check(TESTDATA, cache=tmp_path, config=False, jobs=2) == expected
     assert next(flushes) > 4
+
+
+def test_a_long_header_is_not_split_again_for_each_file(monkeypatch, tmp_path):
+    split_file, texts = headers.split_file, []
+    monkeypatch.setattr(headers, "split_file", lambda text, *rest: texts.append(text) or split_file(text, *rest))
+    monkeypatch.setattr(headers, "_KEPT_TEXT", 1)
+    header = "#define TAG(name) int name##_tag;\n"
+    (tmp_path / "tags.h").write_text(header)
+    for name in ("pump", "valve", "gauge"):
+        (tmp_path / f"{name}.c").write_text(f'#include "tags.h"\nTAG({name})\n')
+    lockcheck.check(tmp_path.glob("*.c"), cache=False, config=False)
+    assert texts.count(header) == 1
