@@ -36,8 +36,9 @@ def _is_a_statement(name: str, before: str, scope: Scope) -> bool:
             return False
         body = found[1].body
         if not body.isidentifier():
-            is_whole = body.endswith((";", "}")) or (before in ";}" and body.endswith(")"))
-            return is_whole and scope.symbol(name).macro is not None and head_of(scope, name) == "statement"
+            is_whole = body.endswith("}") or (before in ";}" and body.endswith(")"))
+            does_something = is_whole and scope.symbol(name).macro is not None
+            return body.endswith(";") or (does_something and head_of(scope, name) == "statement")
         name = body
     return False
 

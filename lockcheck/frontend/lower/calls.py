@@ -14,7 +14,7 @@ from lockcheck.frontend.names.entries import case_name, entry_name
 from lockcheck.frontend.names.records import CALLABLE
 from lockcheck.frontend.names.scope import Language, Scope, Symbol
 from lockcheck.frontend.text.brackets import CALLED, nested, split_commas
-from lockcheck.frontend.text.macros import expand
+from lockcheck.frontend.text.macros import assigned_names, expand
 from lockcheck.ir.graph import (
     Annotation,
     Call,
@@ -200,7 +200,7 @@ class Calls(Expressions):
                 return self._primitive(name, self.primitives[name], node, arguments, address)
             case "inert":
                 return self._inert(name, node, arguments)
-            case "inert macro" if not (address or self._passes_something_on(node, arguments)):
+            case "inert macro" if not (address or self._matters_here(name, node, arguments)):
                 return self._inert(name, node, arguments)
             case "macro" | "inert macro":
                 return self._macro_call(name, node, arguments, address, aliases)
@@ -212,11 +212,15 @@ class Calls(Expressions):
                 return self._pointer_call(node, (LOAD, self.scope.symbol(name).term), arguments)
         return (APPLY, name)
 
-    def _passes_something_on(self, macro: Node, arguments: Node) -> bool:
-        """Whether it is given statements, or a call whose result may be its own value."""
-        text = self.source(arguments)
-        called = CALLED.findall(text) if macro is not self.discarded else ()
-        return ";" in text or any(call_kind(self.scope, name) in ("function", "primitive") for name in called)
+    def _matters_here(self, name: str, node: Node, arguments: Node) -> bool:
+        """Whether a macro that calls nothing is given statements or a local to set, or may pass a call's result on."""
+        text, macro = self.source(arguments), self.scope.symbol(name).macro
+        if macro and (assigned := assigned_names(macro.body)):
+            given = zip(macro.parameters or (), split_commas(text[1:-1]), strict=False)
+            if any(parameter in assigned and value.strip() in self.variables for parameter, value in given):
+                return True
+        called = CALLED.findall(text) if node is not self.discarded else ()
+        return ";" in text or any(call_kind(self.scope, callee) in ("function", "primitive") for callee in called)
 
     def _entry(self, name: str, arguments: Node) -> str:
         own = entry_name(self.scope, name)

@@ -21,7 +21,7 @@ from lockcheck.frontend.text.declarations import (
 )
 from lockcheck.frontend.text.dialect import Dialect, Patterns
 from lockcheck.frontend.text.index import FileIndex
-from lockcheck.frontend.text.macros import Macro, expand, read_macro
+from lockcheck.frontend.text.macros import Macro, assigned_names, expand, read_macro
 from lockcheck.frontend.text.settings import Settings
 from lockcheck.frontend.text.surroundings import Surroundings
 from lockcheck.ir.graph import Graph, Needs
@@ -244,7 +244,8 @@ class Scope:
     def _has_effect(self, name: str, macro: Macro, depth: int) -> bool:
         jumps = _LOOP_JUMP.search(macro.body) and not re.search(r"\b(?:for|switch|do)\b", macro.body)
         stores = not set(_STORES_THROUGH.findall(macro.body)).isdisjoint(macro.parameters or ())
-        if jumps or stores or name in self.index.redefined or self._is_accessor(macro, depth):
+        sets_a_variable = not assigned_names(macro.body) <= set(macro.parameters or ())
+        if jumps or stores or sets_a_variable or name in self.index.redefined or self._is_accessor(macro, depth):
             return True
         return _calls_something(self, macro, {name})
 

@@ -9,6 +9,7 @@ from lockcheck.ir.graph import Unreadable
 _WORD = re.compile(r"([^\W\d]\w*)")
 _STRINGIFIED = re.compile(r"(?<!#)#\s*\w+")
 _OPTIONAL_COMMA = re.compile(r",\s*##\s*(\w+)")
+_ASSIGNED = re.compile(r"(?:\A|[;{(,]|\belse\b|\) ) ?\(?([^\W\d]\w*+)\)? ?(?:[-+|&^]?=(?!=)|\+\+|--)")
 LONGEST_EXPANSION = 100_000
 
 
@@ -35,6 +36,12 @@ def read_macro(text: str) -> Macro:
     if variadic:
         names[-1] = names[-1].removesuffix("...").strip() or "__VA_ARGS__"
     return Macro(tuple(names), variadic, body.strip())
+
+
+@lru_cache(maxsize=5000)
+def assigned_names(body: str) -> frozenset[str]:
+    """The parameters and variables that a macro's body sets, but for those that it sets as it declares them."""
+    return frozenset(_ASSIGNED.findall(body))
 
 
 def expand(macro: Macro, arguments: list[str]) -> str:
