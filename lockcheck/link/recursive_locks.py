@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from lockcheck.ir.facts import Function, Site
-from lockcheck.ir.graph import Call, Graph, Write
+from lockcheck.ir.graph import Call, Graph, Span, Write
 from lockcheck.ir.lock_classes import lock_class
 from lockcheck.ir.terms import (
     ADDRESSES,
@@ -54,7 +54,7 @@ class _Search:
         self.initialisers = {name: call for name, call in symbols.knowledge.calls.items() if call.initialises}
         self.calls = list(symbols.primitive_calls(self.initialisers))
         self.found = Recursive(set(), set(), {})
-        self._seen: set[tuple[Function, int, Term, Term]] = set()
+        self._seen: set[tuple[Function, Span, Term, Term]] = set()
 
     def asks_for_recursion(self, request: Term) -> bool:
         return any(
@@ -69,13 +69,14 @@ class _Search:
     def target(self, site: Site) -> Term:
         return site.arguments[self.initialisers[site.callee].lock or 0]
 
-    def spread(self, function: Function, site: Site, address: Term, request: Term, depth: int) -> None:
+    def spread(self, function: Function, site: Site | None, address: Term, request: Term, depth: int) -> None:
         """From `site` on, the lock or the set of attributes at `address` has the type that `request` asks for."""
         is_sure, root = self.asks_for_recursion(request), root_of(address)[0]
         is_plain = not is_sure and tags_in(request).isdisjoint((PARAM, PHI, VALUE, APPLY))
-        if is_plain or depth > _MOST_STEPS or (function, site.span, address, request) in self._seen:
+        step = function, site.span if site else 0, address, request
+        if is_plain or depth > _MOST_STEPS or step in self._seen:
             return
-        self._seen.add((function, site.span, address, request))
+        self._seen.add(step)
         cls = lock_class(address, self.names.containers)
         if is_sure:
             self.found.classes.add(cls)
@@ -85,11 +86,8 @@ class _Search:
         for user, use in self.calls if root == GLOBAL else self._later_calls(function, site, address):
             if address in use.arguments[1:]:
                 self.spread(user, use, self.target(use), request, depth + 1)
-        for made in (made for made in function.allocations if address in made.pointers[:1]):
-            for pointer in made.pointers[1:]:
-                self.spread(function, site, pointer, request, depth + 1)
-            if made.is_returned:
-                self._return(function, request, depth + 1)
+        for made in (made for made in function.allocations if address == made.pointers[0]):
+            self._follow_result(function, made.span, request, depth + 1)
         for caller, call in self._calls_of(function) if root == PARAM else ():
             self.spread(caller, call, with_arguments(address, call.arguments), self._as_asked(request, call), depth + 1)
 
@@ -98,24 +96,25 @@ class _Search:
         theirs = with_arguments(request, call.arguments)
         return _ANY_TYPE if request[0] == PARAM and theirs[0] in ADDRESSES else theirs
 
-    def _return(self, maker: Function, request: Term, depth: int) -> None:
-        """It returns such a lock, which its callers store or return in turn."""
-        for caller, site in self._calls_of(maker) if depth <= _MOST_STEPS else ():
-            blocks = graph.blocks if (graph := self.graphs(caller)) else []
-            steps = [step for block in blocks for step in block.code]
-            made = [step.result for step in steps if type(step) is Call and step.span == site.span]
-            theirs = self._as_asked(request, site)
-            for store in (step for step in steps if type(step) is Write and step.value in made):
-                self.spread(caller, site, (LOAD, store.address), theirs, depth)
-            if any(block.result in made for block in blocks):
-                self._return(caller, theirs, depth + 1)
+    def _follow_result(self, function: Function, span: Span, request: Term, depth: int) -> None:
+        """The call there makes such a lock, which the function stores or returns."""
+        blocks = graph.blocks if depth <= _MOST_STEPS and (graph := self.graphs(function)) else []
+        steps = [step for block in blocks for step in block.code]
+        made = [step.result for step in steps if type(step) is Call and step.span == span]
+        for store in (step for step in steps if type(step) is Write and step.value in made):
+            self.spread(function, None, (LOAD, store.address), request, depth)
+        for caller, call in self._calls_of(function) if any(block.result in made for block in blocks) else ():
+            self._follow_result(caller, call.span, self._as_asked(request, call), depth + 1)
 
     def _calls_of(self, callee: Function) -> Iterator[tuple[Function, Site]]:
-        return ((f, site) for f in self.symbols.direct_callers(callee.symbol) for site in f.calls_of(callee))
+        """Each port has a definition of its own, and any of them may be the one that is built."""
+        name = "" if callee.static else callee.name
+        callers = [*self.symbols.callers_by_name(callee.symbol), *self.symbols.callers_by_name(name)]
+        return ((caller, site) for caller in callers for site in caller.calls_of(callee))
 
-    def _later_calls(self, function: Function, start: Site, address: Term) -> Iterator[tuple[Function, Site]]:
+    def _later_calls(self, function: Function, start: Site | None, address: Term) -> Iterator[tuple[Function, Site]]:
         """The initialisations after `start`, until `address` is surely set up anew."""
-        for site in function.sites[function.sites.index(start) + 1 :]:
+        for site in function.sites[function.sites.index(start) + 1 :] if start else ():
             if site.callee in self.initialisers and site.arguments:
                 if self.target(site) == address and not (site.guards or site.premises):
                     return

@@ -4,7 +4,7 @@
 
 #define TWICE(m) do { pthread_mutex_lock(m); pthread_mutex_lock(m); pthread_mutex_unlock(m); pthread_mutex_unlock(m); } while (0)
 
-struct shelf { pthread_mutex_t asked, plain, chosen, lent, bare, *made, *simple; };
+struct shelf { pthread_mutex_t asked, plain, chosen, lent, bare, *made, *simple, *given; };
 
 static void set_up(pthread_mutex_t *m, int type)
 {
@@ -28,6 +28,14 @@ static pthread_mutex_t *make(int type)
 	return m;
 }
 
+static void make_at(pthread_mutex_t **place)
+{
+	pthread_mutex_t *m = malloc(sizeof(*m));
+
+	set_up(m, PTHREAD_MUTEX_RECURSIVE);
+	*place = m;
+}
+
 void build(struct shelf *s, int type, pthread_mutexattr_t *attr)
 {
 	set_up(&s->asked, PTHREAD_MUTEX_RECURSIVE);
@@ -35,6 +43,7 @@ void build(struct shelf *s, int type, pthread_mutexattr_t *attr)
 	set_up(&s->chosen, type);
 	set_up_with(&s->lent, attr);
 	set_up_with(&s->bare, NULL);
+	make_at(&s->given);
 	s->made = make(PTHREAD_MUTEX_RECURSIVE);
 	s->simple = make(PTHREAD_MUTEX_NORMAL);
 }
@@ -46,3 +55,4 @@ void lent(struct shelf *s) { TWICE(&s->lent); }	/* expect-note: double-lock */
 void bare(struct shelf *s) { TWICE(&s->bare); }	/* expect: double-lock */
 void made(struct shelf *s) { TWICE(s->made); }
 void simple(struct shelf *s) { TWICE(s->simple); }	/* expect: double-lock */
+void given(struct shelf *s) { TWICE(s->given); }
