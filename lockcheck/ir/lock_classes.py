@@ -35,6 +35,11 @@ def wrapper_place(address: Term) -> str:
     return str(member[1][1]) if member[0] == FIELD and member[1][0] == GLOBAL else embedding_field(member)
 
 
+def pointer_place(address: Term) -> str:
+    """The member or global that points to the struct of a lock; empty if the address does not show one."""
+    return (place_name(address[1][1]) or "") if address[0] == FIELD and address[1][0] == LOAD else ""
+
+
 def lock_class(address: Term, containers: Container[str]) -> str:
     """`struct.field`, a global, or the function that picks the lock; empty if the address does not tell."""
     while address[0] in (INDEX, LOAD) or (address[0] == OP and address[1] in "+-"):

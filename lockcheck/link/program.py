@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance, Succession, Transition
 from lockcheck.ir.graph import Graph, Span
-from lockcheck.ir.lock_classes import embedding_field, lock_class, wrapper_place
+from lockcheck.ir.lock_classes import embedding_field, lock_class, owner_of, pointer_place, wrapper_place
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
 from lockcheck.ir.tuples import make
@@ -329,7 +329,16 @@ class Program:
 
     def _embedding(self, lock: Lock) -> str:
         kind = self.knowledge.kinds.get(lock.kind)
-        return wrapper_place(lock.address) if kind and kind.in_user_space else embedding_field(lock.address)
+        if not (kind and kind.in_user_space):
+            return embedding_field(lock.address)
+        return wrapper_place(lock.address) or ("" if lock.cls in self._beside_data else pointer_place(lock.address))
+
+    @cached_property
+    def _beside_data(self) -> set[str]:
+        """The classes whose holders use other members of the same struct. Any other struct is only a lock."""
+        uses = ((a.field, hold) for f in self.functions for a in f.accesses for hold in a.holding.may)
+        used = {h.lock.cls for field, h in uses if h.through and owner_of(field) == owner_of(h.lock.cls)}
+        return used | self.contracts.taken_for_their_own_use
 
     def is_split(self, lock: Lock) -> bool:
         """Whether it is one of an array of locks to which the code gives lockdep classes of their own."""

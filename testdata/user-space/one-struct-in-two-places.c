@@ -23,3 +23,13 @@ void empty(int at) { INSIDE(&bins[at].lock, INSIDE(&hall, bins[at].letters--)); 
 
 void keep(void) { INSIDE(&yard, add(&spare)); }	/* expect: lock-order */
 void fetch(void) { INSIDE(&spare.lock, INSIDE(&yard, spare.letters--)); }
+
+/* Nor are two pointers to a struct that is nothing but a lock. */
+struct bolt { pthread_mutex_t body; };
+struct house { struct bolt *front, *back; pthread_mutex_t stairs; };
+
+static void bolt_shut(struct bolt *b) { pthread_mutex_lock(&b->body); }
+static void bolt_open(struct bolt *b) { pthread_mutex_unlock(&b->body); }
+
+void come_in(struct house *h) { bolt_shut(h->front); INSIDE(&h->stairs, (void)0); bolt_open(h->front); }
+void go_out(struct house *h) { INSIDE(&h->stairs, bolt_shut(h->back); bolt_open(h->back)); }
