@@ -425,6 +425,8 @@ class Names(Table, frozen=True):
     """Calls that sleep only for some of what they are given. That counts as one more test on a chain."""
     opt_ins: tuple[str, ...] = ()
     """A framework's flags that are clear unless the object's own driver has them set."""
+    interposed: tuple[str, ...] = ()
+    """Functions of the system's library. A project's own definition of one may be meant for other programs."""
     never_null: tuple[str, ...] = ()
     """Calls whose result is never NULL, as they fail with an error pointer."""
     decrements: tuple[str, ...] = ()

@@ -29,7 +29,7 @@ from lockcheck.verify.bookkeeping import fellow_bookkeeper
 from lockcheck.verify.builds import is_of_another_program, other_forms
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.control_flow import points
-from lockcheck.verify.fatal_failures import ends_the_process
+from lockcheck.verify.fatal_failures import ends_the_process, last_call_with_no_return
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
 from lockcheck.verify.partners import partner_in_callers
@@ -85,6 +85,8 @@ class Unbalanced(Need):
         yield from unshown_answers(graphs(self.function), self.imbalance, path)
         if self._ends_by_locking(program, graphs):
             yield "that it is not meant to return the object locked"
+        if last := last_call_with_no_return(program, graphs, self.function, self.imbalance):
+            yield f"that `{plain(last)}` returns, though no result follows it"
         if ends_the_process(program, graphs, self.function, self.imbalance):
             yield "that any task wants it later, since its callers end the process"
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Write
-from lockcheck.ir.terms import CONST, LOAD, OPAQUE, PARAM, parts, place_name
+from lockcheck.ir.terms import APPLY, CONST, LOAD, OPAQUE, PARAM, parts, place_name, tags_in
 from lockcheck.link.program import Program
 from lockcheck.verify.control_flow import points
+from lockcheck.verify.failures import failed_before
 from lockcheck.verify.partners import opposites
 from lockcheck.verify.routes import Graphs
 
@@ -36,8 +37,9 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
     hold = imbalance.hold
     if imbalance.counterpart or imbalance.stranded or not (graph := graphs(function)) or not points(graph, hold.span):
         return None
-    fields, is_busy, way_to_the_lock = set(), False, set(parts(hold.lock.address))
-    for block, code in _under_the_lock(graph, imbalance):
+    fields, way_to_the_lock = set(), set(parts(hold.lock.address))
+    is_busy = gives_data = False
+    for block, code in _under_the_lock(program, graph, imbalance):
         is_busy |= block.is_busy
         # What a macro does around its lock call is part of that call.
         for step in (step for step in code if isinstance(step, Call | Read | Write) and step.span != hold.span):
@@ -46,15 +48,15 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
                     return None
             elif (LOAD, step.address) not in way_to_the_lock and step.address[0] not in (PARAM, OPAQUE):
                 fields.add(place_name(step.address))
-    results = (part for block in graph.blocks if block.result for part in parts(block.result))
-    gives_data = any(part[0] == LOAD and place_name(part[1]) in fields for part in results)
-    # Where in its block an inert call stands is not known. To return a locked object shows what the lock is for.
-    may_work = is_busy and not (fields or function.returns_locked)
-    return None if gives_data or may_work else fields
+        gives_data |= block.result is not None and not tags_in(block.result).isdisjoint((LOAD, APPLY))
+    # Where in its block an inert call stands is not known.
+    may_work = gives_data or (is_busy and not fields)
+    # To return the locked object shows what the lock is for.
+    return None if may_work and not function.returns_locked else fields
 
 
-def _under_the_lock(graph: Graph, imbalance: Imbalance) -> Iterator[tuple[Block, list[Instruction]]]:
-    """What follows an acquisition, or comes before a release, on the way to the exit that is out of balance."""
+def _under_the_lock(program: Program, graph: Graph, imbalance: Imbalance) -> Iterator[tuple[Block, list[Instruction]]]:
+    """What follows an acquisition or comes before a release, and the exit. Not what only a failure leads to."""
 
     def earlier(block: Block) -> Sequence[Block]:
         return graph.predecessors.get(block, ())
@@ -62,10 +64,14 @@ def _under_the_lock(graph: Graph, imbalance: Imbalance) -> Iterator[tuple[Block,
     def inward(block: Block) -> Sequence[Block]:
         return block.successors if imbalance.acquired else earlier(block)
 
-    on_the_way = reachable((b for b in graph.blocks if b.result is not None and b.span == imbalance.exit), earlier)
+    exits = [block for block in graph.blocks if block.result is not None and block.span == imbalance.exit]
+    on_the_way = reachable(exits, earlier)
     for block, at in points(graph, imbalance.hold.span):
         yield block, block.code[at + 1 :] if imbalance.acquired else block.code[:at]
-        yield from ((each, each.code) for each in reachable(inward(block), inward) if each in on_the_way)
+        inside = reachable(inward(block), inward) & on_the_way
+        for each in inside.union(exits) - {block}:
+            if not any(failed_before(program, graph, each)):
+                yield each, each.code if each in inside else []
 
 
 def _is_work(program: Program, call: Call) -> bool:

@@ -6,6 +6,7 @@ from os.path import dirname
 from lockcheck.ir.facts import Function, Site
 from lockcheck.ir.graph import Span
 from lockcheck.ir.trees import architecture
+from lockcheck.link.chains import Chain
 from lockcheck.link.places import Place
 from lockcheck.link.program import Program
 from lockcheck.verify.memos import per_program
@@ -29,6 +30,13 @@ def unshown_builds(program: Program, places: Iterable[Place]) -> Iterator[str]:
         others = {choice for form in unfit for choice in form.choices}
         for choice in (choice for choice in choices if choice in others and choice not in function.choices):
             yield f"that `{function.name}` has this form though {choice}"
+
+
+def unshown_interposers(program: Program, chain: Chain) -> Iterator[str]:
+    """A library that is made to be preloaded defines the C library's functions, but not for its own project."""
+    for edge in chain.edges():
+        if edge.site.callee in program.knowledge.names.interposed and edge.callee.path != edge.caller.path:
+            yield f"that `{edge.caller.name}` is linked with this `{edge.callee.name}`, and not with the C library's"
 
 
 @per_program

@@ -19,12 +19,13 @@ def unshown_failures(program: Program, graphs: Graphs, chain: Chain) -> Iterator
         steps = ((block, block.code[at]) for block, at in (points(graph, link.span) if graph and link.edge else ()))
         callee = link.edge.site.callee if link.edge else ""
         blocks = [block for block, step in steps if type(step) is Call and step.callee == callee]
-        failed = [set(_failed_before(program, graph, block)) for block in blocks if graph]
+        failed = [set(failed_before(program, graph, block)) for block in blocks if graph]
         if failed and all(failed):
             yield f"that `{plain(min(failed[0]))}` fails in `{link.function.name}`, which it does only when misused"
 
 
-def _failed_before(program: Program, graph: Graph, block: Block) -> Iterator[str]:
+def failed_before(program: Program, graph: Graph, block: Block) -> Iterator[str]:
+    """The operations that have failed on every path to a block, of those that only misuse makes fail."""
     for condition in conditions_of(block):
         atom, values = constraint(condition.test, condition.truth)
         for call in graph.blocks[condition.block].code if not contains(values, 0) else ():

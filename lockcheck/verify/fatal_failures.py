@@ -1,12 +1,14 @@
-"""Whether the process outlives a failure on which a lock is lost."""
+"""Whether the process outlives the failure that a claim needs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
-from lockcheck.ir.graph import Block, Call, Graph, Span
+from lockcheck.ir.graph import Block, Call, Graph, Instruction, Span, span_range
 from lockcheck.ir.ranges import EVERYTHING, IS_ZERO, NONZERO, Range, constraint, meet, range_of
 from lockcheck.ir.terms import ANY, THREAD_EXIT, Term
+from lockcheck.link.chains import Chain
 from lockcheck.link.primitive_effects import ACQUIRE, WAIT
 from lockcheck.link.program import Program
 from lockcheck.verify.control_flow import points
@@ -32,6 +34,40 @@ def ends_the_process(program: Program, graphs: Graphs, function: Function, leak:
     graph = graphs(function) if leak.acquired else None
     exits = [block for block in (graph.blocks if graph else ()) if block.result and block.span == leak.exit]
     return bool(exits) and all(_is_fatal(program, graphs, function, _result(block, {}), 0) for block in exits)
+
+
+def last_call_with_no_return(program: Program, graphs: Graphs, function: Function, leak: Imbalance) -> str:
+    """An unread callee after which a function that owes a result just ends, as it may after one that aborts."""
+    falls_off = function.returns_value and span_range(leak.exit)[1] == function.end
+    graph = graphs(function) if falls_off and leak.acquired and leak.counterpart else None
+    for block in (block for block in (graph.blocks if graph else ()) if block.result and block.span == leak.exit):
+        while not block.code and block.dominator and block.dominator.successors == (block,):
+            block = block.dominator
+        if block.code and type(last := block.code[-1]) is Call and last.callee not in program.knowledge.calls:
+            return "" if program.symbols.resolve(last.callee, function) else last.callee
+    return ""
+
+
+def unshown_survival(program: Program, graphs: Graphs, chain: Chain) -> Iterator[str]:
+    """A callee that can return, as an allocator does, gets there only once it has begun to end the process."""
+    for link in list(chain.links())[1:]:
+        graph = graphs(link.function) if link.edge and not link.function.summary.never_returns else None
+        if graph and (calls := points(graph, link.span)):
+            if not any(_can_return(program, link.function, block, at) for block, at in calls):
+                yield f"that it matters, as `{link.function.name}` is ending the process by then"
+
+
+def _can_return(program: Program, function: Function, start: Block, at: int) -> bool:
+    def goes_on(block: Block) -> bool:
+        return not any(_never_returns(program, function, step) for step in block.code[at if block is start else 0 :])
+
+    later = reachable([start], lambda block: block.successors if goes_on(block) else ())
+    return any((block.result or block.first_value) and goes_on(block) for block in later)
+
+
+def _never_returns(program: Program, caller: Function, step: Instruction) -> bool:
+    callee = program.symbols.resolve(step.callee, caller) if type(step) is Call and not step.indirect else None
+    return callee is not None and callee.summary.never_returns
 
 
 def _is_fatal(program: Program, graphs: Graphs, callee: Function, result: Range, depth: int) -> bool:
@@ -66,11 +102,10 @@ def _ways_out(program: Program, caller: Function, graph: Graph, span: Span, resu
         block, start, carriers, is_told = way
         arms = block.successors
         for call in (step for step in block.code[start:] if type(step) is Call):
-            callee = None if call.indirect else program.symbols.resolve(call.callee, caller)
-            if callee and callee.summary.never_returns:
+            if _never_returns(program, caller, call):
                 arms = ()
                 break
-            if _may_wait(program, call, callee):
+            if _may_wait(program, caller, call):
                 yield None
         else:
             if block.result:
@@ -86,8 +121,8 @@ def _ways_out(program: Program, caller: Function, graph: Graph, span: Span, resu
                 ways.append(onward)
 
 
-def _may_wait(program: Program, call: Call, callee: Function | None) -> bool:
-    if callee:
+def _may_wait(program: Program, caller: Function, call: Call) -> bool:
+    if not call.indirect and (callee := program.symbols.resolve(call.callee, caller)):
         return any(effect.what in (ACQUIRE, WAIT) for effect, _ in program.effects.of(callee))
     primitive = program.knowledge.calls.get(call.callee)
     return call.indirect or bool(primitive and (primitive.acquire or primitive.waits_for))

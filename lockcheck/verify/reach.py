@@ -11,10 +11,11 @@ from lockcheck.link.chains import Chain, describe
 from lockcheck.link.places import Step
 from lockcheck.link.primitive_effects import ACQUIRE, FREE, SLEEP, UNMASK, Effect
 from lockcheck.link.program import Program
-from lockcheck.verify.builds import unshown_builds
+from lockcheck.verify.builds import unshown_builds, unshown_interposers
 from lockcheck.verify.claims import Need, Verdict, combined
 from lockcheck.verify.conditions import unshown_tests
 from lockcheck.verify.failures import unshown_failures
+from lockcheck.verify.fatal_failures import unshown_survival
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.memos import per_program
 from lockcheck.verify.premises import callees_premises, last_of_its_own, unshown_context, unshown_premises
@@ -73,6 +74,7 @@ class Reaches(Need):
         is_in_a_process = self.effect and self.effect.what == ACQUIRE and program.kind(self.effect.lock).sleeps
         yield from unshown_context(program, chain, bool(is_in_a_process))
         yield from unshown_builds(program, (link.place for link in chain.links()))
+        yield from unshown_interposers(program, chain)
         yield from unshown_targets(program, chain, hold)
         yield from self._arguments(program, chain)
         if self.effect is not None and self.effect.what == SLEEP and not chain.is_unconditional:
@@ -153,6 +155,7 @@ class Reaches(Need):
             *unshown_counts(program, graphs, chain, path),
             *unshown_sizes(program, graphs, chain),
             *unshown_failures(program, graphs, chain),
+            *unshown_survival(program, graphs, chain),
         )
         return combined([Verdict(unknown=unknown), verdict]), path.branches
 

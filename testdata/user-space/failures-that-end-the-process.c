@@ -54,3 +54,45 @@ void publish(void)
 		exit(1);
 	}
 }
+
+void abandon(const char *why);
+
+int write_errata(int count)
+{
+	pthread_mutex_lock(&ledger);
+	if (count < 10) {
+		pthread_mutex_unlock(&ledger);
+		return count;
+	}
+	abandon("too many");
+}	/* expect-note: lock-leak */
+
+static void remark(const char *text);
+
+static void *reserve(size_t size)
+{
+	void *room = malloc(size);
+
+	if (!room) {
+		remark("no room");
+		abort();
+	}
+	return room;
+}
+
+static void remark(const char *text)
+{
+	pthread_mutex_lock(&ledger);
+	free(reserve(80));	/* expect-note: double-lock */
+	pthread_mutex_unlock(&ledger);
+}
+
+void close_ledger(void)
+{
+	pthread_mutex_lock(&ledger);
+	if (write_page(4) < 0) {
+		remark("torn");	/* expect: double-lock */
+		abort();
+	}
+	pthread_mutex_unlock(&ledger);
+}
