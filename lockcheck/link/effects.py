@@ -46,6 +46,8 @@ MOST_EFFECTS = 96
 """A budget: a function's further effects are not followed, but for sleeping."""
 _MOST_GUARDS = 3
 _LARGEST_ADDRESS = 8
+_MOST_ENTERED = 500
+"""Functions, in search of other chains. Where calls form cycles, most ways lead nowhere."""
 _MOST_LIFTED = 20_000
 
 
@@ -180,30 +182,37 @@ class Effects:
                 if effect.what == ACQUIRE and (lifted := self.lift(edge, effect, rest)):
                     yield lifted
 
-    def alternatives(self, chain: Chain) -> Iterator[Chain]:
-        """The other chains that start with the same call and have the same effect, callee by callee."""
+    def alternatives(self, chain: Chain, most: int) -> tuple[list[Chain], bool]:
+        """Other chains that start with the same call and have the same effect, and whether those are all."""
+        budget = iter(range(_MOST_ENTERED))
+        found = list(itertools.islice(self._alternatives(chain, budget), most + 1))
+        return found[:most], len(found) <= most and next(budget, None) is not None
+
+    def _alternatives(self, chain: Chain, budget: Iterator[int]) -> Iterator[Chain]:
         if chain.rest is not None:
-            effects = self.of(chain.rest.function)
-            effect = next((effect for effect, rest in effects if rest is chain.rest), None)
+            callee = chain.rest.function
+            effect = next((effect for effect, rest in self.of(callee) if rest is chain.rest), None)
             # A helper does not have the effects of the function that it is handed.
-            for rest in self._chains(chain.rest.function, effect, ()) if effect else self.alternatives(chain.rest):
+            for rest in self._chains(callee, effect, (), budget) if effect else self._alternatives(chain.rest, budget):
                 if [link.place for link in rest.links()] != [link.place for link in chain.rest.links()]:
                     yield replace(chain, cost=chain.cost - chain.rest.cost + rest.cost, rest=rest)
 
-    def _chains(self, function: Function, wanted: Effect, callers: tuple[Function, ...]) -> Iterator[Chain]:
+    def _chains(
+        self, function: Function, wanted: Effect, callers: tuple[Function, ...], budget: Iterator[int]
+    ) -> Iterator[Chain]:
         def is_wanted(effect: Effect, holding: Holding) -> bool:
             found = self._at_entry(effect, holding)
             return all(getattr(found, name) == getattr(wanted, name) for name in Effect.__struct_fields__)
 
         yield from (chain for holding, effect, chain in self.primitives.of(function) if is_wanted(effect, holding))
-        for site in function.sites:
+        for site in function.sites if next(budget, None) is not None else ():
             for edge in self.graph.edges(function, site):
                 if edge.callee in (function, *callers) or (edge.choices and edge.is_through_parameter):
                     continue
                 for effect, best in self.of(edge.callee):
                     lifted = self.lift(edge, effect, best) if effect.what == wanted.what else None
                     if lifted and is_wanted(lifted[0], site.holding):
-                        rests = self._chains(edge.callee, effect, (*callers, function))
+                        rests = self._chains(edge.callee, effect, (*callers, function), budget)
                         yield from (found[1] for rest in rests if (found := self.lift(edge, effect, rest)))
 
     def lift(self, edge: Edge, effect: Effect, chain: Chain) -> tuple[Effect, Chain] | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from lockcheck.ir.facts import Function, Guards, Hold, Holding, Site
 from lockcheck.ir.graph import Span
@@ -49,13 +48,13 @@ class Reaches(Need):
         """A chain that cannot be run refutes nothing while there is another with the same effect."""
         found = [self._searched(program, graphs, self.chain, screened)]
         if not found[0].is_shown and self.effect is not None:
-            others = list(islice(program.effects.alternatives(self.chain), _MOST_ALTERNATIVES + 1))
-            for chain in others[:_MOST_ALTERNATIVES]:
+            others, are_all = program.effects.alternatives(self.chain, _MOST_ALTERNATIVES)
+            for chain in others:
                 verdict = self._screened(program, chain)
                 found.append(self._searched(program, graphs, chain, verdict) if verdict.is_shown else verdict)
                 if found[-1].is_shown:
                     break
-            if len(others) > _MOST_ALTERNATIVES:
+            if not are_all:
                 found.append(screened._replace(unknown=("that one of too many chains of calls is possible",)))
         return min(found, key=lambda verdict: verdict.weakness)
 
@@ -155,7 +154,7 @@ class Reaches(Need):
             *unshown_counts(program, graphs, chain, path),
             *unshown_sizes(program, graphs, chain),
             *unshown_failures(program, graphs, chain),
-            *unshown_survival(program, graphs, chain),
+            *(unshown_survival(program, graphs, chain) if self.hold else ()),
         )
         return combined([Verdict(unknown=unknown), verdict]), path.branches
 
