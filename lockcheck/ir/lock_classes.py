@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Container
 
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, object_of, place_name, plain
+from lockcheck.ir.terms import ANY, APPLY, FIELD, GLOBAL, INDEX, LOAD, OP, Term, object_of, place_name, plain
 
 
 def mark_of(path: str, base: str) -> str:
@@ -26,18 +26,19 @@ def embedding_field(address: Term) -> str:
     return str(address[1][2]) if address[0] == FIELD and address[1][0] == FIELD else ""
 
 
+def holding_place(address: Term) -> str:
+    """The same for a struct that may lie in a variable or an array too."""
+    owner = address[1] if address[0] == FIELD else ANY
+    owner = owner[1] if owner[0] == INDEX else owner
+    return str(owner[1]) if owner[0] == GLOBAL else embedding_field(address)
+
+
 def wrapper_place(address: Term) -> str:
-    """The same for a struct that may only wrap a lock, or point to its body. It can lie in a variable or array too."""
+    """The same for a struct that only wraps a lock. It may point to its body, or be known by a pointer."""
     pointer = address[1] if address[0] == FIELD and address[1][0] == LOAD else address
-    member = pointer[1] if pointer[0] == LOAD else pointer
-    if member[0] == FIELD and member[1][0] == INDEX and member[1][1][0] == GLOBAL:
-        return str(member[1][1][1])
-    return str(member[1][1]) if member[0] == FIELD and member[1][0] == GLOBAL else embedding_field(member)
-
-
-def pointer_place(address: Term) -> str:
-    """The member or global that points to the struct of a lock; empty if the address does not show one."""
-    return (place_name(address[1][1]) or "") if address[0] == FIELD and address[1][0] == LOAD else ""
+    if pointer[0] != LOAD:
+        return holding_place(address)
+    return holding_place(pointer[1]) or (pointer is not address and place_name(pointer[1])) or ""
 
 
 def lock_class(address: Term, containers: Container[str]) -> str:

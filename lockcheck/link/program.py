@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Access, Fault, Function, Hold, Holding, Imbalance, Succession, Transition
 from lockcheck.ir.graph import Graph, Span
-from lockcheck.ir.lock_classes import embedding_field, lock_class, owner_of, pointer_place, wrapper_place
+from lockcheck.ir.lock_classes import embedding_field, holding_place, lock_class, owner_of, wrapper_place
 from lockcheck.ir.summary import Lock
 from lockcheck.ir.terms import GLOBAL, INDEX, PARAM, Term, object_of, parts, with_arguments
 from lockcheck.ir.tuples import make
@@ -331,7 +331,7 @@ class Program:
         kind = self.knowledge.kinds.get(lock.kind)
         if not (kind and kind.in_user_space):
             return embedding_field(lock.address)
-        return wrapper_place(lock.address) or ("" if lock.cls in self._beside_data else pointer_place(lock.address))
+        return (holding_place if lock.cls in self._beside_data else wrapper_place)(lock.address)
 
     @cached_property
     def _beside_data(self) -> set[str]:
