@@ -32,14 +32,8 @@ def console() -> None:
     import gc
     import os
 
-    def run() -> int:
-        return main()
-
     gc.disable()
-    # CPython asks the system for a block of frames whenever a recursion deepens, and gives it back on each return.
-    # A frame this large gets a block with as much again to spare.
-    run.__code__ = run.__code__.replace(co_stacksize=1 << 17)
-    status = run()
+    status = main()
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
