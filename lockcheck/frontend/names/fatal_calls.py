@@ -8,7 +8,7 @@ from lockcheck.frontend.text.brackets import closing_paren
 from lockcheck.frontend.text.declarations import BASIC_TYPES
 from lockcheck.frontend.text.index import Body
 from lockcheck.ir.graph import Call, Graph
-from lockcheck.ir.terms import PARAM, parts
+from lockcheck.ir.terms import PARAM
 
 _WORD = re.compile(r"(?:struct|union|enum)\s++\w++|(\w++)")
 _STANDARD = ("_Noreturn", "noreturn", "__noreturn__")
@@ -26,13 +26,13 @@ def is_defined_fatal(scope: Scope, body: Body) -> bool:
 
 
 def is_a_stub(scope: Scope, body: Body, graph: Graph) -> bool:
-    """It only traps, and stands for a real function in another configuration: one in a header, or with work to do."""
-    calls = [instruction for block in graph.blocks for instruction in block.code if type(instruction) is Call]
-    passed = {part for call in calls for argument in call.arguments for part in parts(argument)}
-    parameters = {term for term, name in graph.names.items() if term[0] == PARAM and name}
-    has_work = graph.returns_value or not parameters <= passed
-    is_bare = len(calls) <= 1 and len(graph.blocks) == 1 and body[3].partition("return")[0].count(";") == 1
-    return is_bare and (has_work or scope.path.endswith(".h"))
+    """It only traps, and stands for a real function in another configuration: it ignores what it is given or owes."""
+    if len(graph.blocks) > 1 or sum(type(step) is Call for step in graph.blocks[0].code) > 1:
+        return False
+    # The graph has lost the messages, which are all that a fatal function makes of its parameters.
+    parameters = {name for term, name in graph.names.items() if term[0] == PARAM and name}
+    ignored = parameters.difference(_WORD.findall(body[3]))
+    return graph.returns_value or bool(ignored) or (scope.path.endswith(".h") and not parameters)
 
 
 @lru_cache(maxsize=2000)
