@@ -10,6 +10,7 @@ _WORD = re.compile(r"([^\W\d]\w*)")
 _STRINGIFIED = re.compile(r"(?<!#)#\s*\w+")
 _OPTIONAL_COMMA = re.compile(r",\s*##\s*(\w+)")
 _ASSIGNED = re.compile(r"(?:\A|[;{(,]|\belse\b|\) ) ?\(?([^\W\d]\w*+)\)? ?(?:[-+|&^]?=(?!=)|\+\+|--)")
+_DECLARED = re.compile(r"(?<!\w)(?!else\b|return\b)\w++\)?[ *]++(\w++)(?= ?[;=,])")
 LONGEST_EXPANSION = 100_000
 
 
@@ -40,8 +41,9 @@ def read_macro(text: str) -> Macro:
 
 @lru_cache(maxsize=5000)
 def assigned_names(body: str) -> frozenset[str]:
-    """The parameters and variables that a macro's body sets, but for those that it sets as it declares them."""
-    return frozenset(_ASSIGNED.findall(body))
+    """The parameters and variables that a macro's body sets, but for those of a block of its own."""
+    assigned = frozenset(_ASSIGNED.findall(body))
+    return assigned.difference(_DECLARED.findall(body, body.find("{"))) if assigned and "{" in body else assigned
 
 
 def expand(macro: Macro, arguments: list[str]) -> str:
