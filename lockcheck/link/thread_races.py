@@ -8,7 +8,7 @@ from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function
 from lockcheck.ir.ranges import constraint, meet
 from lockcheck.ir.summary import Lock
-from lockcheck.ir.terms import CONST, FIELD, GLOBAL, INDEX, LOAD, Term, object_of, parts, plain
+from lockcheck.ir.terms import ANY, CONST, FIELD, GLOBAL, INDEX, LOAD, Term, object_of, parts, plain
 from lockcheck.link.program import Program
 from lockcheck.link.race_doubts import Doubts
 from lockcheck.link.task_budgets import Budget
@@ -159,7 +159,8 @@ def _race(one: Touch, other: Touch, both_lock: bool, doubts: list[str]) -> Race:
 def _harmless(one: Touch, other: Touch) -> Iterator[str]:
     """A number is never seen half written, so a race on one does harm only if an update or a result is lost."""
     write, rival = sorted((one, other), key=lambda touch: touch.value is None)
-    if write.address != rival.address or {write.manner, rival.manner} & {Manner.REPLACES, Manner.FREES}:
+    manners, is_alike = {write.manner, rival.manner}, write.value == rival.value and _is_a_state(write.value or ANY)
+    if write.address != rival.address or Manner.FREES in manners or (Manner.REPLACES in manners and not is_alike):
         return
     if rival.value is None:
         # What a starter and its thread read once of each other's work is meant to be final.

@@ -106,6 +106,18 @@ static void *counts(void *unused)
 	return NULL;
 }
 
+static flag_t tired;
+
+/* Two threads that store one constant agree, whatever its type. */
+static void *yawns(void *unused)
+{
+	pthread_mutex_lock(&book);
+	tired = 1;
+	pthread_mutex_unlock(&book);
+	tired = 1;
+	return NULL;
+}
+
 int main(void)
 {
 	pthread_t thread;
@@ -118,6 +130,7 @@ int main(void)
 		pthread_create(&thread, NULL, visits, NULL);
 		pthread_create(&thread, NULL, writes, NULL);
 		pthread_create(&thread, NULL, counts, NULL);
+		pthread_create(&thread, NULL, yawns, NULL);
 	}
 	return 0;
 }
