@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Write
-from lockcheck.ir.terms import APPLY, CONST, LOAD, OPAQUE, PARAM, parts, place_name, tags_in
+from lockcheck.ir.terms import ANY, CONST, LOAD, OP, OPAQUE, PARAM, parts, place_name
 from lockcheck.link.program import Program
 from lockcheck.verify.control_flow import points
 from lockcheck.verify.failures import failed_before
@@ -33,11 +33,12 @@ def fellow_bookkeeper(program: Program, graphs: Graphs, function: Function, imba
 
 
 def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imbalance) -> set[str | None] | None:
-    """The fields that it uses in its part of the critical section. None if it does more there, or gives data back."""
+    """The fields that it uses in its part of the critical section. None if it may do more there."""
     hold = imbalance.hold
     if imbalance.counterpart or imbalance.stranded or not (graph := graphs(function)) or not points(graph, hold.span):
         return None
     fields, way_to_the_lock = set(), set(parts(hold.lock.address))
+    answers = {step.result for block, at in points(graph, hold.span) if type(step := block.code[at]) is Call}
     is_busy = gives_data = False
     for block, code in _under_the_lock(program, graph, imbalance):
         is_busy |= block.is_busy
@@ -48,11 +49,9 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
                     return None
             elif (LOAD, step.address) not in way_to_the_lock and step.address[0] not in (PARAM, OPAQUE):
                 fields.add(place_name(step.address))
-        gives_data |= block.result is not None and not tags_in(block.result).isdisjoint((LOAD, APPLY))
-    # Where in its block an inert call stands is not known.
-    may_work = gives_data or (is_busy and not fields)
-    # To return the locked object shows what the lock is for.
-    return None if may_work and not function.returns_locked else fields
+        gives_data |= not all(part[0] in (CONST, OP, OPAQUE) or part in answers for part in parts(block.result or ANY))
+    # Where in its block an inert call stands is not known. To return the locked object shows what the lock is for.
+    return None if (gives_data or is_busy) and not (fields or function.returns_locked) else fields
 
 
 def _under_the_lock(program: Program, graph: Graph, imbalance: Imbalance) -> Iterator[tuple[Block, list[Instruction]]]:
