@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Fault, Function, Imbalance
-from lockcheck.ir.graph import BARE_MACRO, Call, Graph, Span, Write
+from lockcheck.ir.graph import BARE_MACRO, Block, Call, Graph, Span, Write
 from lockcheck.ir.terms import (
     APPLY,
     FIELD,
@@ -73,7 +73,7 @@ class Unbalanced(Need):
         if self.jump:
             before = [step for step in path.branches[path.since :] if step.at.span < self.jump][-_SHOWN_BRANCHES:]
             screened = screened._replace(steps=(*before, Step(Place(function, self.jump), "jumps past the unlock")))
-        if taker := self._recorded_by(program, path):
+        if taker := self._recorded_by(program, graphs, path):
             verdict = Verdict(f"it is a contract: it tests the state that `{taker.name}` leaves with the lock")
         elif unknown := tuple(self._unknown_on(program, graphs, path)):
             verdict = verdict._replace(unknown=unknown)
@@ -90,12 +90,15 @@ class Unbalanced(Need):
         if ends_the_process(program, graphs, self.function, self.imbalance):
             yield "that any task wants it later, since its callers end the process"
 
-    def _recorded_by(self, program: Program, path: Path) -> Function | None:
-        """One that keeps the lock by contract, and under it writes a field which this asks before its only unlock."""
+    def _recorded_by(self, program: Program, graphs: Graphs, path: Path) -> Function | None:
+        """One that keeps the lock by contract, and under it writes a field which this asks just before it unlocks."""
         stray, contracts = self.imbalance, program.contracts
         if stray.acquired or stray.counterpart:
             return None
-        tested = (part for test in path.tests for part in parts(test.value) if part[0] == LOAD)
+        graph = graphs(self.function)
+        unlocks = [block for block, at in (points(graph, stray.hold.span) if graph else ()) if _is_first(block, at)]
+        last = (test for test in path.tests if test.block.successors[not test.truth] in unlocks)
+        tested = (part for test in last for part in parts(test.value) if part[0] == LOAD)
         fields = {place_name(load[1]) for load in tested if load[1][0] == FIELD}
         for taker in contracts.uneven_in(family := stray.hold.lock.family, True):
             is_kept = any(
@@ -167,6 +170,10 @@ class Unbalanced(Need):
         yield from _other_names(function, imbalance)
         yield from possible_hand_overs(program, function, imbalance)
         yield from unshown_partners(program, function, imbalance)
+
+
+def _is_first(block: Block, at: int) -> bool:
+    return not (block.is_busy or any(isinstance(step, Call | Write) for step in block.code[:at]))
 
 
 def _breaks_its_contract(function: Function, imbalance: Imbalance) -> bool:

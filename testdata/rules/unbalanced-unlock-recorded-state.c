@@ -32,3 +32,12 @@ void drop_bags(struct guest *g)
 		mutex_unlock(&g->lock);	/* expect: unbalanced-unlock */
 	pack(g);
 }
+
+/* It has work to do under the lock, so the state only says whether there is any. */
+void send_home(struct guest *g)
+{
+	if (g->state == STAYING) {
+		pack(g);
+		mutex_unlock(&g->lock);	/* expect: unbalanced-unlock */
+	}
+}
