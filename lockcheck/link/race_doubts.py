@@ -33,6 +33,8 @@ class Doubts:
             yield "that another thread still uses the object when its count has come to zero"
         if _fills_a_blank(touch) and self._may_have_run(touch.at.function):
             yield "that no earlier call has set it up"
+        if claimed := _claimed_before(touch):
+            yield f"that the exchange on `{plain(claimed)}` does not keep the other thread out"
         observed = touch.moment.observed
         if UNFOLLOWED in observed and (rival.locks or UNFOLLOWED in rival.moment.observed):
             yield "that no call through a pointer has taken the lock"
@@ -76,6 +78,13 @@ def _fills_a_blank(touch: Touch) -> bool:
     blank = ((LOAD, touch.address), IS_ZERO)
     is_global = touch.value is not None and object_of(touch.address)[0] == GLOBAL
     return is_global and any(constraint(*test) == blank for test in touch.tests)
+
+
+def _claimed_before(touch: Touch) -> str:
+    """The global that a writer's way has moved on from one state by an exchange, as for work that is done once."""
+    steps = ((step, at) for at in (*touch.calls, touch.at) if touch.value for step in at.function.transitions)
+    earlier = (step for step, at in steps if step.exchange and step.span < at.span and step.old != "*")
+    return next((step.field for step in earlier if "." not in step.field), "")
 
 
 def _with_wrapper(lock: Term) -> tuple[Term, ...]:

@@ -1,0 +1,34 @@
+/* Only one thread wins an exchange, so what it then sets up is not shown to race. */
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { COLD, WARM };
+
+static atomic_int boiler;
+static char *water, *coal;
+
+char *fetch(void);
+
+static void fill(void)
+{
+	water = fetch();	/* expect-note: missing-lock */
+}
+
+static void *lodger(void *unused)
+{
+	int expected = COLD;
+
+	coal = fetch();	/* expect: missing-lock */
+	if (atomic_compare_exchange_strong(&boiler, &expected, WARM))
+		fill();
+	return 0;
+}
+
+int main(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, 0, lodger, 0);
+	pthread_create(&thread, 0, lodger, 0);
+	return 0;
+}
