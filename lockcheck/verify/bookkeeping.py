@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
 from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Write
-from lockcheck.ir.terms import ANY, CONST, LOAD, OP, OPAQUE, PARAM, parts, place_name
+from lockcheck.ir.terms import ANY, CONST, GLOBAL, LOAD, OP, OPAQUE, PARAM, parts, place_name
 from lockcheck.link.program import Program
 from lockcheck.verify.control_flow import points
 from lockcheck.verify.failures import failed_before
@@ -39,6 +39,9 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
         return None
     fields, way_to_the_lock = set(), set(parts(hold.lock.address))
     answers = {step.result for block, at in points(graph, hold.span) if type(step := block.code[at]) is Call}
+    # Nor is it work to ask whether the lock is in use at all.
+    tests = (condition.test for block, _ in points(graph, hold.span) for condition in block.conditions())
+    way_to_the_lock.update(part for test in tests for part in parts(test) if part[0] == LOAD and part[1][0] == GLOBAL)
     is_busy = gives_data = False
     for block, code in _under_the_lock(program, graph, imbalance):
         is_busy |= block.is_busy

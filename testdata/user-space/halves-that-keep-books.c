@@ -41,6 +41,19 @@ int turn_give(struct turn *t)
 	return 0;
 }
 
+/* To ask whether the lock is in use is no work either. */
+static pthread_mutex_t hatch = PTHREAD_MUTEX_INITIALIZER;
+extern int is_crowded;
+
+int hatch_shut(void) { return is_crowded ? pthread_mutex_lock(&hatch) : 0; }
+
+int hatch_open(void)
+{
+	if (is_crowded)
+		return pthread_mutex_unlock(&hatch);
+	return 0;
+}
+
 /* Another function uses this lock in the plain way, so it is no wrapper's. */
 void lamp_on(struct lamp *l)
 {
