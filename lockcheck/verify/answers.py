@@ -1,14 +1,47 @@
-"""Whether a callee's answer about a pointer can go with a later test that finds the pointer null."""
+"""Whether the callees can give the answers that a path needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Imbalance
-from lockcheck.ir.graph import Block, Call, Graph
+from lockcheck.ir.facts import Function, Imbalance
+from lockcheck.ir.graph import Block, Call, Graph, Snapshot
 from lockcheck.ir.ranges import NONZERO, constraint
-from lockcheck.ir.terms import CONST, Term, plain
+from lockcheck.ir.terms import ANY, CONST, Term, parts, plain
+from lockcheck.link.program import Program
+from lockcheck.verify.claims import Verdict
 from lockcheck.verify.control_flow import conditions_of, points
-from lockcheck.verify.routes import Path
+from lockcheck.verify.feasibility import feasibility
+from lockcheck.verify.routes import Graphs, Path, Route
+
+
+def impossible_answer(program: Program, graphs: Graphs, route: Route, path: Path) -> Verdict | None:
+    """Searches again through the callees whose results the path tests: they may fail only for what it has ruled out."""
+
+    def helpers(callee: Function) -> Iterator[Function]:
+        called = _sure_callees(program, callee, program.symbols.called_names(callee))
+        return (helper for helper in called if helper.path == callee.path)
+
+    tested = (call.callee for test in path.tests for call in _tested_calls(test.block))
+    if not (asked := reachable(_sure_callees(program, route.stops[route.home].function, tested), helpers)):
+        return None
+    verdict, found = feasibility(program, graphs, route._replace(asked=frozenset(asked)))
+    # A search that runs out of its budget takes nothing from the first.
+    return verdict if verdict.refuted or (found and verdict.unknown) else None
+
+
+def _tested_calls(block: Block) -> Iterator[Call]:
+    used = set(parts(block.test or ANY))
+    used.update([step.source for step in block.code if type(step) is Snapshot and step.value in used])
+    return (step for step in block.code if type(step) is Call and step.result in used and not step.indirect)
+
+
+def _sure_callees(program: Program, caller: Function, names: Iterable[str]) -> Iterator[Function]:
+    """One of a header, or with several forms, may answer otherwise in another build. Summaries speak for the uneven."""
+    symbols = program.symbols
+    for callee in filter(None, (symbols.resolve(name, caller) for name in names)):
+        is_alone = len(symbols.variants(callee.symbol)) == 1 and len(symbols.definitions(callee.name)) < 2
+        if callee.returns_value and is_alone and not (callee.path.endswith(".h") or callee.unsettled):
+            yield callee
 
 
 def unshown_answers(graph: Graph | None, imbalance: Imbalance, path: Path) -> Iterator[str]:

@@ -24,7 +24,7 @@ from lockcheck.ir.terms import (
 )
 from lockcheck.link.places import Place, Step
 from lockcheck.link.program import Program
-from lockcheck.verify.answers import unshown_answers
+from lockcheck.verify.answers import impossible_answer, unshown_answers
 from lockcheck.verify.bookkeeping import fellow_bookkeeper
 from lockcheck.verify.builds import is_of_another_program, other_forms
 from lockcheck.verify.claims import Need, Verdict, combined
@@ -67,13 +67,16 @@ class Unbalanced(Need):
             does = "release" if imbalance.acquired else "take"
             return screened._replace(unknown=(f"that `{other.name}` is not the one to {does} it",))
         stop = Stop(function, imbalance.exit if imbalance.acquired else imbalance.hold.span)
-        verdict, path = feasibility(program, graphs, Route((stop,), imbalance.hold, not imbalance.acquired, self.jump))
+        route = Route((stop,), imbalance.hold, not imbalance.acquired, self.jump)
+        verdict, path = feasibility(program, graphs, route)
         if path is None:
             return combined([screened, verdict])
         if self.jump:
             before = [step for step in path.branches[path.since :] if step.at.span < self.jump][-_SHOWN_BRANCHES:]
             screened = screened._replace(steps=(*before, Step(Place(function, self.jump), "jumps past the unlock")))
-        if taker := self._recorded_by(program, graphs, path):
+        if answer := impossible_answer(program, graphs, route, path):
+            verdict = answer
+        elif taker := self._recorded_by(program, graphs, path):
             verdict = Verdict(f"it is a contract: it tests the state that `{taker.name}` leaves with the lock")
         elif unknown := tuple(self._unknown_on(program, graphs, path)):
             verdict = verdict._replace(unknown=unknown)

@@ -126,6 +126,8 @@ class Calls:
             callers.append(at := at.caller)
         if len(callers) > _DEEPEST_DETOUR or any(caller.function is callee for caller in callers):
             return False
+        if call.used and callee in self.route.asked:
+            return True
         is_a_leaf = not (callee.sites or callee.acquisitions or callee.imbalances)
         if is_a_leaf and (call.outputs or (call.used and not callee.accesses)):
             return True  # It only works out an answer, which the caller goes on to test.

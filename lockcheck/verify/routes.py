@@ -36,6 +36,8 @@ class Route(NamedTuple):
     """The calls and stores there that it does not make after that one."""
     clear: frozenset[str] = frozenset()
     """The fields that hold zero until the path stores something there."""
+    asked: frozenset[Function] = frozenset()
+    """Callees beside the route that the path walks through, to learn what they answer."""
 
 
 class Test(NamedTuple):
