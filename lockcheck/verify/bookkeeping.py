@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from lockcheck.ir.digraphs import reachable
 from lockcheck.ir.facts import Function, Imbalance
-from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Write
+from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Span, Write
 from lockcheck.ir.terms import ANY, CONST, GLOBAL, LOAD, OP, OPAQUE, PARAM, parts, place_name
 from lockcheck.link.program import Program
-from lockcheck.verify.control_flow import points
+from lockcheck.verify.control_flow import exits_past, points
 from lockcheck.verify.failures import failed_before
 from lockcheck.verify.partners import opposites
 from lockcheck.verify.routes import Graphs
@@ -36,6 +36,8 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
     """The fields that it uses in its part of the critical section. None if it may do more there."""
     hold = imbalance.hold
     if imbalance.counterpart or imbalance.stranded or not (graph := graphs(function)) or not points(graph, hold.span):
+        return None
+    if imbalance.acquired and _is_optional(graph, hold.span, imbalance.exit):
         return None
     fields, way_to_the_lock = set(), set(parts(hold.lock.address))
     answers = {step.result for block, at in points(graph, hold.span) if type(step := block.code[at]) is Call}
@@ -74,6 +76,11 @@ def _under_the_lock(program: Program, graph: Graph, imbalance: Imbalance) -> Ite
         for each in inside.union(exits) - {block}:
             if not any(failed_before(program, graph, each)):
                 yield each, each.code if each in inside else []
+
+
+def _is_optional(graph: Graph, taking: Span, exit: Span) -> bool:
+    """Whether the same return is reached without the lock. A wrapper would have told its caller so."""
+    return any(block.span == exit for block in exits_past(graph, [taking]))
 
 
 def _is_work(program: Program, call: Call) -> bool:
