@@ -24,6 +24,8 @@ def possible_hand_overs(program: Program, function: Function, imbalance: Imbalan
         is_an_exit = means_to and (imbalance.on_error or imbalance.with_a_status)
         if not (is_an_exit and program.contracts.is_exact(function, imbalance)):
             yield f"that `{plain(hold.through)}` does that to the lock on this path"
+    if _asks_by_trying(program, function, imbalance):
+        yield "that the attempt succeeds, though a caller holds the lock"
     if imbalance.acquired and _is_freed(program, function, imbalance):
         yield "that any task can still want it, since its object is freed"
     opposites = [other for other in function.imbalances if other.acquired != imbalance.acquired]
@@ -136,6 +138,15 @@ def _is_freed(program: Program, function: Function, imbalance: Imbalance) -> boo
         if at is not None and address != object_of(address) in map(object_of, site.arguments[at:][:1]):
             return True
     return False
+
+
+def _asks_by_trying(program: Program, function: Function, imbalance: Imbalance) -> bool:
+    """Code can assert that its callers hold a lock by trying for it, and then has no need to release it."""
+    hold = imbalance.hold
+    tries = any(taking.hold.span == hold.span and not taking.waits for taking in function.acquisitions)
+    if not (imbalance.acquired and tries and program.kind(hold.lock).in_user_space) or imbalance.counterpart:
+        return False
+    return any(holder is not function for holder in _holders(program, function, hold.lock.family))
 
 
 def _only_tries(function: Function, imbalance: Imbalance) -> bool:
