@@ -28,7 +28,7 @@ from lockcheck.verify.answers import impossible_answer, unshown_answers
 from lockcheck.verify.bookkeeping import fellow_bookkeeper
 from lockcheck.verify.builds import is_of_another_program, other_forms
 from lockcheck.verify.claims import Need, Verdict, combined
-from lockcheck.verify.control_flow import points
+from lockcheck.verify.control_flow import exits_at, points
 from lockcheck.verify.fatal_failures import ends_the_process, last_call_with_no_return
 from lockcheck.verify.feasibility import feasibility
 from lockcheck.verify.hand_overs import possible_hand_overs
@@ -132,8 +132,7 @@ class Unbalanced(Need):
         function, hold = self.function, self.imbalance.hold
         if not (self.imbalance.acquired and hold.through and (graph := graphs(function))):
             return None
-        exits = [block for block in graph.blocks if block.result is not None and block.span == self.imbalance.exit]
-        before = reachable(exits, lambda block: graph.predecessors.get(block, ()))
+        before = reachable(exits_at(graph, self.imbalance.exit), lambda block: graph.predecessors.get(block, ()))
         spans = {call.span for block in before for call in block.code if type(call) is Call}
         for site in (site for site in function.sites if site.span in spans and site.holding.may_have(hold)):
             callee = program.symbols.resolve(site.callee, function)

@@ -6,11 +6,11 @@ One that has lost its unlock has work to do under the lock. A wrapper has none, 
 from collections.abc import Iterator, Sequence
 
 from lockcheck.ir.digraphs import reachable
-from lockcheck.ir.facts import Function, Imbalance
+from lockcheck.ir.facts import Function, Hold, Imbalance
 from lockcheck.ir.graph import Block, Call, Graph, Instruction, Read, Span, Write
-from lockcheck.ir.terms import ANY, CONST, GLOBAL, LOAD, OP, OPAQUE, PARAM, parts, place_name
+from lockcheck.ir.terms import ANY, CONST, GLOBAL, LOAD, OP, OPAQUE, PARAM, Term, parts, place_name
 from lockcheck.link.program import Program
-from lockcheck.verify.control_flow import exits_past, points
+from lockcheck.verify.control_flow import exits_at, exits_past, points
 from lockcheck.verify.failures import failed_before
 from lockcheck.verify.partners import opposites
 from lockcheck.verify.routes import Graphs
@@ -39,11 +39,8 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
         return None
     if imbalance.acquired and _is_optional(graph, hold.span, imbalance.exit):
         return None
-    fields, way_to_the_lock = set(), set(parts(hold.lock.address))
+    fields, way_to_the_lock = set(), _loads_on_the_way(graph, hold)
     answers = {step.result for block, at in points(graph, hold.span) if type(step := block.code[at]) is Call}
-    # Nor is it work to ask whether the lock is in use at all.
-    tests = (condition.test for block, _ in points(graph, hold.span) for condition in block.conditions())
-    way_to_the_lock.update(part for test in tests for part in parts(test) if part[0] == LOAD and part[1][0] == GLOBAL)
     is_busy = gives_data = False
     for block, code in _under_the_lock(program, graph, imbalance):
         is_busy |= block.is_busy
@@ -59,6 +56,13 @@ def _books(program: Program, graphs: Graphs, function: Function, imbalance: Imba
     return None if (gives_data or is_busy) and not (fields or function.returns_locked) else fields
 
 
+def _loads_on_the_way(graph: Graph, hold: Hold) -> set[Term]:
+    """Those that find the lock, or ask a global whether it is in use at all."""
+    tests = (condition.test for block, _ in points(graph, hold.span) for condition in block.conditions())
+    settings = (part for test in tests for part in parts(test) if part[0] == LOAD and part[1][0] == GLOBAL)
+    return {*parts(hold.lock.address), *settings}
+
+
 def _under_the_lock(program: Program, graph: Graph, imbalance: Imbalance) -> Iterator[tuple[Block, list[Instruction]]]:
     """What follows an acquisition or comes before a release, and the exit. Not what only a failure leads to."""
 
@@ -68,7 +72,7 @@ def _under_the_lock(program: Program, graph: Graph, imbalance: Imbalance) -> Ite
     def inward(block: Block) -> Sequence[Block]:
         return block.successors if imbalance.acquired else earlier(block)
 
-    exits = [block for block in graph.blocks if block.result is not None and block.span == imbalance.exit]
+    exits = exits_at(graph, imbalance.exit)
     on_the_way = reachable(exits, earlier)
     for block, at in points(graph, imbalance.hold.span):
         yield block, block.code[at + 1 :] if imbalance.acquired else block.code[:at]

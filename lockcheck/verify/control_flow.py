@@ -16,6 +16,10 @@ def points(graph: Graph, span: Span) -> list[Point]:
     return [(b, at) for b in graph.blocks for at, i in enumerate(b.code) if type(i) is Call and i.span == span]
 
 
+def exits_at(graph: Graph | None, span: Span) -> list[Block]:
+    return [block for block in (graph.blocks if graph else ()) if block.result is not None and block.span == span]
+
+
 def conditions_of(block: Block) -> Iterator[Condition]:
     """Those of its conditions that one block tests."""
     return (condition for condition in block.conditions() if condition.block >= 0)

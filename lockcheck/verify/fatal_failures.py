@@ -11,11 +11,12 @@ from lockcheck.ir.terms import ANY, THREAD_EXIT, Term
 from lockcheck.link.chains import Chain
 from lockcheck.link.primitive_effects import ACQUIRE, WAIT
 from lockcheck.link.program import Program
-from lockcheck.verify.control_flow import points
+from lockcheck.verify.control_flow import exits_at, points
 from lockcheck.verify.routes import Graphs
 
 _FARTHEST_CALLER = 3
-"""A budget: past it, the process is taken to go on."""
+_MOST_WAYS = 200
+"""Budgets: past them, the process is taken to go on."""
 
 
 class _Way(NamedTuple):
@@ -31,16 +32,14 @@ class _Way(NamedTuple):
 
 def ends_the_process(program: Program, graphs: Graphs, function: Function, leak: Imbalance) -> bool:
     """Whether all the callers are known, and each answers what this exit returns by ending the process."""
-    graph = graphs(function) if leak.acquired else None
-    exits = [block for block in (graph.blocks if graph else ()) if block.result and block.span == leak.exit]
+    exits = exits_at(graphs(function), leak.exit) if leak.acquired else []
     return bool(exits) and all(_is_fatal(program, graphs, function, _result(block, {}), 0) for block in exits)
 
 
 def last_call_with_no_return(program: Program, graphs: Graphs, function: Function, leak: Imbalance) -> str:
     """An unread callee after which a function that owes a result just ends, as it may after one that aborts."""
     falls_off = function.returns_value and span_range(leak.exit)[1] == function.end
-    graph = graphs(function) if falls_off and leak.acquired and leak.counterpart else None
-    for block in (block for block in (graph.blocks if graph else ()) if block.result and block.span == leak.exit):
+    for block in exits_at(graphs(function), leak.exit) if falls_off and leak.acquired and leak.counterpart else ():
         while not block.code and block.dominator and block.dominator.successors == (block,):
             block = block.dominator
         if block.code and type(last := block.code[-1]) is Call and last.callee not in program.knowledge.calls:
@@ -115,7 +114,7 @@ def _ways_out(program: Program, caller: Function, graph: Graph, span: Span, resu
             arms, is_told = (arms[answer == IS_ZERO],), True
         carriers |= {phi for phi, value in block.moves if value in carriers}
         for onward in (_Way(arm, 0, carriers, is_told) for arm in arms):
-            if onward.block.index <= block.index:
+            if onward.block.index <= block.index or len(ways) > _MOST_WAYS:
                 yield None
             elif onward not in ways:
                 ways.append(onward)

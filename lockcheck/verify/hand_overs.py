@@ -140,21 +140,22 @@ def _is_freed(program: Program, function: Function, imbalance: Imbalance) -> boo
     return False
 
 
+def _is_an_attempt(function: Function, leak: Imbalance) -> bool:
+    return leak.acquired and any(each.hold.span == leak.hold.span and not each.waits for each in function.acquisitions)
+
+
 def _asks_by_trying(program: Program, function: Function, imbalance: Imbalance) -> bool:
     """Code can assert that its callers hold a lock by trying for it, and then has no need to release it."""
     hold = imbalance.hold
-    tries = any(taking.hold.span == hold.span and not taking.waits for taking in function.acquisitions)
-    if not (imbalance.acquired and tries and program.kind(hold.lock).in_user_space) or imbalance.counterpart:
+    if not (_is_an_attempt(function, imbalance) and program.kind(hold.lock).in_user_space) or imbalance.counterpart:
         return False
     return any(holder is not function for holder in _holders(program, function, hold.lock.family))
 
 
 def _only_tries(function: Function, imbalance: Imbalance) -> bool:
     """It tries for its caller's lock, calls nothing, and says how that went."""
-    hold = imbalance.hold
-    tries = any(taking.hold.span == hold.span and not taking.waits for taking in function.acquisitions)
     tells = function.returns_value and not (imbalance.ambiguous or imbalance.counterpart or imbalance.on_error)
-    return imbalance.acquired and tries and tells and not function.sites
+    return _is_an_attempt(function, imbalance) and tells and not function.sites
 
 
 def _is_said_to_keep(function: Function, imbalance: Imbalance) -> bool:
