@@ -106,15 +106,15 @@ static void *counts(void *unused)
 	return NULL;
 }
 
-static flag_t tired;
+static char *sleeper;
 
-/* Two threads that store one constant agree, whatever its type. */
+/* Two threads that store one constant agree, in a pointer too. */
 static void *yawns(void *unused)
 {
 	pthread_mutex_lock(&book);
-	tired = 1;
+	sleeper = NULL;
 	pthread_mutex_unlock(&book);
-	tired = 1;
+	sleeper = NULL;
 	return NULL;
 }
 
