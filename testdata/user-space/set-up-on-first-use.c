@@ -1,10 +1,9 @@
 /* Only one thread wins an exchange, so what it then sets up is not shown to race. */
 #include <pthread.h>
-#include <stdatomic.h>
 
 enum { COLD, WARM };
 
-static atomic_int boiler;
+static int boiler;
 static char *water, *coal;
 
 char *fetch(void);
@@ -16,10 +15,8 @@ static void fill(void)
 
 static void *lodger(void *unused)
 {
-	int expected = COLD;
-
 	coal = fetch();	/* expect: missing-lock */
-	if (atomic_compare_exchange_strong(&boiler, &expected, WARM))
+	if (__sync_bool_compare_and_swap(&boiler, COLD, WARM))
 		fill();
 	return 0;
 }
