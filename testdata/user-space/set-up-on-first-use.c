@@ -15,8 +15,10 @@ static void fill(void)
 
 static void *lodger(void *unused)
 {
+	int expected = COLD;
+
 	coal = fetch();	/* expect: missing-lock */
-	if (__sync_bool_compare_and_swap(&boiler, COLD, WARM))
+	if (__atomic_compare_exchange_n(&boiler, &expected, WARM, 0, 5, 5))
 		fill();
 	return 0;
 }
